@@ -1,0 +1,184 @@
+"""Strings in, label names out."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from syngraph.config import Config, Keep, Precision
+from syngraph.corpus.checks import check_corpus
+from syngraph.corpus.corpus import Corpus, usable
+from syngraph.corpus.reading import ReadOptions, source_of_texts
+from syngraph.disk.staging import staged_folder
+from syngraph.errors import InputError
+from syngraph.features.vector_sources import resolve_vectors
+from syngraph.parsing.corpora import parse_corpus, parser_for
+from syngraph.parsing.parser import Parser
+from syngraph.presets import DEFAULT_PRESET, find_config
+from syngraph.python_input import as_examples, as_label_sets, as_texts, label_names
+from syngraph.runtime import Runtime
+from syngraph.trained.model import LabelValue, TrainedModel
+from syngraph.trained.predictor import Prediction, Predictor
+from syngraph.trained.store import MODEL, read_model, write_model
+from syngraph.training.fit import fit
+
+PathLike = str | os.PathLike[str]
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A text classifier, as a scikit-learn estimator.
+
+    The arguments mean what the options of ``syngraph train`` do. ``None`` leaves a value
+    as the preset has it.
+
+    Args:
+        model: A preset, or a TOML file of settings.
+        parser: As for ``--parser``, or an object with ``name``, ``version`` and ``parse``.
+        settings: Any other settings, such as ``{"head.rounds": 2}``.
+
+    Attributes:
+        classes_: The labels in sorted order, which is that of ``predict_proba``'s columns.
+    """
+
+    def __init__(
+        self,
+        model: PathLike = DEFAULT_PRESET,
+        *,
+        vectors: PathLike | None = None,
+        finetune: bool | None = None,
+        parser: str | Parser | None = None,
+        lang: str | None = None,
+        max_words: int | None = None,
+        keep: Keep | None = None,
+        epochs: int | None = None,
+        seed: int | None = None,
+        settings: Mapping[str, object] | None = None,
+        device: str = "auto",
+        precision: Precision = "auto",
+        workers: int | None = None,
+    ) -> None:
+        self.model = model
+        self.vectors = vectors
+        self.finetune = finetune
+        self.parser = parser
+        self.lang = lang
+        self.max_words = max_words
+        self.keep = keep
+        self.epochs = epochs
+        self.seed = seed
+        self.settings = settings
+        self.device = device
+        self.precision = precision
+        self.workers = workers
+
+    def fit(
+        self, X: Iterable[str], y: Iterable[Any], *, groups: Iterable[Any] | None = None
+    ) -> Self:
+        """Train on texts, each with a label or a list of labels.
+
+        Some rows are set aside to choose the best epoch. Rows that share a value in
+        ``groups`` stay on one side.
+        """
+        config, runtime = self._config(), self._runtime()
+        resolve_vectors(config.features.vectors, config.parsing.lang)
+        label_sets = as_label_sets(y)
+        names = label_names(label_sets)
+        examples = usable(as_examples(as_texts(X), label_sets, names, groups), "The training data")
+        corpus = Corpus({"train": examples}, ReadOptions(exact_labels=True))
+        check_corpus(corpus.splits)
+        parser = parser_for(corpus, config.parsing, self._own_parser())
+        parsed = parse_corpus(corpus, parser, config.parsing, workers=runtime.workers)
+        model = fit(parsed, config, runtime, preset=Path(self.model).name)
+        if not all(isinstance(value, str) for value in names):
+            values = {name: value for value, name in names.items()}
+            model.info.label_values = [values[name] for name in model.info.labels]
+        return self._holding(model, parser)
+
+    def predict(self, X: Iterable[str]) -> np.ndarray:
+        """Each text's label, or ``None`` if it is blank. A multi-label model gives lists."""
+        predictions = self._predictions(X)
+        values = self._label_values()
+        if self._predictor.model.info.multi_label:
+            lists = ([values[name] for name in found.labels] for found in predictions)
+            return np.fromiter(lists, dtype=object, count=len(predictions))
+        labels = [None if found.label is None else values[found.label] for found in predictions]
+        return np.array(labels, dtype=object if None in labels else self.classes_.dtype)
+
+    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
+        """``(texts, classes)``. A row sums to 1, unless the model is multi-label.
+
+        A blank text scores every label the same.
+        """
+        predictions = self._predictions(X)
+        names = list(self._label_values())
+        blank = 0.0 if self._predictor.model.info.multi_label else 1 / len(names)
+        rows = [[found.scores.get(name, blank) for name in names] for found in predictions]
+        return np.array(rows).reshape(len(rows), len(names))
+
+    def score(
+        self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
+    ) -> float:
+        """Accuracy: the share of texts whose labels are all right."""
+        predicted, truth = as_label_sets(self.predict(X)), as_label_sets(y)
+        if len(predicted) != len(truth):
+            raise InputError(f"There are {len(predicted):,} texts and {len(truth):,} labels.")
+        right = [set(a) == set(b) for a, b in zip(predicted, truth, strict=True)]
+        weights = None if sample_weight is None else list(sample_weight)
+        return float(np.average(right, weights=weights))
+
+    def save(self, path: PathLike) -> None:
+        """Write a model folder. It replaces an earlier model there, and nothing else."""
+        check_is_fitted(self)
+        with staged_folder(Path(path), MODEL, overwrite=True) as folder:
+            write_model(folder, self._predictor.model)
+
+    def _config(self) -> Config:
+        named = {
+            "features.vectors": None if self.vectors is None else os.fspath(self.vectors),
+            "features.finetune": self.finetune,
+            "parsing.parser": self.parser if isinstance(self.parser, str) else None,
+            "parsing.lang": self.lang,
+            "parsing.max_words": self.max_words,
+            "parsing.keep": self.keep,
+            "training.epochs": self.epochs,
+            "training.seed": self.seed,
+        }
+        return find_config(self.model).changed(self.settings or {}).changed(named)
+
+    def _runtime(self) -> Runtime:
+        return Runtime.choose(self.device, self.precision, self.workers)
+
+    def _own_parser(self) -> Parser | None:
+        return None if isinstance(self.parser, str) else self.parser
+
+    def _holding(self, model: TrainedModel, parser: str | Parser | None) -> Self:
+        self._predictor = Predictor(model, self._runtime(), parser)
+        self.classes_ = np.array(list(self._label_values().values()))
+        return self
+
+    def _label_values(self) -> dict[str, LabelValue]:
+        """From each label's stored name to its value, in the order of ``classes_``."""
+        info = self._predictor.model.info
+        pairs = zip(info.labels, info.label_values or info.labels, strict=True)
+        return dict(sorted(pairs, key=lambda pair: pair[1]))
+
+    def _predictions(self, texts: Iterable[str]) -> list[Prediction]:
+        check_is_fitted(self)
+        self._predictor.runtime = self._runtime()
+        return list(self._predictor.predict(source_of_texts(as_texts(texts)).examples))
+
+
+def load(path: PathLike, *, parser: str | Parser | None = None, device: str = "auto") -> Classifier:
+    """Open a model folder.
+
+    Args:
+        parser: Needed only if the model was trained on CoNLL-U or with your own parser,
+            or if its parser's folder has moved.
+    """
+    model = read_model(Path(path))
+    settings = model.info.settings.differences_from(find_config(DEFAULT_PRESET))
+    return Classifier(parser=parser, settings=settings, device=device)._holding(model, parser)

@@ -1,0 +1,138 @@
+"""Results, put into words and tables for a person to read."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from syngraph.cli.terminal import aligned, shortened
+from syngraph.config import Config
+from syngraph.disk.cache import cache_folder
+from syngraph.presets import DEFAULT_PRESET, PRESETS
+from syngraph.wording import counted, listed
+
+if TYPE_CHECKING:
+    from syngraph.graphs.prepared import PreparedInfo
+    from syngraph.metrics import Confusion, Evaluation, Figures
+    from syngraph.parsing.parser import ParsedWith
+    from syngraph.trained.model import TrainedModel
+
+_MOST_LABELS_IN_MATRIX = 15
+
+
+def describe_evaluation(evaluation: "Evaluation") -> str:
+    rows = [
+        ("label", "precision", "recall", "F1", "rows"),
+        *((name, *_percentages(f), f"{f.rows:,}") for name, f in evaluation.per_label.items()),
+        ("",) * 5,
+        ("micro average", *_percentages(evaluation.micro), ""),
+        ("macro average", *_percentages(evaluation.macro), ""),
+    ]
+    what = "Accuracy" if evaluation.confusion else "Exact match"
+    parts = [f"{what} {_accuracy(evaluation)}", aligned(rows, numeric=range(1, 5))]
+    if evaluation.confusion:
+        parts.append(_confusion(evaluation.confusion))
+    return "\n\n".join(parts)
+
+
+def describe_training(out: Path, model: "TrainedModel", tested: "Evaluation | None") -> str:
+    rows = [("model", str(out)), *_outcome(model)]
+    if tested is not None:
+        rows.append(("test accuracy", _accuracy(tested)))
+    return aligned(rows)
+
+
+def describe_model(folder: Path, model: "TrainedModel") -> str:
+    info = model.info
+    changed = info.settings.differences_from(PRESETS.get(info.preset, Config()))
+    return aligned(
+        [
+            ("model", str(folder)),
+            ("preset", info.preset),
+            ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
+            ("labels", _labels(info.labels, multi_label=info.multi_label)),
+            ("parser", _parser(info.parsing)),
+            ("parameters", f"{sum(p.numel() for p in model.network.parameters()):,} trained"),
+            ("trained on", f"{counted(info.rows['train'], 'row')}, with seed {info.seed}"),
+            *_outcome(model),
+            ("made with", ", ".join(f"{name} {number}" for name, number in info.versions.items())),
+        ]
+    )
+
+
+def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
+    return aligned(
+        [
+            ("prepared data", str(folder)),
+            *(
+                (name, f"{counted(split.rows, 'row')}, {split.cut_texts:,} cut")
+                for name, split in info.splits.items()
+            ),
+            ("labels", _labels(info.labels, multi_label=info.multi_label)),
+            ("parser", _parser(info.parsing)),
+        ]
+    )
+
+
+def describe_installation() -> str:
+    from syngraph.downloads.spacy_models import downloaded_spacy_models
+    from syngraph.downloads.stanza_models import has_stanza_models
+    from syngraph.runtime import Runtime
+
+    presets = (name + " (default)" * (name == DEFAULT_PRESET) for name in PRESETS)
+    libraries = ("syngraph", "torch", "torch_geometric", "spacy", "stanza", "gensim")
+    return aligned(
+        [
+            ("presets", ", ".join(presets)),
+            ("Python", platform.python_version()),
+            *((name, version(name)) for name in libraries),
+            ("device", str(Runtime.choose().device)),
+            ("cache", str(cache_folder())),
+            ("spaCy downloads", ", ".join(downloaded_spacy_models()) or "none"),
+            ("Stanza's English", "on disk" if has_stanza_models("en") else "not downloaded"),
+        ]
+    )
+
+
+def _outcome(model: "TrainedModel") -> list[tuple[str, str]]:
+    info = model.info
+    rows = [("epoch kept", f"{info.best_epoch} of {len(model.history)}")]
+    if (score := model.history[info.best_epoch - 1].val_score) is not None:
+        rows.append(("validation accuracy", f"{score:.1%} on {counted(info.rows['val'], 'row')}"))
+    return rows
+
+
+def _accuracy(evaluation: "Evaluation") -> str:
+    return f"{evaluation.accuracy:.1%} on {counted(evaluation.rows, 'row')}"
+
+
+def _percentages(figures: "Figures") -> list[str]:
+    return [f"{value:.1%}" for value in (figures.precision, figures.recall, figures.f1)]
+
+
+def _labels(labels: list[str], *, multi_label: bool) -> str:
+    return listed(labels, most=30) + (" (several a text)" if multi_label else "")
+
+
+def _parser(parsing: "ParsedWith") -> str:
+    return f"{parsing.title}, language {parsing.lang}, at most {parsing.max_words} words"
+
+
+def _confusion(confusion: "Confusion") -> str:
+    labels, counts = confusion.labels, confusion.counts
+    if len(labels) <= _MOST_LABELS_IN_MATRIX:
+        header = ["true \\ predicted", *(shortened(label, 12) for label in labels)]
+        rows = [
+            [label, *map("{:,}".format, row)] for label, row in zip(labels, counts, strict=True)
+        ]
+        return aligned([header, *rows], numeric=range(1, len(header)))
+    mistakes = [
+        (true, predicted, count)
+        for true, row in zip(labels, counts, strict=True)
+        for predicted, count in zip(labels, row, strict=True)
+        if count and predicted != true
+    ]
+    commonest = sorted(mistakes, key=lambda mistake: -mistake[2])[:_MOST_LABELS_IN_MATRIX]
+    rows = [[true, predicted, f"{count:,}"] for true, predicted, count in commonest]
+    title = "The commonest mistakes (--json has the whole confusion matrix):\n"
+    return title + aligned([["true", "predicted", "rows"], *rows], numeric={2})

@@ -1,0 +1,23 @@
+import click
+
+from syngraph.cli.terminal import inert
+from syngraph.config import Parsing
+
+
+@click.command()
+@click.argument("specs", nargs=-1, required=True, metavar="SPEC...")
+@click.option(
+    "--lang", default=Parsing().lang, show_default=True, metavar="CODE", help="The language."
+)
+def download(specs: tuple[str, ...], lang: str) -> None:
+    """Fetch parsers and vectors ahead of time.
+
+    A SPEC is spacy, spacy:NAME, stanza or gensim:NAME. English needs, by default:
+
+    \b
+      syngraph download spacy spacy:en_core_web_lg
+    """
+    from syngraph.jobs.download import download
+
+    for spec in specs:
+        click.echo(inert(f"{spec}: {download(spec, lang)}"))

@@ -1,0 +1,110 @@
+"""Options that mean the same on every command that takes them."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+import click
+
+from syngraph.config import Keep, Parsing, Precision
+
+if TYPE_CHECKING:
+    from syngraph.corpus.reading import ReadOptions
+    from syngraph.runtime import Runtime
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Options = dict[str, Any]
+
+PATH = click.Path(path_type=Path)
+DATA = click.Path(exists=True, allow_dash=True, path_type=Path)
+COUNT = click.IntRange(min=1)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+texts = _together(
+    click.option(
+        "--text-column",
+        "text_columns",
+        multiple=True,
+        metavar="NAME",
+        help="The column of texts. Repeat it to join several, in order.",
+    ),
+    click.option("--encoding", metavar="NAME", help="The file's encoding, if it is misjudged."),
+)
+labels = _together(
+    click.option("--label-column", metavar="NAME", help="The column of labels."),
+    click.option(
+        "--label-separator",
+        metavar="TEXT",
+        help="What joins a row's several labels, or '' for nothing.  [default: |]",
+    ),
+    click.option("--exact-labels", is_flag=True, help="Keep labels apart that differ in case."),
+)
+groups = click.option(
+    "--group-column", metavar="NAME", help="Rows of one group stay on one side of every split."
+)
+parsing = _together(
+    click.option(
+        "--parser",
+        metavar="SPEC",
+        help="auto, spacy, spacy:NAME_OR_FOLDER, stanza or stanza:FOLDER.  [default: auto]",
+    ),
+    click.option("--lang", metavar="CODE", help=f"The language.  [default: {Parsing().lang}]"),
+    click.option(
+        "--max-words", type=COUNT, help=f"Cut longer texts.  [default: {Parsing().max_words}]"
+    ),
+    click.option(
+        "--keep",
+        type=click.Choice(get_args(Keep)),
+        help=f"What a cut text keeps.  [default: {Parsing().keep}]",
+    ),
+)
+given_parser = click.option(
+    "--parser",
+    metavar="SPEC",
+    help="Only for a model trained on CoNLL-U, or one whose parser's folder has moved.",
+)
+workers = click.option(
+    "--workers", type=COUNT, help="Processes that parse.  [default: several for a large file]"
+)
+hardware = _together(
+    workers,
+    click.option(
+        "--device", default="auto", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps."
+    ),
+    click.option(
+        "--precision",
+        type=click.Choice(get_args(Precision)),
+        default="auto",
+        help="auto trains in bf16 where the hardware has it.",
+    ),
+)
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace the folder, if syngraph wrote it."
+)
+
+
+def reading(options: Options) -> "ReadOptions":
+    from syngraph.corpus.reading import ReadOptions
+
+    names = {field.name for field in fields(ReadOptions)}
+    return ReadOptions(**{name: value for name, value in options.items() if name in names})
+
+
+def parsing_changes(options: Options) -> dict[str, object]:
+    return {f"parsing.{name}": options[name] for name in Parsing.model_fields}
+
+
+def runtime(options: Options) -> "Runtime":
+    from syngraph.runtime import Runtime
+
+    return Runtime.choose(options["device"], options["precision"], options["workers"])

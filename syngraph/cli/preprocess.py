@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from syngraph.cli import options
+from syngraph.cli.descriptions import describe_prepared
+from syngraph.config import Config
+
+
+@click.command()
+@click.argument("data", type=options.DATA)
+@click.option("--out", type=options.PATH, required=True, metavar="DIR", help="The folder to write.")
+@options.overwrite
+@options.texts
+@options.labels
+@options.groups
+@options.parsing
+@options.workers
+def preprocess(data: Path, out: Path, overwrite: bool, **given: Any) -> None:
+    """Parse once, and store the trees for any model.
+
+    DATA is a labelled file, or a folder with train, val and test files.
+    """
+    from syngraph.jobs.preprocess import preprocess
+
+    info = preprocess(
+        data,
+        out,
+        reading=options.reading(given),
+        settings=Config().changed(options.parsing_changes(given)).parsing,
+        workers=given["workers"],
+        overwrite=overwrite,
+    )
+    click.echo(describe_prepared(out, info))

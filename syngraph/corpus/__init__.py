@@ -1,0 +1,1 @@
+"""Users' files, as examples: a text, its labels, its row, and a tree if the file has one."""

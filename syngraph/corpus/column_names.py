@@ -1,0 +1,24 @@
+"""The names that people usually give their columns."""
+
+import re
+import unicodedata
+
+TEXT_NAMES = frozenset(
+    {
+        *("text", "texts", "sentence", "review", "comment", "tweet", "message", "feedback"),
+        *("body", "content", "document", "description", "utterance", "question", "query"),
+        *("title", "subject", "headline", "summary", "abstract"),
+        *("reviewtext", "commenttext", "tweettext", "fulltext"),
+    }
+)
+LABEL_NAMES = frozenset(
+    {
+        *("label", "labels", "class", "category", "categories", "target", "y", "tag", "tags"),
+        *("sentiment", "polarity", "emotion", "rating", "stars", "topic", "topics", "intent"),
+    }
+)
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name without case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_\-\ufeff]", "", unicodedata.normalize("NFC", name)).casefold()

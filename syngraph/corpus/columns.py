@@ -1,0 +1,124 @@
+"""Which columns hold the text, the label and the group."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from syngraph.corpus.column_names import LABEL_NAMES, TEXT_NAMES, name_key
+from syngraph.corpus.table import Table, cell_text
+from syngraph.errors import InputError
+from syngraph.wording import listed, suggestion
+
+_SAMPLE_ROWS = 2_000
+_INDEX_NAME = re.compile(r"|id|idx|index|row|unnamed:\d+")
+_LETTER = re.compile(r"[^\W\d_]")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions in a table's rows."""
+
+    text: tuple[int, ...]
+    label: int | None
+    group: int | None
+
+
+def choose_columns(
+    table: Table,
+    *,
+    text: Sequence[str],
+    label: str | None,
+    group: str | None,
+    labelled: bool,
+) -> Columns:
+    """Take the named columns, and find the others where only one reading is possible."""
+    texts = tuple(_named(table, name) for name in text)
+    label_at = None if label is None else _named(table, label)
+    group_at = None if group is None else _named(table, group)
+    if label_at in texts:
+        raise InputError(f"{table.name}: {label!r} cannot be both the text and the label.")
+    if not texts:
+        texts = (_find_text(table, _others(table, label_at, group_at)),)
+    if labelled and label_at is None:
+        label_at = _find_label(table, _others(table, *texts, group_at))
+    return Columns(texts, label_at, group_at)
+
+
+def has_columns(table: Table, names: Sequence[str]) -> bool:
+    return all(_matches(table, name) for name in names)
+
+
+def _matches(table: Table, name: str) -> list[int]:
+    numbered = list(enumerate(table.columns))
+    exact = [index for index, column in numbered if column == name]
+    return exact or [index for index, column in numbered if name_key(column) == name_key(name)]
+
+
+def _named(table: Table, name: str) -> int:
+    match _matches(table, name):
+        case [index]:
+            return index
+        case []:
+            advice = suggestion(name, table.columns)
+            raise InputError(f"{table.name} has no column {name!r}. {advice}")
+        case _:
+            raise InputError(f"{table.name} has several columns named {name!r}. Rename one.")
+
+
+def _others(table: Table, *taken: int | None) -> list[int]:
+    return [index for index in range(len(table.columns)) if index not in taken]
+
+
+def _called(table: Table, among: list[int], names: frozenset[str] | set[str]) -> list[int]:
+    return [index for index in among if name_key(table.columns[index]) in names]
+
+
+def _find_text(table: Table, among: list[int]) -> int:
+    usual = _called(table, among, TEXT_NAMES)
+    unnamed = [index for index in among if index not in _called(table, among, LABEL_NAMES)]
+    lettered = [index for index in unnamed if any(map(_LETTER.search, _values(table, index)))]
+    prose = [index for index in lettered if _is_prose(_values(table, index))]
+    # A usual name on a column of codes, such as a "subject" of three topics, does not count.
+    likely = [index for index in usual if index in prose] or prose or usual or lettered or unnamed
+    return _only(table, _called(table, among, {"text"}) or likely, "text")
+
+
+def _find_label(table: Table, among: list[int]) -> int:
+    named = _called(table, among, {"label", "labels"}) or _called(table, among, LABEL_NAMES)
+    if table.trees is not None and not named:
+        raise InputError(f"{table.name} has no labels. Give each row a comment: # label = NAME")
+    return _only(table, named or [i for i in among if not _is_index(table, i)], "label")
+
+
+def _only(table: Table, candidates: list[int], role: str) -> int:
+    if len(candidates) == 1:
+        return candidates[0]
+    if candidates:
+        names = listed(table.columns[index] for index in candidates)
+        several = ", or repeat it to join several" if role == "text" else ""
+        raise InputError(
+            f"{table.name}: the {role} could be in any of the columns {names}. "
+            f"Name one with --{role}-column{several}."
+        )
+    raise InputError(
+        f"{table.name} has no {role} column. Read as {table.format}, it has only "
+        f"{listed(table.columns)}. Add one, or name it with --{role}-column."
+    )
+
+
+def _values(table: Table, index: int) -> list[str]:
+    cells = (cell_text(row[index], "|").strip() for row in table.rows[:_SAMPLE_ROWS])
+    return list(filter(None, cells))
+
+
+def _is_prose(values: list[str]) -> bool:
+    """Texts are mostly distinct, and have spaces or a script that needs none."""
+    wordy = sum(" " in value or (len(value) > 8 and not value.isascii()) for value in values)
+    long = sum(map(len, values)) > 40 * len(values)
+    return 2 * wordy >= len(values) and (long or 2 * len(set(values)) > len(values))
+
+
+def _is_index(table: Table, index: int) -> bool:
+    values = _values(table, index)
+    counts = len(values) > 2 and all(map(str.isdigit, values)) and len(set(values)) == len(values)
+    return not values or counts or bool(_INDEX_NAME.fullmatch(name_key(table.columns[index])))

@@ -1,0 +1,99 @@
+"""The delimiter and the header of a CSV-like file, worked out from its first rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from syngraph.corpus.column_names import LABEL_NAMES, TEXT_NAMES, name_key
+
+# The rarer a character is in prose, the earlier it comes: the first wins a tie.
+_DELIMITERS = "\t;,|"
+_TITLE_ROWS = 20
+_NAME = re.compile(r"([^\W\d][\w\-/#():]*( [\w\-/#():]+){0,3})?")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table is laid out.
+
+    Attributes:
+        header: The header's line, counted from 0, or ``None``.
+        named: Whether the header has a name that was expected, which makes it certain.
+        regularity: The share of rows that have ``width`` cells.
+    """
+
+    delimiter: str
+    width: int
+    header: int | None
+    named: bool
+    regularity: float
+
+
+def find_layout(lines: list[str], expected_columns: Collection[str]) -> Layout | None:
+    """The likeliest layout with several columns, or ``None`` if no delimiter gives one."""
+    declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0].rstrip("\r\n"), re.IGNORECASE)
+    names = usual_names(expected_columns)
+    delimiters = declared[1] if declared else _DELIMITERS
+    layouts = [_layout(lines, d, names, skip=1 if declared else 0) for d in delimiters]
+    return max(
+        filter(None, layouts), key=lambda layout: (layout.named, layout.regularity), default=None
+    )
+
+
+def usual_names(expected_columns: Collection[str]) -> frozenset[str]:
+    # Numbers name columns only in files that have no header.
+    expected = {name_key(name) for name in expected_columns if name and not name.isdigit()}
+    return TEXT_NAMES | LABEL_NAMES | expected
+
+
+def _layout(lines: list[str], delimiter: str, names: frozenset[str], *, skip: int) -> Layout | None:
+    rows = _rows_by_line(lines, delimiter, skip)
+    if not rows:
+        return None
+    [(width, regular)] = Counter(map(len, rows.values())).most_common(1)
+    cells = list(rows.values())
+    for position, line in enumerate(list(rows)[:_TITLE_ROWS]):
+        row, below = cells[position], cells[position + 1 :]
+        known = sum(name_key(cell) in names for cell in row)
+        under_titles = all(_filled(title) < max(2, _filled(row)) for title in cells[:position])
+        if known >= 2 or (under_titles and len(row) >= width and _is_header(row, below, known)):
+            fitting = 1 + sum(len(other) == len(row) for other in below)
+            return Layout(delimiter, len(row), line, known > 0, fitting / (1 + len(below)))
+    return Layout(delimiter, width, None, False, regular / len(rows)) if width > 1 else None
+
+
+def _rows_by_line(lines: list[str], delimiter: str, skip: int) -> dict[int, list[str]]:
+    reader = csv.reader(lines[skip:], delimiter=delimiter, skipinitialspace=True)
+    rows, line = {}, skip
+    for row in reader:
+        if _filled(row):
+            rows[line] = [cell.strip() for cell in row]
+        line = skip + reader.line_num
+    return rows
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _is_header(row: list[str], below: list[list[str]], known: int) -> bool:
+    """Whether ``row``, with at most one usual name in it, stands apart from the rows below."""
+    if len(row) < 2 or (_filled(row) < 2 and not (known and not row[0])):
+        return False
+    others = [other for other in below if len(other) == len(row) and other != row]
+    columns = [[other[index] for other in others if other[index]] for index in range(len(row))]
+    if any(cell in column for cell, column in zip(row, columns, strict=True)):
+        return False  # A label that turns up again.
+    if known:
+        return 2 * len(others) >= len(below)
+    return all(map(_NAME.fullmatch, row)) and any(map(_is_coded, columns))
+
+
+def _is_coded(column: list[str]) -> bool:
+    """Whether a column holds numbers or a few repeated values, so that a name stands out."""
+    return bool(column) and (
+        all(map(_NUMBER.fullmatch, column)) or 2 * len(set(column)) <= len(column)
+    )

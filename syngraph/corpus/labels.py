@@ -1,0 +1,54 @@
+"""Labels: out of their cells, and into one spelling each."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from syngraph.corpus.table import Cell
+from syngraph.wording import listed
+
+log = logging.getLogger(__name__)
+
+_ITEM = r"""\s*(?:"([^"\\]*)"|'([^'\\]*)')\s*"""
+_WRITTEN_LIST = re.compile(rf"\[(?:{_ITEM}(?:,{_ITEM})*)?\]")
+
+
+def split_labels(cell: Cell, separator: str) -> tuple[str, ...]:
+    """The labels in a cell, each once. pandas writes a list of them as ``['a', 'b']``."""
+    labels: Iterable[str]
+    if not isinstance(cell, str):
+        labels = cell
+    elif _WRITTEN_LIST.fullmatch(cell.strip()):
+        labels = map("".join, re.findall(_ITEM, cell))
+    else:
+        labels = cell.split(separator) if separator else [cell]
+    cleaned = (unicodedata.normalize("NFC", label).strip() for label in labels)
+    return tuple(dict.fromkeys(filter(None, cleaned)))
+
+
+def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:
+    """Map each label to its spelling among ``known``, or else to its commonest one."""
+    counts = Counter(labels)
+    chosen: dict[str, str] = {}
+    for label in (*known, *(label for label, _ in counts.most_common())):
+        chosen.setdefault(_spelling_key(label), label)
+    spellings = {
+        label: label if label in known else chosen[_spelling_key(label)] for label in counts
+    }
+    if merged := [label for label, spelling in spellings.items() if label != spelling]:
+        log.warning(
+            "Read the labels %s as %s. --exact-labels keeps them apart.",
+            listed(merged),
+            listed(dict.fromkeys(spellings[label] for label in merged)),
+        )
+    return spellings
+
+
+def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(spellings[label] for label in labels))
+
+
+def _spelling_key(label: str) -> str:
+    return " ".join(label.casefold().split())

@@ -1,0 +1,30 @@
+"""What every file format is read into."""
+
+from dataclasses import dataclass
+
+from syngraph.tree import Tree
+
+Cell = str | tuple[str, ...]
+"""Text as it was written, or a list of it. Only an empty cell is missing."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file, each with one cell a column.
+
+    Attributes:
+        name: The file, as messages call it.
+        format: Its format, likewise.
+        columns: The header, or ``1``, ``2``, ... where the file has none.
+        trees: A tree for each row, where the format brings them.
+    """
+
+    name: str
+    format: str
+    columns: tuple[str, ...]
+    rows: list[tuple[Cell, ...]]
+    trees: list[Tree] | None = None
+
+
+def cell_text(cell: Cell, separator: str = " ") -> str:
+    return cell if isinstance(cell, str) else separator.join(cell)

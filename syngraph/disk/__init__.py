@@ -1,0 +1,1 @@
+"""What syngraph keeps on disk, and how it gets there whole."""

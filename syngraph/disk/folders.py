@@ -1,0 +1,89 @@
+"""Stored folders: a versioned JSON manifest, and the files that it vouches for."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from syngraph.disk.digests import file_digest, json_digest
+from syngraph.errors import InputError
+
+Content = TypeVar("Content", bound=BaseModel)
+
+_LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True)
+class FolderFormat(Generic[Content]):
+    """One kind of stored folder.
+
+    Attributes:
+        noun: What messages call it.
+        manifest: The manifest's file name.
+        content: What the manifest holds, besides the version and the checksums.
+        version: The newest format version that this code reads, and the one it writes.
+        files: Patterns for every other file that such a folder can have.
+    """
+
+    noun: str
+    manifest: str
+    content: type[Content]
+    version: int
+    files: tuple[str, ...]
+
+    def found_in(self, folder: Path) -> bool:
+        return (folder / self.manifest).is_file()
+
+    def foreign_files(self, folder: Path) -> list[str]:
+        """The names in ``folder`` that syngraph did not put there."""
+        known = (self.manifest, *self.files, *_LEFT_BY_FILE_MANAGERS)
+        return sorted(path.name for path in folder.iterdir() if not any(map(path.match, known)))
+
+    def write_manifest(self, folder: Path, content: Content) -> None:
+        """Seal ``folder``. Call it last: it records the files that are there."""
+        paths = sorted(path for pattern in self.files for path in folder.glob(pattern))
+        manifest = {
+            "format_version": self.version,
+            **content.model_dump(mode="json"),
+            "files": {path.name: file_digest(path) for path in paths},
+        }
+        manifest["checksum"] = json_digest([manifest])
+        text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+        (folder / self.manifest).write_text(text, encoding="utf-8", newline="\n")
+
+    def read_manifest(self, folder: Path) -> Content:
+        """The manifest's content, once every file has been checked against it."""
+        if not self.found_in(folder):
+            cause = f"it has no {self.manifest}" if folder.is_dir() else "there is no such folder"
+            raise InputError(f"{folder} is not {self.noun}: {cause}.")
+        path = folder / self.manifest
+        try:
+            manifest = json.loads(path.read_bytes())
+            version = int(manifest["format_version"])
+        except (ValueError, KeyError, TypeError):
+            raise _damaged(path) from None
+        if version > self.version:
+            raise InputError(
+                f"{path} has format version {version}, and this syngraph reads up to "
+                f"version {self.version}. Upgrade syngraph."
+            )
+        if manifest.pop("checksum", None) != json_digest([manifest]):
+            raise _damaged(path)
+        for name, digest in manifest.pop("files").items():
+            if not (folder / name).is_file() or file_digest(folder / name) != digest:
+                raise _damaged(folder / name)
+        del manifest["format_version"]
+        try:
+            return self.content.model_validate(manifest)
+        except ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise InputError(
+                f"{path} has a value for {key} that this syngraph does not know. Upgrade syngraph."
+            ) from None
+
+
+def _damaged(path: Path) -> InputError:
+    state = "was cut short or edited" if path.exists() else "is missing"
+    return InputError(f"{path} {state}. Restore it from a copy, or make the folder again.")

@@ -1,0 +1,71 @@
+"""Word vectors as a model's features."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, pad
+from torch_geometric.data import Batch
+
+from syngraph.nn.states import States
+from syngraph.tree import Tree
+
+
+def spellings(word: str) -> tuple[str, ...]:
+    """The keys to look a word up by, best first."""
+    straight = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return word, straight, word.lower(), straight.lower()
+
+
+class WordVectors(nn.Module):
+    """Looks each word up in a table. An unknown word gets the zero vector.
+
+    Args:
+        table: ``(words, width)``.
+        trained_words: How many of the first words have vectors that training may move.
+    """
+
+    table: Tensor
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        table: Tensor,
+        *,
+        trained_words: int,
+        typical_length: float,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.words = list(words)
+        self.width = table.size(1)
+        self.trained_words = trained_words
+        self.typical_length = typical_length
+        self._ids = {word: index for index, word in enumerate(words, start=1)}
+        self.register_buffer("table", pad(table, (0, 0, 1, 0)))  # Row 0 is the unknown word.
+        # Training moves a separate shift, so the optimiser never walks the rows that no
+        # training text can reach, which are most of them.
+        self.shift = (
+            nn.Parameter(torch.zeros(1 + trained_words, self.width)) if trained_words else None
+        )
+        self.dropout = nn.Dropout(dropout)
+
+    def attach(self, trees: Sequence[Tree]) -> Iterator[dict[str, Tensor]]:
+        return ({"word_id": self._word_ids(tree)} for tree in trees)
+
+    def forward(self, graphs: Batch) -> States:
+        return States.from_nodes(self.dropout(self._look_up(graphs.word_id)), graphs)
+
+    def vectors(self, tree: Tree) -> Tensor:
+        """``(words, width)``, outside training."""
+        return self._look_up(self._word_ids(tree)).detach()
+
+    def _word_ids(self, tree: Tree) -> Tensor:
+        ids = [next(filter(None, map(self._ids.get, spellings(word))), 0) for word in tree.words]
+        return torch.tensor(ids, dtype=torch.long)
+
+    def _look_up(self, ids: Tensor) -> Tensor:
+        x = embedding(ids, self.table)
+        if self.shift is not None:
+            x = x + embedding(ids * (ids <= self.trained_words), self.shift, padding_idx=0)
+        return x

@@ -1,0 +1,1 @@
+"""Trees as PyG graphs: in memory, on disk, and in batches."""

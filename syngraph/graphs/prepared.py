@@ -1,0 +1,95 @@
+"""Prepared data: the text, trees and label names of a corpus, in a folder."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from syngraph.corpus.corpus import SPLITS
+from syngraph.corpus.example import ParsedExample
+from syngraph.corpus.reading import ReadOptions
+from syngraph.disk.folders import FolderFormat
+from syngraph.graphs.encoding import edge_relations, relation_names
+from syngraph.graphs.shards import Shards, write_shard
+from syngraph.parsing.corpora import ParsedCorpus
+from syngraph.parsing.parser import ParsedWith
+
+SHARD_ROWS = 4_096
+
+
+class PreparedSplit(BaseModel):
+    shards: dict[str, int] = {}
+    cut_texts: int = 0
+
+    @property
+    def rows(self) -> int:
+        return sum(self.shards.values())
+
+
+class PreparedInfo(BaseModel):
+    """The manifest. ``key`` is a hash of the input's content, the parser and the options."""
+
+    key: str
+    reading: ReadOptions
+    parsing: ParsedWith
+    splits: dict[str, PreparedSplit]
+    labels: list[str]
+    relations: list[str]
+    multi_label: bool
+
+
+PREPARED = FolderFormat(
+    noun="prepared data",
+    manifest="prepared.json",
+    content=PreparedInfo,
+    version=1,
+    files=tuple(f"{split}-[0-9][0-9][0-9][0-9][0-9].arrow" for split in SPLITS),
+)
+
+
+def write_prepared(
+    folder: Path,
+    splits: Mapping[str, Iterable[ParsedExample]],
+    *,
+    key: str,
+    reading: ReadOptions,
+    parsing: ParsedWith,
+) -> PreparedInfo:
+    """Fill an empty folder, holding one shard in memory at a time."""
+    written = {name: PreparedSplit() for name in splits}
+    label_sets: set[tuple[str, ...]] = set()
+    relations: set[str] = set()
+    for name, examples in splits.items():
+        for number, shard in enumerate(_in_shards(iter(examples))):
+            path = folder / f"{name}-{number:05}.arrow"
+            write_shard(path, shard)
+            written[name].shards[path.name] = len(shard)
+            written[name].cut_texts += sum(example.tree.cut for example in shard)
+            label_sets.update(example.labels for example in shard)
+            relations.update(*(edge_relations(example.tree) for example in shard))
+    info = PreparedInfo(
+        key=key,
+        reading=reading,
+        parsing=parsing,
+        splits=written,
+        labels=sorted({label for labels in label_sets for label in labels}),
+        relations=relation_names(relations),
+        multi_label=any(len(labels) > 1 for labels in label_sets),
+    )
+    PREPARED.write_manifest(folder, info)
+    return info
+
+
+def open_prepared(folder: Path) -> tuple[ParsedCorpus, PreparedInfo]:
+    info = PREPARED.read_manifest(folder)
+    splits = {
+        name: Shards({folder.absolute() / file: rows for file, rows in split.shards.items()})
+        for name, split in info.splits.items()
+    }
+    return ParsedCorpus(splits, info.reading, info.parsing), info
+
+
+def _in_shards(examples: Iterator[ParsedExample]) -> Iterator[list[ParsedExample]]:
+    while shard := list(islice(examples, SHARD_ROWS)):
+        yield shard

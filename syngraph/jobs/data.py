@@ -1,0 +1,99 @@
+"""``DATA`` as the commands take it: a file, a folder of splits, or prepared data."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from syngraph.config import Config, Parsing
+from syngraph.corpus.checks import check_corpus
+from syngraph.corpus.corpus import read_corpus, split_files
+from syngraph.corpus.reading import ReadOptions
+from syngraph.errors import InputError
+from syngraph.graphs.prepared import PREPARED, open_prepared
+from syngraph.parsing.corpora import ParsedCorpus, brings_trees, parse_corpus, parser_for
+from syngraph.parsing.parser import GIVEN_TREES, ParsedWith
+from syngraph.parsing.reopening import reopen_parser
+
+log = logging.getLogger(__name__)
+
+
+def training_corpus(
+    data: Path,
+    extra: Mapping[str, Path],
+    reading: ReadOptions,
+    config: Config,
+    *,
+    workers: int | None,
+) -> tuple[ParsedCorpus, Config]:
+    """``data`` with its trees, and ``config`` brought in line with how they were made.
+
+    The files in ``extra`` add splits to ``data``, or take their place.
+    """
+    for path in extra.values():
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, and --val and --test each take a file.")
+    if not PREPARED.found_in(data):
+        files = split_files(data) | dict(extra)
+        _require_train(data, files)
+        raw = read_corpus(files, reading)
+        check_corpus(raw.splits)
+        parser = parser_for(raw, config.parsing)
+        return parse_corpus(raw, parser, config.parsing, workers=workers), config
+
+    corpus, info = open_prepared(data)
+    _require_train(data, corpus.splits)
+    config = _fitted_to(corpus.parsing, config, data)
+    if extra:
+        corpus = _with_files(corpus, extra, reading, info.labels, workers=workers)
+    else:
+        refuse_other_reading(data, reading, corpus.reading)
+    corpus = replace(corpus, splits={name: list(rows) for name, rows in corpus.splits.items()})
+    check_corpus(corpus.splits)
+    return corpus, config
+
+
+def refuse_other_reading(data: Path, asked: ReadOptions, stored: ReadOptions) -> None:
+    """Prepared data has been read already, so such an option would silently do nothing."""
+    for name, value in asdict(asked).items():
+        if value and value != getattr(stored, name):
+            option = "--text-column" if name == "text_columns" else f"--{name.replace('_', '-')}"
+            raise InputError(f"{data} is prepared data. Give {option} to syngraph preprocess.")
+
+
+def _require_train(data: Path, splits: Mapping[str, object]) -> None:
+    if "train" not in splits:
+        raise InputError(f"{data} has no train split. Add a file such as train.csv.")
+
+
+def _fitted_to(prepared: ParsedWith, config: Config, data: Path) -> Config:
+    """The prepared data's settings stand, except that a model may cut further."""
+    stored = prepared.model_dump(exclude={"version"})
+    asked = Parsing(**stored | config.parsing.model_dump(exclude_unset=True))
+    family = prepared.parser.partition(":")[0]
+    if asked.lang != prepared.lang or asked.parser not in ("auto", family, prepared.parser):
+        raise InputError(
+            f"{data} was prepared with --parser {prepared.parser} --lang {prepared.lang}. "
+            "Leave these options out, or preprocess again."
+        )
+    if asked.max_words > prepared.max_words:
+        log.warning("%s was cut to %d words, and so is the model.", data, prepared.max_words)
+    stored |= {"max_words": min(asked.max_words, prepared.max_words), "keep": asked.keep}
+    return config.model_copy(update={"parsing": Parsing(**stored)})
+
+
+def _with_files(
+    corpus: ParsedCorpus,
+    files: Mapping[str, Path],
+    reading: ReadOptions,
+    labels: list[str],
+    *,
+    workers: int | None,
+) -> ParsedCorpus:
+    raw = read_corpus(files, reading, remembered=corpus.reading, known_labels=labels)
+    given = corpus.parsing.parser == GIVEN_TREES
+    if given and not all(map(brings_trees, raw.splits.values())):
+        raise InputError("The prepared trees came from CoNLL-U, and so must --val and --test.")
+    parser = None if given else reopen_parser(corpus.parsing)
+    added = parse_corpus(raw, parser, corpus.parsing, workers=workers)
+    return replace(corpus, splits={**corpus.splits, **added.splits})

@@ -1,0 +1,25 @@
+"""Fetch parsers and vectors ahead of time."""
+
+from pathlib import Path
+
+from syngraph.downloads.spacy_models import find_spacy_model, small_spacy_model
+from syngraph.errors import InputError
+
+
+def download(spec: str, lang: str) -> Path:
+    """Make sure that ``spec`` is on disk, and say where."""
+    family, _, name = spec.partition(":")
+    if family == "spacy":
+        return find_spacy_model(name or small_spacy_model(lang))
+    if family == "stanza":
+        from syngraph.downloads.stanza_models import find_stanza_models
+
+        return find_stanza_models(lang, Path(name).expanduser() if name else None).folder
+    if family == "gensim":
+        from syngraph.downloads.gensim_data import find_gensim_vectors
+
+        return find_gensim_vectors(name)
+    raise InputError(
+        f"Cannot download {spec!r}. Choose from spacy, spacy:NAME, stanza and gensim:NAME, "
+        "with --lang for a parser of another language."
+    )

@@ -1,0 +1,58 @@
+"""Parse a corpus once, and store it."""
+
+import logging
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from syngraph.config import Parsing
+from syngraph.corpus.corpus import Corpus, read_corpus, split_files
+from syngraph.corpus.reading import ReadOptions
+from syngraph.disk.digests import json_digest
+from syngraph.disk.staging import staged_folder
+from syngraph.errors import InputError
+from syngraph.graphs.prepared import PREPARED, PreparedInfo, write_prepared
+from syngraph.parsing.corpora import note_cut_texts, parse_examples, parser_for
+from syngraph.parsing.parser import ParsedWith
+
+log = logging.getLogger(__name__)
+
+
+def preprocess(
+    data: Path,
+    out: Path,
+    *,
+    reading: ReadOptions,
+    settings: Parsing,
+    workers: int | None = None,
+    overwrite: bool = False,
+) -> PreparedInfo:
+    if PREPARED.found_in(data):
+        raise InputError(f"{data} is prepared data already. Give the files that it was made from.")
+    corpus = read_corpus(split_files(data), reading)
+    parser = parser_for(corpus, settings)
+    parsing = ParsedWith.of(parser, settings)
+    key = _key(corpus, parsing)
+    with suppress(InputError):
+        if (existing := PREPARED.read_manifest(out)).key == key:
+            log.info("%s is up to date.", out)
+            return existing
+
+    with staged_folder(out, PREPARED, overwrite=overwrite) as folder:
+        splits = {
+            name: parse_examples(examples, parser, settings, workers=workers)
+            for name, examples in corpus.splits.items()
+        }
+        info = write_prepared(folder, splits, key=key, reading=corpus.reading, parsing=parsing)
+    note_cut_texts(sum(split.cut_texts for split in info.splits.values()), settings)
+    return info
+
+
+def _key(corpus: Corpus, parsing: ParsedWith) -> str:
+    content = {
+        name: json_digest(
+            [e.row, e.text, e.labels, e.group, e.tree and e.tree.rows()] for e in examples
+        )
+        for name, examples in corpus.splits.items()
+    }
+    return json_digest([content, asdict(corpus.reading), parsing.model_dump()])

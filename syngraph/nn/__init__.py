@@ -1,0 +1,1 @@
+"""Layers: tensors in, tensors out. A mask is boolean, and true means keep."""

@@ -1,0 +1,130 @@
+"""The capsule head of Syntax-AT-CapsNet: from word states to one capsule a label."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.linalg import vector_norm
+from torch.nn.functional import pad
+
+from syngraph.nn.losses import margin_loss
+from syngraph.nn.routing import Routing, squash, with_bias_input
+from syngraph.nn.states import States
+
+
+def windows(x: Tensor, size: int) -> Tensor:
+    """Join each position with its neighbours, with zeros beyond both ends.
+
+    Shapes:
+        ``(texts, words, width)`` -> ``(texts, words, size * width)``
+    """
+    words = x.size(1)
+    padded = pad(x, (0, 0, (size - 1) // 2, size // 2))
+    return torch.cat([padded[:, shift : shift + words] for shift in range(size)], dim=-1)
+
+
+class RoutedCapsuleHead(nn.Module):
+    """N-gram convolution, then primary, convolutional and class capsules (Zhao et al. 2018).
+
+    A label's score is the length of its class capsule.
+
+    Args:
+        input_length: The typical length of a word's state. Weights start so that what
+            enters each squash has a length near 1: much shorter or longer, the squash
+            is flat, and the model predicts the majority label for epochs.
+        orphan: Add a class capsule that takes background words and is never reported.
+
+    Shapes:
+        ``States (texts, words, width)`` -> ``(texts, labels)``, each in [0, 1)
+    """
+
+    def __init__(
+        self,
+        *,
+        width: int,
+        labels: int,
+        input_length: float,
+        ngram: int,
+        filters: int,
+        primary_capsules: int,
+        window: int,
+        window_capsules: int,
+        capsule_width: int,
+        rounds: int,
+        orphan: bool,
+        leaky: bool,
+        amend: bool,
+        squash_constant: float,
+        absent_weight: float,
+    ) -> None:
+        super().__init__()
+        self.labels = labels
+        self.ngram = ngram
+        self.window = window
+        self.capsule_width = capsule_width
+        self.squash_constant = squash_constant
+        self.absent_weight = absent_weight
+
+        self.convolution = _linear(ngram * width, filters, std=_G[0] / (input_length * ngram**0.5))
+        self.primary = _linear(
+            filters,
+            primary_capsules * capsule_width,
+            std=(2 / (filters * capsule_width)) ** 0.5 / _G[0],
+        )
+        routing = partial(
+            Routing,
+            width=capsule_width,
+            rounds=rounds,
+            leaky=leaky,
+            amend=amend,
+            squash_constant=squash_constant,
+        )
+        self.window_routing = routing(
+            outputs=window_capsules,
+            gain=_G[1] * window_capsules / (window * primary_capsules) ** 0.5,
+        )
+        self.class_routing = routing(outputs=labels + orphan, gain=_G[2])
+
+    def forward(self, states: States) -> Tensor:
+        mask = states.mask
+        ngrams = self.convolution(windows(states.x * mask[..., None], self.ngram)).relu()
+        # Routing's many small products gain nothing from bf16, and its sums lose by it.
+        with torch.autocast(ngrams.device.type, enabled=False):
+            primary = self._primary_capsules(ngrams.to(self.primary.weight.dtype))
+            classes = self._class_capsules(self._window_capsules(primary, mask), mask)
+        lengths: Tensor = vector_norm(classes[:, : self.labels], dim=-1)
+        return lengths
+
+    def loss(self, states: States, targets: Tensor) -> Tensor:
+        return margin_loss(self(states), targets, absent_weight=self.absent_weight)
+
+    def _primary_capsules(self, ngrams: Tensor) -> Tensor:
+        """-> (texts, words, primary capsules, capsule width)"""
+        capsules = self.primary(ngrams).unflatten(-1, (-1, self.capsule_width))
+        return squash(capsules, self.squash_constant)
+
+    def _window_capsules(self, primary: Tensor, mask: Tensor) -> Tensor:
+        """-> (texts, words, window capsules, capsule width)"""
+        inputs = windows(with_bias_input(primary, mask).flatten(2), self.window)
+        routed: Tensor = self.window_routing(inputs.view(mask.numel(), -1, self.capsule_width + 1))
+        return routed.reshape(*mask.shape, -1, self.capsule_width)
+
+    def _class_capsules(self, capsules: Tensor, mask: Tensor) -> Tensor:
+        """-> (texts, labels and the orphan, capsule width)"""
+        # This sum runs over the whole text: unscaled, a long one saturates every capsule.
+        words = mask.sum(1).clamp(min=1).to(capsules.dtype)
+        scale = self.labels / (8 * words.sqrt())
+        routed: Tensor = self.class_routing(
+            with_bias_input(capsules, mask).flatten(1, 2), scale[:, None, None]
+        )
+        return routed
+
+
+_G = [1.0, 1.5, 1.0]
+
+
+def _linear(inputs: int, outputs: int, *, std: float) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.normal_(layer.weight, std=std)
+    nn.init.zeros_(layer.bias)
+    return layer

@@ -1,0 +1,81 @@
+"""Parsing a labelled corpus."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from syngraph.config import Parsing
+from syngraph.corpus.corpus import Corpus
+from syngraph.corpus.example import Example, ParsedExample
+from syngraph.corpus.reading import ReadOptions
+from syngraph.errors import InputError
+from syngraph.parsing.choice import open_parser
+from syngraph.parsing.language import is_plainly_not_english
+from syngraph.parsing.parser import ParsedWith, Parser
+from syngraph.parsing.passages import cut_tree
+from syngraph.parsing.texts import parse_texts
+from syngraph.tree import Tree
+from syngraph.wording import counted
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ParsedCorpus:
+    """The splits of a corpus with their trees, and how they were read and parsed."""
+
+    splits: Mapping[str, Sequence[ParsedExample]]
+    reading: ReadOptions
+    parsing: ParsedWith
+
+
+def brings_trees(examples: Sequence[Example]) -> bool:
+    return any(example.tree is not None for example in examples)
+
+
+def parser_for(corpus: Corpus, settings: Parsing, own: Parser | None = None) -> Parser | None:
+    """The parser that a corpus needs: none if its first split brings trees."""
+    first, *others = corpus.splits.values()
+    if brings_trees(first):
+        if not all(map(brings_trees, others)):
+            raise InputError("One split is CoNLL-U and another is raw text. Give all as CoNLL-U.")
+        if own is not None or settings.parser != "auto":
+            log.warning("CoNLL-U brings its own trees, so the parser is not used.")
+        return None
+    if settings.lang == "en" and is_plainly_not_english([example.text for example in first]):
+        log.warning("These texts do not look like English. Name their language with --lang.")
+    return open_parser(own or settings.parser, settings.lang)
+
+
+def parse_corpus(
+    corpus: Corpus, parser: Parser | None, settings: Parsing, *, workers: int | None
+) -> ParsedCorpus:
+    splits = {
+        name: list(parse_examples(examples, parser, settings, workers=workers))
+        for name, examples in corpus.splits.items()
+    }
+    return ParsedCorpus(splits, corpus.reading, ParsedWith.of(parser, settings))
+
+
+def parse_examples(
+    examples: Sequence[Example], parser: Parser | None, limit: Parsing, *, workers: int | None
+) -> Iterator[ParsedExample]:
+    """With no parser, the examples must bring their own trees."""
+    trees: Iterator[Tree]
+    if parser is None:
+        trees = (cut_tree(e.tree, limit) for e in examples if e.tree is not None)
+    else:
+        texts = [example.text for example in examples]
+        trees = parse_texts(texts, parser, limit, workers=workers, cached=True)
+    for example, tree in zip(examples, trees, strict=True):
+        yield ParsedExample(example.row, tree, example.labels, example.group)
+
+
+def note_cut_texts(count: int, limit: Parsing) -> None:
+    if count:
+        log.warning(
+            "Cut %s to fit --max-words %d, keeping the %s.",
+            counted(count, "long text"),
+            limit.max_words,
+            limit.keep.replace("-", " "),
+        )

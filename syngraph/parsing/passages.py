@@ -1,0 +1,110 @@
+"""What a parser is shown of a text: tidy passages, cut to the limit beforehand."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import regex
+
+from syngraph.config import Parsing
+from syngraph.tree import Tree, Word
+
+Item = TypeVar("Item")
+Span = tuple[int, int]
+
+_LONGEST_WORD = 200
+# Chinese, Japanese and Thai have no spaces: a long run counts as a word every few characters.
+_UNSPACED_RUN, _UNSPACED_WORD = 30, 4
+_RUN = re.compile(r"\S+")
+_BLANK_LINE = re.compile(r"\n\s*\n|\r[^\S\n]*\r|\u2029")
+_GRAPHEME = regex.compile(r"\X")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A paragraph in NFC with single spaces, and the span that each character came from."""
+
+    text: str
+    origins: list[Span]
+
+    def placed(self, word: Word) -> Word:
+        """A word of this passage, with its span moved to the text as it was given."""
+        start, end = word.span
+        return word._replace(span=(self.origins[start][0], self.origins[end - 1][1]))
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The passages of a text that are worth parsing."""
+
+    text: str
+    passages: list[Passage]
+    cut: bool
+
+    def tree(self, passage_trees: Sequence[Tree]) -> Tree:
+        """The forest of the whole text, from the tree of each passage."""
+        sentences = (
+            map(passage.placed, tree.rows())
+            for passage, tree in zip(self.passages, passage_trees, strict=True)
+        )
+        return replace(Tree.from_sentences(self.text, sentences), cut=self.cut)
+
+
+def excerpt(text: str, limit: Parsing) -> Excerpt:
+    """Keep about ``max_words`` words. A parser finds more, so :func:`cut_tree` follows."""
+    words = list(_rough_words(text))
+    kept = _within(words, limit)
+    shortened = [(start, min(end, start + _LONGEST_WORD)) for start, end in kept]
+
+    paragraphs: list[list[Span]] = []
+    previous_end = 0
+    for (start, end), span in zip(kept, shortened, strict=True):
+        gap = text[previous_end:start]
+        if not paragraphs or gap.strip() or _BLANK_LINE.search(gap):
+            paragraphs.append([span])
+        elif gap:
+            paragraphs[-1].append(span)
+        else:
+            paragraphs[-1][-1] = (paragraphs[-1][-1][0], end)
+        previous_end = end
+    return Excerpt(text, [_passage(text, spans) for spans in paragraphs], cut=shortened != words)
+
+
+def cut_tree(tree: Tree, limit: Parsing) -> Tree:
+    """At most ``max_words`` words."""
+    return tree if len(tree) <= limit.max_words else tree.keeping(_within(range(len(tree)), limit))
+
+
+def _within(items: Sequence[Item], limit: Parsing) -> list[Item]:
+    if len(items) <= limit.max_words or limit.keep == "head":
+        return list(items[: limit.max_words])
+    head = limit.max_words // 4  # Guo's ratio: the first 128 pieces and the last 382.
+    return [*items[:head], *items[head - limit.max_words :]]
+
+
+def _rough_words(text: str) -> Iterator[Span]:
+    for run in _RUN.finditer(text):
+        start, end = run.span()
+        if end - start <= _UNSPACED_RUN or run[0].isascii():
+            yield start, end
+        else:
+            starts = range(start, end, _UNSPACED_WORD)
+            yield from ((left, min(end, left + _UNSPACED_WORD)) for left in starts)
+
+
+def _passage(text: str, spans: list[Span]) -> Passage:
+    pieces: list[str] = []
+    origins: list[Span] = []
+    for start, end in spans:
+        if unicodedata.is_normalized("NFC", text[start:end]):
+            pieces.append(text[start:end])
+            origins += zip(range(start, end), range(start + 1, end + 1), strict=True)
+        else:
+            for grapheme in _GRAPHEME.finditer(text, start, end):
+                pieces.append(unicodedata.normalize("NFC", grapheme[0]))
+                origins += [grapheme.span()] * len(pieces[-1])
+        pieces.append(" ")
+        origins.append((end, end))
+    return Passage("".join(pieces[:-1]), origins[:-1])

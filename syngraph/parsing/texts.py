@@ -1,0 +1,70 @@
+"""The one path from strings to trees: cut, look up, and parse the rest in batches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import joblib
+
+from syngraph.config import Parsing
+from syngraph.parsing.parser import Parser
+from syngraph.parsing.passages import cut_tree, excerpt
+from syngraph.parsing.tree_cache import TreeCache
+from syngraph.progress import progress_bar
+from syngraph.tree import Tree
+
+_BATCH_CHARACTERS = 12_000
+_ROUND_CHARACTERS = 1_200_000  # Bounds memory, however many texts there are.
+# A worker takes seconds to load its parser and up to a gigabyte to hold it.
+_BATCHES_WORTH_WORKERS, _MOST_WORKERS = 50, 4
+
+
+def parse_texts(
+    texts: Sequence[str], parser: Parser, limit: Parsing, *, workers: int | None, cached: bool
+) -> Iterator[Tree]:
+    """A tree for each text, in order. A blank text gets one without words.
+
+    Args:
+        workers: How many processes parse. ``None`` uses several only if there is much to do.
+        cached: Whether to read and write the user's cache.
+    """
+    cache = TreeCache(parser) if cached else None
+    with progress_bar("Parsing", len(texts)) as advance:
+        for chunk in _chunks(texts, _ROUND_CHARACTERS):
+            excerpts = [excerpt(text, limit) for text in chunk]
+            wanted = dict.fromkeys(passage.text for e in excerpts for passage in e.passages)
+            trees = cache.find(wanted) if cache else {}
+            batches = list(
+                _chunks((text for text in wanted if text not in trees), _BATCH_CHARACTERS)
+            )
+            if workers is None and len(batches) >= _BATCHES_WORTH_WORKERS:
+                workers = min(joblib.cpu_count(only_physical_cores=True), _MOST_WORKERS)
+
+            for batch, parsed in zip(batches, _parse(batches, parser, workers or 1), strict=True):
+                trees.update(zip(batch, parsed, strict=True))
+                if cache:
+                    cache.add(parsed)
+                advance(len(chunk) / len(batches))
+            if not batches:
+                advance(len(chunk))
+
+            for each in excerpts:
+                yield cut_tree(each.tree([trees[passage.text] for passage in each.passages]), limit)
+
+
+def _parse(batches: list[list[str]], parser: Parser, workers: int) -> Iterator[list[Tree]]:
+    # joblib spawns its workers on every system, shares the threads out among them, and
+    # needs no `if __name__ == "__main__"` in the user's script.
+    run = joblib.Parallel(n_jobs=workers, return_as="generator", batch_size=1)
+    yield from run(joblib.delayed(parser.parse)(batch) for batch in batches)
+
+
+def _chunks(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    size = 0
+    for text in texts:
+        chunk.append(text)
+        size += len(text)
+        if size >= characters:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

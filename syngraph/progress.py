@@ -1,0 +1,30 @@
+"""Progress bars. They go to standard error, and only when that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from rich import progress
+from rich.console import Console
+
+
+@contextmanager
+def progress_bar(
+    description: str, total: float | None, *, in_bytes: bool = False
+) -> Iterator[Callable[[float], None]]:
+    """Show a bar while the block runs, and give the function that advances it."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.DownloadColumn() if in_bytes else progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    ) as bar:
+        yield partial(bar.advance, bar.add_task(description, total=total))

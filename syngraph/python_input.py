@@ -1,0 +1,86 @@
+"""Texts and labels as Python hands them over: lists, arrays and pandas columns."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from syngraph.corpus.example import Example, encodable
+from syngraph.errors import InputError
+from syngraph.trained.model import LabelValue
+
+
+def as_texts(texts: Iterable[object]) -> list[str]:
+    """A missing value becomes a blank text."""
+    result = []
+    for row, text in enumerate(_column(texts, "texts"), start=1):
+        if not isinstance(text, str) and not _is_missing(text):
+            raise InputError(f"Text {row} is of type {type(text).__name__}, and must be a string.")
+        result.append(encodable(str(text)) if isinstance(text, str) else "")
+    return result
+
+
+def as_label_sets(labels: Iterable[object]) -> list[tuple[LabelValue, ...]]:
+    """Each row is one label, or a list, tuple or set of them."""
+    rows = []
+    for row in _column(labels, "labels"):
+        if isinstance(row, set | frozenset):
+            row = sorted(row, key=str)
+        values = row if isinstance(row, list | tuple | np.ndarray) else [row]
+        rows.append(tuple(dict.fromkeys(_label(v) for v in values if not _is_missing(v))))
+    return rows
+
+
+def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue, str]:
+    """The name that each label is stored under."""
+    values = dict.fromkeys(value for row in label_sets for value in row)
+    if len({isinstance(value, str) for value in values}) > 1:
+        raise InputError("The labels mix strings and numbers. Convert them to one or the other.")
+    # 5.0 is what pandas makes of 5 in a column with a gap, and a file would say 5.
+    return {v: str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values}
+
+
+def as_examples(
+    texts: list[str],
+    label_sets: list[tuple[LabelValue, ...]],
+    names: Mapping[LabelValue, str],
+    groups: Iterable[object] | None = None,
+) -> list[Example]:
+    keys = [None] * len(texts) if groups is None else _column(groups, "groups")
+    for what, column in (("labels", label_sets), ("groups", keys)):
+        if len(column) != len(texts):
+            raise InputError(f"There are {len(texts):,} texts and {len(column):,} {what}.")
+    return [
+        Example(row, text, tuple(names[v] for v in values), None if _is_missing(key) else str(key))
+        for row, (text, values, key) in enumerate(zip(texts, label_sets, keys, strict=True), 1)
+    ]
+
+
+def _column(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"The {what} must be a list, not one {type(values).__name__}.")
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    if len(shape) > 1:
+        if shape[1] != 1:
+            raise InputError(
+                f"The {what} must be one column, not of shape {shape}. "
+                "Give a text's several labels as a list of their names."
+            )
+        return list(np.asarray(values, dtype=object)[:, 0])
+    return list(values)
+
+
+def _label(value: object) -> LabelValue:
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, LabelValue):
+        raise InputError(f"A label must be a string or a number, not {type(value).__name__}.")
+    return encodable(value) if isinstance(value, str) else value
+
+
+def _is_missing(value: object) -> bool:
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return (
+        value is None or type(value).__name__ == "NAType" or (isinstance(value, str) and not value)
+    )

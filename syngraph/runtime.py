@@ -1,0 +1,92 @@
+"""Where and how the work runs. None of this is stored with a model."""
+
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self, get_args
+
+import torch
+
+from syngraph.config import Precision
+from syngraph.errors import InputError
+from syngraph.wording import suggestion
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    precision: Precision = "auto"
+    workers: int | None = None
+
+    @classmethod
+    def choose(
+        cls, device: str = "auto", precision: Precision = "auto", workers: int | None = None
+    ) -> Self:
+        if precision not in get_args(Precision):
+            advice = suggestion(str(precision), get_args(Precision))
+            raise InputError(f"There is no precision {precision!r}. {advice}")
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be 1 or more, not {workers}.")
+        return cls(_device(device), precision, workers)
+
+    def autocast(self, *, training: bool) -> torch.autocast:
+        """``auto`` trains in bf16 where the hardware has it, and always predicts in fp32."""
+        native = self.precision == "auto" and training and _has_bf16(self.device)
+        return torch.autocast(
+            self.device.type, torch.bfloat16, enabled=native or self.precision == "bf16"
+        )
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Make a block repeatable, and give the caller's random state back after it."""
+    before = (
+        torch.are_deterministic_algorithms_enabled(),
+        torch.is_deterministic_algorithms_warn_only_enabled(),
+    )
+    if device.type == "cuda":  # Scattering along edges is otherwise summed in any order.
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        if device.type == "cuda":
+            torch.use_deterministic_algorithms(before[0], warn_only=before[1])
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each step's tensors to the system, only to fault them in again.
+
+    This lasts for the process. Thresholds that the user has set are left alone.
+    """
+    chosen = {"MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"} & os.environ.keys()
+    if platform.libc_ver()[0] == "glibc" and not chosen:
+        trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 512 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)
+
+
+def _device(name: str) -> torch.device:
+    present = ["cpu"]
+    if torch.cuda.is_available():
+        present = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count())), "cpu"]
+    elif torch.backends.mps.is_available():
+        present = ["mps", "cpu"]
+    if name == "auto":
+        return torch.device(present[0])
+    if str(name) not in present:
+        raise InputError(f"This machine has no device {name!r}. Choose from {', '.join(present)}.")
+    return torch.device(name)
+
+
+def _has_bf16(device: torch.device) -> bool:
+    """Emulated, bf16 is slower than fp32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

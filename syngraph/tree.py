@@ -1,0 +1,79 @@
+"""The dependency tree of a text."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from syngraph.errors import InputError
+
+
+class Word(NamedTuple):
+    """One word of a :class:`Tree`."""
+
+    text: str
+    span: tuple[int, int]
+    head: int | None
+    relation: str
+    tag: str
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The words of a text and how they depend on one another.
+
+    A text of several sentences has several roots.
+
+    Attributes:
+        text: The text as it was given.
+        words: Each word's form, with its accents composed (NFC).
+        spans: Each word's ``(start, end)`` in ``text``. The words of a contraction
+            such as French *du* share one span.
+        heads: The position in ``words`` of each word's head, or ``None`` for a root.
+        relations: Each word's relation to its head, in the parser's own names.
+        tags: Each word's part of speech.
+        cut: Whether part of the text was left out to meet a limit.
+    """
+
+    text: str
+    words: tuple[str, ...]
+    spans: tuple[tuple[int, int], ...]
+    heads: tuple[int | None, ...]
+    relations: tuple[str, ...]
+    tags: tuple[str, ...]
+    cut: bool = False
+
+    def __post_init__(self) -> None:
+        columns = (self.spans, self.heads, self.relations, self.tags)
+        if any(len(column) != len(self) for column in columns):
+            raise InputError("A tree needs one span, head, relation and tag for each word.")
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def from_sentences(cls, text: str, sentences: Iterable[Iterable[Word]]) -> Self:
+        """Join sentences, whose heads each count from their own first word, into a forest."""
+        words: list[Word] = []
+        for sentence in sentences:
+            first = len(words)
+            words += [
+                word if word.head is None else word._replace(head=first + word.head)
+                for word in sentence
+            ]
+        columns = zip(*words, strict=True) if words else [()] * len(Word._fields)
+        forms, spans, heads, relations, tags = columns
+        return cls(text, forms, spans, heads, relations, tags)
+
+    def rows(self) -> list[Word]:
+        """The tree word by word."""
+        return list(map(Word, self.words, self.spans, self.heads, self.relations, self.tags))
+
+    def keeping(self, positions: Iterable[int]) -> Self:
+        """Only the words at ``positions``. A word whose head is left out becomes a root."""
+        words = self.rows()
+        moved = {old: new for new, old in enumerate(positions)}
+        kept = [
+            word if word.head is None else word._replace(head=moved.get(word.head))
+            for word in map(words.__getitem__, moved)
+        ]
+        return replace(self.from_sentences(self.text, [kept]), cut=True)
