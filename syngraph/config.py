@@ -47,7 +47,7 @@ class VectorFeatures(Settings):
     finetune: bool = False
     dropout: Share = 0.3
     mean_length: PositiveFloat = 3.0
-    common_words: NonNegativeInt = 50_000
+    common_vectors: NonNegativeInt = 50_000
     learned_width: PositiveInt = 300
 
 

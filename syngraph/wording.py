@@ -19,6 +19,7 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """The nearest of ``choices`` as a question, or else the choices themselves."""
     choices = list(choices)
-    if nearest := difflib.get_close_matches(wrong, choices, n=1):
-        return f"Did you mean {nearest[0]!r}?"
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(wrong.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
     return f"Choose from {listed(choices, most=20)}."

@@ -79,7 +79,7 @@ def _find_text(table: Table, among: list[int]) -> int:
     lettered = [index for index in unnamed if any(map(_LETTER.search, _values(table, index)))]
     prose = [index for index in lettered if _is_prose(_values(table, index))]
     # A usual name on a column of codes, such as a "subject" of three topics, does not count.
-    likely = [index for index in usual if index in prose] or prose or usual or lettered or unnamed
+    likely = [index for index in usual if index in prose] or prose or usual or lettered
     return _only(table, _called(table, among, {"text"}) or likely, "text")
 
 

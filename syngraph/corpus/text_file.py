@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import logging
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ _BYTE_ORDER_MARKS = {
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
     (codecs.BOM_UTF8,): "utf-8",
 }
+_CODE_FENCE = re.compile(r"```\w*\r?\n(.*\n)```\s*", re.DOTALL)
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "an Office document",
@@ -46,7 +48,10 @@ class TextFile:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        self._text = self._decode(self._read(path), encoding).lstrip("\ufeff")
+        text = self._decode(self._read(path), encoding).lstrip("\ufeff")
+        # A table copied from a chat or a README. A blank line keeps the line numbers true.
+        fenced = _CODE_FENCE.fullmatch(text)
+        self._text = "\n" + fenced[1] if fenced else text
 
     def lines(self) -> Iterator[str]:
         """Each line with its ending. Only CR and LF end a line."""

@@ -4,6 +4,7 @@ import asyncio
 import importlib.util
 import os
 import re
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
@@ -103,7 +104,8 @@ def _from_conda_forge(name: str, scratch: Path) -> Path:
         record = thread.submit(asyncio.run, _conda_record(name, scratch)).result()
     archive = scratch / Path(record.file_name).name
     http.fetch_file(record.url, archive, sha256=[record.sha256.hex() if record.sha256 else None])
-    (extract if archive.suffix == ".conda" else extract_tar_bz2)(archive, scratch / "conda")
+    unpack: Callable[..., object] = extract if archive.suffix == ".conda" else extract_tar_bz2
+    unpack(str(archive), str(scratch / "conda"))  # Despite its hints, one of them refuses a Path.
     if folder := _pipeline_in(scratch / "conda" / "site-packages" / name):
         return folder
     raise DownloadError(f"{archive.name} holds no pipeline")

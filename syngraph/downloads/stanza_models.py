@@ -67,7 +67,9 @@ def _needed(index: Any, lang: str, folder: Path) -> tuple[str, list[tuple[str, s
             f"{folder / 'resources.json'} lists no parser for the language {lang!r}. "
             "Pass --lang with a code such as en, de or zh."
         )
-    chosen = common.maintain_processor_list(index, lang, None, dict.fromkeys(PROCESSORS, "default"))
+    defaults = dict.fromkeys(PROCESSORS, "default")
+    with common.logging_level_context("ERROR", None):  # It warns whenever it adds mwt.
+        chosen = common.maintain_processor_list(index, lang, None, defaults)
     models = common.flatten_processor_list(common.add_dependencies(index, lang, chosen))
     # Some processors, such as the identity lemmatiser, have no file.
     return lang, sorted((kind, name) for kind, name in models if name in entry.get(kind, {}))

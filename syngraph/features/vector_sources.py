@@ -27,7 +27,7 @@ def resolve_vectors(spec: str, lang: str) -> str:
 
 
 def open_vectors(spec: str) -> KeyedVectors | None:
-    """The vectors, commonest words first; ``None`` if they are to be learned."""
+    """``None`` if the vectors are to be learned."""
     family, _, name = spec.partition(":")
     if spec == LEARNED:
         return None

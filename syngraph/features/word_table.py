@@ -3,7 +3,7 @@
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -12,7 +12,7 @@ from gensim.models import KeyedVectors
 
 from syngraph.config import VectorFeatures
 from syngraph.errors import InputError
-from syngraph.features.vector_sources import LEARNED, open_vectors
+from syngraph.features.vector_sources import open_vectors
 from syngraph.features.word_vectors import WordVectors, spellings
 from syngraph.tree import Tree
 
@@ -25,30 +25,54 @@ def build_word_vectors(trees: Iterable[Tree], settings: VectorFeatures) -> WordV
     """Vectors for the words of ``trees``, and for the commonest others of the source."""
     counts = Counter(word for tree in trees for word in tree.words)
     source = open_vectors(settings.vectors)
+    table = _Table()
     if source is None:
-        words = list(dict.fromkeys(word.lower() for word in counts))
-        table = np.stack([_random_direction(word, settings.learned_width) for word in words])
-        scale, own_words = settings.mean_length, len(words)
+        for word in map(str.lower, counts):
+            table.add(word, _random_direction(word, settings.learned_width))
+        trained_rows, scale = len(table.vectors), settings.mean_length
     else:
         found = {word: key for word in counts if (key := _key_in(source, word)) is not None}
         _report_coverage(counts, found, settings.vectors)
-        # A word without a vector needs a row only if that row can be trained.
-        own = list(counts if settings.finetune else found)
-        common = list(islice(source.key_to_index, settings.common_words))
-        words, own_words = list(dict.fromkeys([*own, *common])), len(own)
-        keys = dict(zip(common, common, strict=True)) | found
-        unknown = np.zeros(source.vector_size, dtype=np.float32)
-        table = np.stack([source[keys[word]] if word in keys else unknown for word in words])
+        if settings.finetune:  # Each word moves alone, even one that starts without a vector.
+            unknown = np.zeros(source.vector_size, dtype=np.float32)
+            for word in counts:
+                table.add(word, source[found[word]] if word in found else unknown)
+        trained_rows = len(table.vectors)
+        common = {key: key for key in _commonest(source, settings.common_vectors)}
+        for word, key in (found | common).items():
+            table.add(word, source[key], shared_as=source.key_to_index.get(key))
         scale = settings.mean_length / _mean_length(source, settings.vectors)
 
-    trained = settings.finetune or settings.vectors == LEARNED
     return WordVectors(
-        words,
-        torch.from_numpy(table).float() * scale,
-        trained_words=own_words if trained else 0,
+        table.rows,
+        torch.from_numpy(np.stack(table.vectors)).float() * scale,
+        trained_rows=trained_rows,
         typical_length=settings.mean_length,
         dropout=settings.dropout,
     )
+
+
+class _Table:
+    """Rows are counted from 1, since row 0 is the unknown word's."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, int] = {}
+        self.vectors: list[np.ndarray] = []
+        self._shared: dict[int, int] = {}
+
+    def add(self, word: str, vector: np.ndarray, shared_as: int | None = None) -> None:
+        """Words added with the same ``shared_as`` get one row between them."""
+        if word not in self.rows:
+            row = len(self.vectors) + 1
+            self.rows[word] = row if shared_as is None else self._shared.setdefault(shared_as, row)
+            if self.rows[word] == row:
+                self.vectors.append(vector)
+
+
+def _commonest(source: KeyedVectors, vectors: int) -> Iterator[str]:
+    """Every word that has one of the first ``vectors`` vectors: spaCy's words share them."""
+    kept = set(islice(dict.fromkeys(source.key_to_index.values()), vectors))
+    return (key for key, row in source.key_to_index.items() if row in kept)
 
 
 def _key_in(source: KeyedVectors, word: str) -> str | None:

@@ -21,32 +21,32 @@ class WordVectors(nn.Module):
     """Looks each word up in a table. An unknown word gets the zero vector.
 
     Args:
-        table: ``(words, width)``.
-        trained_words: How many of the first words have vectors that training may move.
+        rows: Each word's row of ``table``, counted from 1. Words may share a row.
+        table: ``(rows, width)``.
+        trained_rows: How many of the first rows training may move.
     """
 
     table: Tensor
 
     def __init__(
         self,
-        words: Sequence[str],
+        rows: dict[str, int],
         table: Tensor,
         *,
-        trained_words: int,
+        trained_rows: int,
         typical_length: float,
         dropout: float,
     ) -> None:
         super().__init__()
-        self.words = list(words)
+        self.rows = rows
         self.width = table.size(1)
-        self.trained_words = trained_words
+        self.trained_rows = trained_rows
         self.typical_length = typical_length
-        self._ids = {word: index for index, word in enumerate(words, start=1)}
         self.register_buffer("table", pad(table, (0, 0, 1, 0)))  # Row 0 is the unknown word.
         # Training moves a separate shift, so the optimiser never walks the rows that no
         # training text can reach, which are most of them.
         self.shift = (
-            nn.Parameter(torch.zeros(1 + trained_words, self.width)) if trained_words else None
+            nn.Parameter(torch.zeros(1 + trained_rows, self.width)) if trained_rows else None
         )
         self.dropout = nn.Dropout(dropout)
 
@@ -61,11 +61,11 @@ class WordVectors(nn.Module):
         return self._look_up(self._word_ids(tree)).detach()
 
     def _word_ids(self, tree: Tree) -> Tensor:
-        ids = [next(filter(None, map(self._ids.get, spellings(word))), 0) for word in tree.words]
+        ids = [next(filter(None, map(self.rows.get, spellings(word))), 0) for word in tree.words]
         return torch.tensor(ids, dtype=torch.long)
 
     def _look_up(self, ids: Tensor) -> Tensor:
         x = embedding(ids, self.table)
         if self.shift is not None:
-            x = x + embedding(ids * (ids <= self.trained_words), self.shift, padding_idx=0)
+            x = x + embedding(ids * (ids <= self.trained_rows), self.shift, padding_idx=0)
         return x

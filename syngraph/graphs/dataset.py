@@ -55,7 +55,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         source = resolve_vectors(os.fspath(vectors), info.parsing.lang)
         self._vectors = build_word_vectors(
             (example.tree for example in self._examples),
-            VectorFeatures(vectors=source, common_words=0),
+            VectorFeatures(vectors=source, common_vectors=0),
         )
 
     @property

@@ -1,7 +1,7 @@
 """Stanza as a parser."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +14,8 @@ from syngraph.downloads.stanza_models import PROCESSORS, find_stanza_models
 from syngraph.errors import InputError
 from syngraph.parsing.parser import version_of
 from syngraph.tree import Tree, Word
+
+_TOO_LONG = "<UNK>"  # What Stanza makes of a very long token.
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class StanzaParser:
     def parse(self, texts: Sequence[str]) -> list[Tree]:
         documents = _pipeline(self).bulk_process(list(texts))
         return [
-            Tree.from_sentences(text, (map(_word, s.words) for s in document.sentences))
+            Tree.from_sentences(text, (_words(s, text) for s in document.sentences))
             for text, document in zip(texts, documents, strict=True)
         ]
 
@@ -56,13 +58,15 @@ def _pipeline(parser: StanzaParser) -> stanza.Pipeline:
         raise InputError(f"Stanza cannot load the models in {parser.folder}: {error}") from None
 
 
-def _word(word: doc.Word) -> Word:
-    # The words of a contraction may have no place of their own in the text.
-    placed = word.parent if word.start_char is None else word
-    return Word(
-        text=word.text,
-        span=(placed.start_char, placed.end_char),
-        head=word.head - 1 if word.head else None,
-        relation=word.deprel,
-        tag=word.upos,
-    )
+def _words(sentence: doc.Sentence, text: str) -> Iterator[Word]:
+    for word in sentence.words:
+        # The words of a contraction may have no place of their own in the text.
+        placed = word.parent if word.start_char is None else word
+        start, end = placed.start_char, placed.end_char
+        yield Word(
+            text=text[start:end] if word.text == _TOO_LONG else word.text,
+            span=(start, end),
+            head=word.head - 1 if word.head else None,
+            relation=word.deprel,
+            tag=word.upos,
+        )

@@ -25,7 +25,7 @@ MODEL = FolderFormat(
 def write_model(folder: Path, model: TrainedModel) -> None:
     features = model.network.features
     assert isinstance(features, WordVectors)
-    vocabulary = {"trained_words": features.trained_words, "words": features.words}
+    vocabulary = {"trained_rows": features.trained_rows, "rows": features.rows}
     (folder / _VOCABULARY).write_bytes(json.dumps(vocabulary).encode())
     weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
     (folder / _WEIGHTS).write_bytes(save(weights))
@@ -38,9 +38,9 @@ def read_model(folder: Path) -> TrainedModel:
     vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
     weights = load_file(folder / _WEIGHTS)
     features = WordVectors(
-        vocabulary["words"],
+        vocabulary["rows"],
         weights["features.table"][1:],
-        trained_words=vocabulary["trained_words"],
+        trained_rows=vocabulary["trained_rows"],
         typical_length=info.settings.features.mean_length,
         dropout=info.settings.features.dropout,
     )

@@ -77,7 +77,9 @@ def _add_line(sentence: _Sentence, line: str, number: int) -> None:
     match token["id"]:
         case (_, ".", _):  # An elided word, which only enhanced dependencies use.
             pass
-        case (_, "-", _):
+        case (first, "-", _):
+            if first != len(sentence.words) + 1:
+                raise ParseException("a range must stand just before its first word.")
             sentence.tokens.append(token)
         case position if position == len(sentence.words) + 1:
             if not sentence.tokens or position not in _word_ids(sentence.tokens[-1]):

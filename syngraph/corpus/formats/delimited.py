@@ -87,7 +87,8 @@ def _read_rows(file: TextFile, layout: Layout) -> Rows:
     try:
         rows = list(_rows(file, layout, usual))
     except InputError:
-        for dialect in (_BACKSLASHED, _UNQUOTED):
+        # With commas, a file that never quotes is rare, and a quote left open is a mistake.
+        for dialect in (_BACKSLASHED,) if layout.delimiter == "," else (_BACKSLASHED, _UNQUOTED):
             if mended := _regular_rows(file, layout, dialect):
                 return mended
         raise

@@ -12,7 +12,8 @@ from syngraph.corpus.table import Table
 from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
 
-_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{"\]])')
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _CONLLU_WORD = re.compile(r"\d+(-\d+|\.\d+)?(\t[^\t]*){5}\t(-?\d+|_)(\t[^\t]*){3}")
 _FASTTEXT_LABEL = re.compile(rf"(^|\s){LABEL_PREFIX}\S")
 
@@ -29,7 +30,7 @@ def read_table(file: TextFile, *, expected_columns: Collection[str], labelled: b
         if labelled:
             raise InputError(f"{file.name} is empty.")
         return read_plain_lines(file)
-    if _JSON.match("".join(start[:3])):
+    if _is_json(start, file.suffix):
         return read_json_lines(file)
     if _is_conllu(start, file.suffix):
         return read_conllu(file)
@@ -37,6 +38,11 @@ def read_table(file: TextFile, *, expected_columns: Collection[str], labelled: b
         return read_fasttext(file)
     table = read_delimited(file, expected_columns=expected_columns, labelled=labelled)
     return table or read_plain_lines(file)
+
+
+def _is_json(lines: list[str], suffix: str) -> bool:
+    start = "".join(line[:200] for line in lines if not line.startswith(("#", "//")))
+    return bool(_JSON.match(start)) or (suffix in _JSON_SUFFIXES and start.startswith(("[", "{")))
 
 
 def _is_conllu(lines: list[str], suffix: str) -> bool:

@@ -9,7 +9,7 @@ from syngraph.corpus.table import Cell, Table, cell_text
 from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
 
-_BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s\ufeff]|(?:#|//).*)*")  # Space, and comment lines.
 
 # Numbers stay as written. pandas writes a column of integers with a gap as 5.0, which is 5.
 _DECODER = json.JSONDecoder(

@@ -95,5 +95,5 @@ def _is_header(row: list[str], below: list[list[str]], known: int) -> bool:
 def _is_coded(column: list[str]) -> bool:
     """Whether a column holds numbers or a few repeated values, so that a name stands out."""
     return bool(column) and (
-        all(map(_NUMBER.fullmatch, column)) or 2 * len(set(column)) <= len(column)
+        all(map(_NUMBER.fullmatch, column)) or len(set(column)) <= 0.7 * len(column)
     )

@@ -1,0 +1,90 @@
+"""The measurements of ``scripts/benchmark-speed``. Both forms go through the product's own loop."""
+
+import copy
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+import torch
+from torch_geometric.data import Batch, Data
+
+from support.textbook import textbook_form
+from syngraph.cli import terminal
+from syngraph.cli.errors import reported
+from syngraph.config import Precision, Training
+from syngraph.corpus.reading import ReadOptions
+from syngraph.jobs.data import training_corpus
+from syngraph.model import Network
+from syngraph.presets import PRESETS
+from syngraph.runtime import Runtime
+from syngraph.trained.model import Epoch
+from syngraph.training.fit import training_rows, untrained_model
+from syngraph.training.loop import build_optimizer, labelled_graphs, train_epoch
+
+PRESET = "syntax-at-capsnet"
+WARM_UP_ROWS = 100
+
+
+@click.command()
+@click.argument("data", type=Path)
+@reported()
+def benchmark(data: Path) -> None:
+    terminal.set_up()
+    corpus, config = training_corpus(data, {}, ReadOptions(), PRESETS[PRESET], workers=None)
+    train, val = training_rows(corpus, config)
+    torch.manual_seed(config.training.seed)
+    model = untrained_model(corpus, train, val, config, preset=PRESET)
+    graphs = labelled_graphs(model, train)
+    longest = max(graph.num_nodes for graph in graphs)
+    fast = model.network.eval()
+    textbook = textbook_form(fast, padded_to=longest)
+
+    sample = Batch.from_data_list(graphs[: config.training.batch_size])
+    with torch.no_grad():
+        torch.testing.assert_close(textbook(sample), fast(sample), atol=1e-5, rtol=0)
+
+    # The fast form runs on both sides of the baseline, so that a drift in load shows.
+    before = first_epoch(fast, graphs, config.training, "auto")
+    baseline = first_epoch(textbook, graphs, config.training, "fp32")
+    after = first_epoch(fast, graphs, config.training, "auto")
+    in_fp32 = first_epoch(fast, graphs, config.training, "fp32")
+
+    timed = {
+        f"textbook, fp32, padded to {longest} words": baseline,
+        "fast, before": before,
+        "fast, after": after,
+        "fast, fp32": in_fp32,
+    }
+    rows = [
+        (
+            name,
+            f"{e.train_seconds:.1f}",
+            f"{baseline.train_seconds / e.train_seconds:.1f}x",
+            f"{e.loss:.4f}",
+        )
+        for name, e in timed.items()
+    ]
+    processor = torch.cpu.get_capabilities().get("cpu_name", "CPU")
+    click.echo(
+        f"One epoch: {len(graphs):,} texts in {baseline.steps} steps, on {processor} with "
+        f"{torch.get_num_threads()} threads and torch {torch.__version__}\n"
+    )
+    click.echo(terminal.aligned([("form", "seconds", "speed", "loss"), *rows], numeric={1, 2, 3}))
+    ratio = baseline.train_seconds / statistics.mean([before.train_seconds, after.train_seconds])
+    click.echo(f"\nThe fast form is {ratio:.1f} times faster.")
+
+
+def first_epoch(
+    network: Network, graphs: Sequence[Data], settings: Training, precision: Precision
+) -> Epoch:
+    """From the same weights each time, after a few untimed steps on a spare copy."""
+    runtime = Runtime.choose("cpu", precision)
+    for rows in (graphs[:WARM_UP_ROWS], graphs):
+        fresh = copy.deepcopy(network)
+        epoch = train_epoch(fresh, build_optimizer(fresh, settings), rows, settings, runtime, 1)
+    return epoch
+
+
+if __name__ == "__main__":
+    benchmark()

@@ -1,0 +1,66 @@
+"""Syntax-AT-CapsNet as its equations read: the baseline of the speed benchmark."""
+
+import copy
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+from torch_geometric.data import Batch
+
+from syngraph.model import Features, Network
+from syngraph.nn.routed_head import RoutedCapsuleHead
+from syngraph.nn.routing import Routing, squash
+from syngraph.nn.states import States
+from syngraph.tree import Tree
+
+
+def textbook_form(network: Network, *, padded_to: int) -> Network:
+    """A copy with the same weights, which builds every vote and pads every text alike."""
+    network = copy.deepcopy(network)
+    head = network.head
+    assert isinstance(head, RoutedCapsuleHead)
+    head.add_module("window_routing", RoutingWithVotes(head.window_routing))
+    head.add_module("class_routing", RoutingWithVotes(head.class_routing))
+    network.features = Padded(network.features, padded_to)
+    return network
+
+
+class RoutingWithVotes(nn.Module):
+    """Written with care, as batched products, so that the baseline is no straw man."""
+
+    def __init__(self, fast: Routing) -> None:
+        super().__init__()
+        assert not fast.leaky
+        assert not fast.amend
+        self.weight = fast.weight
+        self.rounds = fast.rounds
+        self.squash_constant = fast.squash_constant
+
+    def forward(self, u: Tensor, scale: Tensor | float = 1.0) -> Tensor:
+        # (outputs, groups, inputs, width), a layout that no later product has to copy.
+        votes = (u.flatten(0, 1) @ self.weight.mT).unflatten(1, u.shape[:2])
+        logits = votes.new_zeros(votes.shape[:3])
+        for round_ in range(1, self.rounds + 1):
+            s = (logits.softmax(0)[..., None, :] @ votes).squeeze(-2).transpose(0, 1)
+            v = squash(s * scale, self.squash_constant)
+            if round_ < self.rounds:
+                logits = logits + torch.einsum("jgiv,gjv->jgi", votes, v)
+        return v
+
+
+class Padded(nn.Module):
+    def __init__(self, features: Features, words: int) -> None:
+        super().__init__()
+        self.features = features
+        self.words = words
+        self.width = features.width
+        self.typical_length = features.typical_length
+
+    def attach(self, trees: Sequence[Tree]) -> Iterator[dict[str, Tensor]]:
+        return self.features.attach(trees)
+
+    def forward(self, graphs: Batch) -> States:
+        states = self.features(graphs)
+        missing = self.words - states.mask.size(1)
+        return States(pad(states.x, (0, 0, 0, missing)), pad(states.mask, (0, missing)))

@@ -1,0 +1,28 @@
+"""The errors that a user can act on, as a message without a traceback."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from syngraph.cli.terminal import inert
+from syngraph.errors import InputError, SyngraphError
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Exit with 2 for bad input or an unusable path, and with 1 for a job that failed."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # Click ends quietly, as `| head` expects.
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}.", 2)
+    except SyngraphError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"Error: {inert(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,117 @@
+import logging
+import os
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from gensim import downloader
+from stanza.resources import common
+
+from syngraph.cli.main import main
+from syngraph.disk.cache import cache_folder
+from syngraph.disk.digests import file_digest
+from tests.support.samples import SMALL_OPTIONS, reviews, write_csv
+from tests.support.server import Server
+
+TESTS = Path(__file__).parent
+
+
+def send_downloads_to(server, folder, patch):
+    """Point every download at ``server``, and every place that keeps one into ``folder``."""
+    patch.setenv("SYNGRAPH_CACHE", str(folder / "cache"))
+    patch.setenv("HF_ENDPOINT", f"{server.url}/hub")
+    patch.setenv("SYNGRAPH_CONDA_CHANNEL", f"{server.url}/conda")
+    patch.setenv("STANZA_RESOURCES_DIR", str(folder / "stanza"))
+    patch.setenv("STANZA_RESOURCES_URL", f"{server.url}/stanza")
+    patch.setattr(common, "DEFAULT_MODEL_DIR", str(folder / "stanza"))
+    patch.setattr(common, "DEFAULT_RESOURCES_URL", f"{server.url}/stanza")
+    patch.setattr(downloader, "BASE_DIR", str(folder / "gensim-data"))
+    patch.setattr(downloader, "DATA_LIST_URL", f"{server.url}/gensim/list.json")
+    patch.setattr(downloader, "DOWNLOAD_BASE_URL", f"{server.url}/gensim")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """A cache with only the spaCy models that scripts/test fetched, and no way to get more."""
+    models = [*cache_folder().glob("spacy-*/en_core_web_sm"), *cache_folder().glob("spacy-*/*_md")]
+    with Server() as empty, pytest.MonkeyPatch.context() as patch:
+        send_downloads_to(empty, tmp_path_factory.mktemp("home"), patch)
+        for model in models:
+            shutil.copytree(model, cache_folder() / model.parent.name / model.name)
+        yield
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """As on a new machine: nothing is on disk, and all downloads come from this server."""
+    with Server() as server:
+        send_downloads_to(server, tmp_path / "home", monkeypatch)
+        yield server
+
+
+@pytest.fixture
+def notes(caplog):
+    """Everything that syngraph has said so far, as ``notes.text``."""
+    log = logging.getLogger("syngraph")
+    log.addHandler(caplog.handler)
+    with caplog.at_level(logging.INFO, "syngraph"):
+        yield caplog
+    log.removeHandler(caplog.handler)
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = Path(os.environ.get("SYNGRAPH_TEST_DATA", "unset"))
+    if not folder.is_dir():
+        pytest.skip("SYNGRAPH_TEST_DATA does not name a folder of real corpora")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_stanza(corpora, request):
+    """The folder of a real Stanza pipeline. It is trained once, and kept in pytest's cache."""
+    recipe = TESTS / "support" / "tiny_stanza.py"
+    folder = request.config.cache.mkdir(f"stanza-{version('stanza')}-{file_digest(recipe)[:8]}")
+    if not (folder / "resources.json").exists():
+        command = [sys.executable, recipe, corpora / "ewt" / "dev.conllu", folder]
+        subprocess.run(command, check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Run a command, check its exit status, and give its ``stdout`` and ``stderr``."""
+
+    def run(*arguments, status=0, stdin=None):
+        arguments = [str(argument) for argument in arguments]
+        result = CliRunner().invoke(main, arguments, input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("data"), reviews()
+    for name, part in (("train", rows[:160]), ("dev", rows[160:200]), ("test", rows[200:])):
+        write_csv(folder / f"{name}.csv", part)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def prepared(run, data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prepared") / "prepared"
+    run("preprocess", data, "--out", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(run, prepared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model") / "model"
+    run("train", prepared, "--model", "syntax-at-capsnet", "--out", folder, *SMALL_OPTIONS)
+    return folder

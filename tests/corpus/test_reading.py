@@ -1,0 +1,185 @@
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pytest
+from gensim.test.utils import datapath
+
+from syngraph.corpus.reading import ReadOptions, read_file
+from syngraph.errors import InputError
+
+ROWS = [
+    ("A naïve film, but a warm one", "good"),
+    ('They call it "art"; I don’t', "bad"),
+    ("good start\n\nweak ending", "bad"),
+    ("null", "NA"),
+    ("Worth every café crème", "good"),
+]
+
+
+def table(rows=ROWS, header=("text", "label"), **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows(
+        [*filter(None, [header]), *rows]
+    )
+    return out.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", labelled=True, remembered=None, **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        source = read_file(path, ReadOptions(**options), labelled=labelled, remembered=remembered)
+        assert [e.row for e in source.examples] == list(range(1, len(source.examples) + 1))
+        return [(e.text, "|".join(e.labels)) if labelled else e.text for e in source.examples]
+
+    return read
+
+
+SAVED_OTHERWISE = {
+    "clean": table(),
+    "byte order mark": table().encode("utf-8-sig"),
+    "UTF-16": table(delimiter="\t").encode("utf-16"),
+    "UTF-16 without its mark": table().encode("utf-16-le"),
+    "Windows-1252": table().encode("cp1252"),
+    "gzip": gzip.compress(table().encode()),
+    "CRLF": table(lineterminator="\r\n"),
+    "semicolons": table(delimiter=";"),
+    "tabs": table(delimiter="\t"),
+    "all quoted": table(quoting=csv.QUOTE_ALL),
+    "backslashes": table(doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),
+    "sep line": "sep=;\n" + table(delimiter=";"),
+    "title": "Reviews, exported on Monday\n\n" + table(),
+    "padded title": "Reviews,\n,\n" + table(),
+    "title over unknown names": "Umfrage;\n" + table(ROWS, ("Satz", "Urteil"), delimiter=";"),
+    "empty rows": "\n" + table(ROWS[:2]) + ",\n\n" + table(ROWS[2:], None) + "\n,\n",
+    "joined files": table(ROWS[:2]) + table(ROWS[2:]),
+    "no final line break": table().rstrip("\n"),
+    "other usual names": table(header=(" Review", "SENTIMENT ")),
+    "unknown names": table(header=("Satz", "Urteil")),
+    "label first": table([row[::-1] for row in ROWS], ("label", "text")),
+    "index column": table([(i, *row) for i, row in enumerate(ROWS)], ("", "review", "verdict")),
+    "empty last column": table([(*row, "") for row in ROWS], ("text", "label", "")),
+    "no header": table(header=None),
+    "no header, label first": table([row[::-1] for row in ROWS], None, delimiter="\t"),
+    "JSON Lines": "".join(json.dumps({"text": t, "label": x}) + "\r\n\n" for t, x in ROWS),
+    "code fence": f"```csv\n{table()}```\n",
+    "JSON comment": "// export\n" + "\n".join(json.dumps({"text": t, "label": x}) for t, x in ROWS),
+    "JSON array": json.dumps([{"Text": t, "labels": [x]} for t, x in ROWS], indent=2),
+}
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.txt"])
+@pytest.mark.parametrize("form", SAVED_OTHERWISE)
+def test_every_way_of_saving_a_table_reads_the_same(read, form, name):
+    assert read(SAVED_OTHERWISE[form], name) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('text\tlabel\n"Wow\tgood\nso "so"\tbad\n', [('"Wow', "good"), ('so "so"', "bad")]),
+        ('text\tlabel\n"Wow\tgood\nabout 5"\tbad\n', [('"Wow', "good"), ('about 5"', "bad")]),
+        ('label, text\ngood, "yes, yes"\n', [("yes, yes", "good")]),
+        ("text,label\nno label\n,good\n", [("no label", ""), ("", "good")]),
+        ("text,label\nx y,1.1\nx z,1.10\n", [("x y", "1.1"), ("x z", "1.10")]),
+        ("text,label\nx y, b | a |b\n", [("x y", "b|a")]),
+        ("text,label\nx y,\"['a', 'b c']\"\nx z,[red]\n", [("x y", "a|b c"), ("x z", "[red]")]),
+        ("text,label\na\x00b\u2028c,good\n", [("a\x00b\u2028c", "good")]),
+        (
+            "is it on,question\nso is it,question\n",
+            [("is it on", "question"), ("so is it", "question")],
+        ),
+        ("__label__a __label__b x, y\n\nz w __label__a\n", [("x, y", "a|b"), ("z w", "a")]),
+        ('{"text": "a", "label": 5.0}\n{"label": 1.10, "text": null}', [("a", "5"), ("", "1.10")]),
+        ('{"text": "cut \\ud83d", "label": true}', [("cut \ufffd", "true")]),
+    ],
+)
+def test_awkward_rows(read, content, expected):
+    assert read(content) == expected
+
+
+def test_a_huge_cell(read):
+    rows = [("word " * 40_000, "good"), ("short one", "bad")]
+    assert read(table(rows)) == rows
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Очень хороший фильм, советую посмотреть всем друзьям"),
+        ("cp1250", "Příliš žluťoučký kůň úpěl ďábelské ódy, a přece se mi líbil"),
+        ("cp932", "とても面白い映画でした。もう一度見たいと思います"),
+    ],
+)
+def test_other_legacy_encodings(read, encoding, text):
+    rows = [(f"{text} {number}", "good") for number in range(5)]
+    assert read(table(rows).encode(encoding)) == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("text,label\n", "has no rows"),
+        ('text,label\nfine,a\n"never closed,b\nlost,a\n', "line 3: a quote opens"),
+        ('text,label\n"never closed,b\nlost,a\n"x, y",b\n', "line 2: a quote opens"),
+        ("text,label\nfine,a\nslow, but fine,a\n", "line 3: this row has 3 cells"),
+        ("title,body,label\nAn old tale,It was long,a\n", "'title', 'body'.*--text-column"),
+        ("text,topic,rating\nx y,a,1\n", "'topic', 'rating'.*--label-column"),
+        ("text\nx y\n", "no label column"),
+        ("id,label\n1,a\n2,b\n", "no text column"),
+        ('{"text": "a", "label": "b"}\n{"text": "a"\n{"text": "c"}', "line 2: .* not valid JSON"),
+        ('{"text": "a", "label": "b"}\n[1]', "row 2: expected an object"),
+        ("text,label\ncafé crème,a\n".encode() + b"caf\xe9,b\n", "line 3: this is not utf-8"),
+        (b"PK\x03\x04 and so on", "spreadsheet"),
+        (gzip.compress(table().encode())[:-20], "damaged gzip"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_place(read, content, message):
+    with pytest.raises(InputError, match=rf"data\.csv.*{message}"):
+        read(content)
+
+
+def test_named_columns_are_joined_in_order(read):
+    content = table([("Hi", "It broke", "bug"), ("", "Why?", "ask")], ("Subject", "Body", "Kind"))
+    found = read(content, text_columns=("body", "subject"), label_column="kind")
+    assert found == [("It broke\n\nHi", "bug"), ("Why?", "ask")]
+    with pytest.raises(InputError, match=r"no column 'bodi'\. Did you mean 'Body'"):
+        read(content, text_columns=("bodi",))
+
+
+def test_remembered_columns_apply_only_where_they_exist(read, notes):
+    remembered = ReadOptions(text_columns=("a", "b"))
+    assert read("b,a\nx,y\n", labelled=False, remembered=remembered) == ["y\n\nx"]
+    assert read("id,text\n1,y\n", labelled=False, remembered=remembered) == ["y"]
+    assert "learned from the columns 'a', 'b'" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("new.txt", "fine\n   \nbad\n\n", ["fine", "   ", "bad", ""]),
+        ("new.txt", "slow, but fine\nlong, and dull\n", ["slow, but fine", "long, and dull"]),
+        ("new.txt", '"Wow" I said\n[sic] it was', ['"Wow" I said', "[sic] it was"]),
+        ("new.txt", '["Wow"] I said\n{"x"} y', ['["Wow"] I said', '{"x"} y']),
+        ("new.csv", 'Review\n"a, b"\n""\n\nc\n', ["a, b", "", "c"]),
+        ("new.csv", "text\nslow, but fine\nlong, and dull\n", ["slow, but fine", "long, and dull"]),
+        ("new.csv", '"a, b"\nc d\n', ["a, b", "c d"]),
+        ("new.csv", "row,label,comment\n7,,x y\n", ["x y"]),
+        ("new.csv", "id,texto\n1,muy bien\n2,muy mal\n", ["muy bien", "muy mal"]),
+        ("new.csv", "text,label\n", []),
+    ],
+)
+def test_files_to_predict_need_no_labels(read, name, content, expected):
+    assert read(content, name, labelled=False) == expected
+
+
+def test_the_real_fasttext_file_inside_gensim(notes):
+    source = read_file(Path(datapath("pang_lee_polarity.cor")), ReadOptions(), labelled=True)
+    assert source.examples[0].text == "simplistic , silly and tedious ."
+    assert "fastText lines, 200 rows, text in 'text', 2 labels in 'label'" in notes.text
+    assert "read as cp1252" in notes.text

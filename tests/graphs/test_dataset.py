@@ -1,0 +1,88 @@
+import pickle
+from dataclasses import replace
+
+import pytest
+import torch
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import GCN, global_max_pool
+
+import syngraph
+from syngraph.corpus.reading import ReadOptions
+from syngraph.graphs import prepared as prepared_data
+from syngraph.graphs.encoding import GraphEncoder
+from syngraph.parsing.parser import ParsedWith
+from tests.support.samples import parsed, reviews, tree_of
+
+
+def store(folder, examples):
+    splits = {"train": examples}
+    prepared_data.write_prepared(
+        folder, splits, key="", reading=ReadOptions(), parsing=ParsedWith()
+    )
+
+
+def test_a_stock_pyg_model_trains_through_pygs_own_loader(prepared):
+    train, test = (
+        syngraph.GraphDataset(prepared, split=split, vectors="spacy:en_core_web_md")
+        for split in ("train", "test")
+    )
+    torch.manual_seed(0)
+    gcn = GCN(train.num_features, 32, num_layers=2, out_channels=train.num_classes)
+    optimizer = torch.optim.Adam(gcn.parameters(), lr=0.02)
+
+    def logits(batch):
+        return global_max_pool(gcn(batch.x, batch.edge_index), batch.batch)
+
+    for _ in range(10):
+        for batch in DataLoader(train, batch_size=16, shuffle=True):
+            optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(logits(batch), batch.y).backward()
+            optimizer.step()
+    [batch] = DataLoader(test, batch_size=len(test))
+    assert (logits(batch).argmax(1) == batch.y).float().mean() >= 0.9
+
+
+def test_an_item_is_its_tree(prepared):
+    graphs = syngraph.GraphDataset(prepared, "dev", vectors="learned")[5:]
+    graph, tree = graphs[0], graphs.tree(0)
+    assert (tree.text, graphs.labels[graph.y.item()]) == reviews()[165]
+    assert (graph.x.shape, graph.x.dtype, graph.y.shape) == ((len(tree), 300), torch.float32, (1,))
+    edges = zip(*graph.edge_index.tolist(), graph.edge_type.tolist(), strict=True)
+    assert [(head, word, graphs.relations[kind]) for head, word, kind in edges] == [
+        (word.head, position, word.relation)
+        for position, word in enumerate(tree.rows())
+        if word.head is not None
+    ]
+    assert torch.equal(pickle.loads(pickle.dumps(graphs))[0].x, graph.x)
+
+
+def test_multi_label_targets_and_a_text_without_edges(tmp_path):
+    store(tmp_path, parsed([("Superb", "c|a"), ("so so", "b")]))
+    graph = syngraph.GraphDataset(tmp_path, vectors="learned")[0]
+    assert graph.y.tolist() == [[1, 0, 1]]
+    assert (graph.edge_index.shape, graph.edge_index.dtype) == ((2, 0), torch.long)
+
+
+def test_an_unseen_relation_gets_id_zero():
+    encoder = GraphEncoder(labels=[], relations=["<unknown>", "dep"], multi_label=False)
+    tree = replace(tree_of("a b c"), relations=("root", "dep", "new"))
+    assert encoder.graph(tree).edge_type.tolist() == [1, 0]
+
+
+def test_examples_come_back_whole_across_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(prepared_data, "SHARD_ROWS", 7)
+    examples = parsed([*reviews()[:20], ("a\x00b 🙂", "=1+1")])
+    examples[3] = replace(examples[3], group="customer", tree=examples[3].tree.keeping([0, 2]))
+    store(tmp_path, examples)
+    corpus, info = prepared_data.open_prepared(tmp_path)
+    found = corpus.splits["train"]
+    assert (len(info.splits["train"].shards), info.splits["train"].cut_texts) == (3, 1)
+    assert list(found) == found[:] == examples
+    assert found[-1] == examples[-1]
+
+
+def test_a_missing_split_is_named(prepared):
+    with pytest.raises(
+        syngraph.InputError, match="no split 'holdout', only 'train', 'val', 'test'"
+    ):
+        syngraph.GraphDataset(prepared, "holdout")

@@ -1,0 +1,102 @@
+"""Small corpora and trees that the tests make up."""
+
+import csv
+import random
+from itertools import product
+
+from syngraph.corpus.example import ParsedExample
+from syngraph.tree import Tree, Word
+
+THINGS = "film story music acting ending script plot cast dialogue camera".split()
+FRAMES = ("The {} was {}.", "I found the {} {}.", "Honestly, that {} is really {}!")
+OPINIONS = {
+    "positive": "great lovely superb delightful".split(),
+    "negative": "awful dull clumsy tedious".split(),
+}
+# The real architecture, narrow enough to train in a second or two.
+SMALL = {
+    "features.vectors": "learned",
+    "features.learned_width": 24,
+    "head.primary_capsules": 4,
+    "head.window_capsules": 4,
+    "head.capsule_width": 8,
+    "training.learning_rate": 0.01,
+    "training.min_steps": 40,
+}
+SMALL_OPTIONS = [f"--set={key}={value}" for key, value in SMALL.items()]
+
+
+def reviews():
+    """240 distinct (text, label) rows, in which one word decides the label."""
+    rows = [
+        (frame.format(thing, word), label)
+        for label, words in OPINIONS.items()
+        for frame, thing, word in product(FRAMES, THINGS, words)
+    ]
+    random.Random(0).shuffle(rows)
+    return rows
+
+
+def write_csv(path, rows, header=("text", "label")):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def tree_of(words, heads=None):
+    """By default each word hangs from the one before it."""
+    words = words.split() if isinstance(words, str) else words
+    heads = [None, *range(len(words) - 1)][: len(words)] if heads is None else heads
+    rows, start = [], 0
+    for word, head in zip(words, heads, strict=True):
+        rows.append(
+            Word(word, (start, start + len(word)), head, "root" if head is None else "dep", "X")
+        )
+        start += len(word) + 1
+    return Tree.from_sentences(" ".join(words), [rows])
+
+
+def parsed(rows):
+    return [
+        ParsedExample(row, tree_of(text), tuple(label.split("|")), None)
+        for row, (text, label) in enumerate(rows, start=1)
+    ]
+
+
+def conllu(rows):
+    """(tree, label) rows as the text of a CoNLL-U file."""
+    lines = []
+    for tree, label in rows:
+        lines.append(f"# label = {label}")
+        for number, word in enumerate(tree.rows(), start=1):
+            head = 0 if word.head is None else word.head + 1
+            lines.append(f"{number}\t{word.text}\t_\tX\t_\t_\t{head}\t{word.relation}\t_\t_")
+        lines.append("")
+    return "\n".join(lines) + "\n"
+
+
+def assert_forest(tree):
+    """Every word has a place in the text and leads up to a root."""
+    for position, (start, end) in enumerate(tree.spans):
+        assert 0 <= start < end <= len(tree.text)
+        seen, word = set(), position
+        while word is not None:
+            assert word not in seen
+            assert 0 <= word < len(tree)
+            seen.add(word)
+            word = tree.heads[word]
+
+
+class ChainParser:
+    """A user's own parser: it splits at spaces, and remembers what it was asked."""
+
+    name = "chain"
+
+    def __init__(self, version="1"):
+        self.version = version
+        self.asked = []
+
+    def parse(self, texts):
+        self.asked += texts
+        return [tree_of(text) for text in texts]

@@ -1,0 +1,126 @@
+import random
+
+import pytest
+import torch
+from support.textbook import textbook_form
+from torch_geometric.data import Batch
+
+from syngraph.config import Config
+from syngraph.features.word_table import build_word_vectors
+from syngraph.graphs.encoding import GraphEncoder
+from syngraph.model import build_network
+from syngraph.nn import routed_head, routing
+from tests.support import equations
+from tests.support.samples import SMALL, tree_of
+
+ZHAO = {"head.orphan": True, "head.leaky": True, "head.amend": True, "head.squash_constant": 0.5}
+
+
+def random_tree(words):
+    chance = random.Random(words)
+    heads = [chance.randrange(word) if word else None for word in range(words)]
+    return tree_of([f"w{chance.randrange(500)}" for _ in range(words)], heads)
+
+
+def network_for(trees, changes, labels=3):
+    """With every weight nudged, so that none is left at a zero or a one that hides it."""
+    torch.manual_seed(0)
+    config = Config().changed({"features.vectors": "learned"} | changes)
+    network = build_network(config, build_word_vectors(trees, config.features), labels=labels)
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter += 0.01 * torch.randn_like(parameter)
+    return network.eval()
+
+
+def batch_of(network, trees):
+    encoder = GraphEncoder(labels=[], relations=[], multi_label=False)
+    attached = zip(trees, network.features.attach(trees), strict=True)
+    return Batch.from_data_list(
+        [encoder.graph(t, y=torch.tensor([1]), **own) for t, own in attached]
+    )
+
+
+def scores_by_the_equations(network, tree, *, zhao):
+    context, head, n = network.context, network.head, len(tree)
+    constant = 0.5 if zhao else 1.0
+
+    def route(layer, inputs, scale=1.0):
+        matrices, biases = layer.weight[..., :-1], layer.weight[..., -1]
+        settings = {"leaky": zhao, "amend": zhao, "constant": constant, "scale": scale}
+        return list(equations.route(inputs, matrices, biases, **settings))
+
+    x = network.features.vectors(tree)
+    x1 = equations.attention(context.attention, x)
+    x2 = equations.syntax(context.syntax, x, equations.adjacency(tree.heads))
+    w1, w2 = context.attention_weights.weight, context.syntax_weights.weight
+    x3 = [w1[min(t, 2)] * x1[t] + w2[min(t, 2)] * x2[t] for t in range(n)]
+    padded = [0 * x3[0], *x3, 0 * x3[0]]
+    ngrams = [head.convolution(torch.cat(padded[t : t + 3])).relu() for t in range(n)]
+    primary = [[equations.squash(s, constant) for s in head.primary(g).split(8)] for g in ngrams]
+    windows = [[u for at in primary[max(0, t - 1) : t + 2] for u in at] for t in range(n)]
+    capsules = [v for window in windows for v in route(head.window_routing, window)]
+    classes = route(head.class_routing, capsules, scale=3 / (8 * n**0.5))
+    return torch.stack([capsule.norm() for capsule in classes[:3]])
+
+
+@pytest.mark.parametrize("zhao", [False, True])
+def test_the_whole_network_equals_the_equations(zhao):
+    trees = [random_tree(words) for words in (6, 1, 4)]
+    changes = SMALL | {"context.positions": 3} | (ZHAO if zhao else {})
+    network = network_for(trees, changes).double()
+    expected = torch.stack([scores_by_the_equations(network, tree, zhao=zhao) for tree in trees])
+    torch.testing.assert_close(network(batch_of(network, trees)), expected)
+
+
+@pytest.mark.parametrize("changes", [{}, ZHAO])
+@pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 0.02)])
+def test_scores_do_not_depend_on_batch_neighbours(changes, bf16, tolerance):
+    trees = [random_tree(words) for words in (2, 200, 1, 17, 0)]
+    network = network_for(trees, changes)
+    with torch.no_grad(), torch.autocast("cpu", enabled=bf16):
+        alone = torch.cat([network(batch_of(network, [tree])) for tree in trees])
+        together = network(batch_of(network, trees))
+        backwards = network(batch_of(network, trees[::-1])).flip(0)
+    assert alone.std() > 2 * tolerance
+    torch.testing.assert_close(together, alone, atol=tolerance, rtol=0)
+    torch.testing.assert_close(backwards, alone, atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, ZHAO, {"context.attention": False}, {"context.syntax": False}]
+)
+def test_every_parameter_gets_a_finite_gradient(changes):
+    trees = [random_tree(words) for words in (9, 1, 0)]
+    network = network_for(trees, SMALL | changes).train()
+    network.loss(batch_of(network, trees)).backward()
+    for name, parameter in network.named_parameters():
+        assert parameter.grad.isfinite().all(), name
+        assert parameter.grad.any(), name
+
+
+@pytest.mark.parametrize("labels", [2, 25])
+@pytest.mark.parametrize("words", [8, 300])
+def test_no_squash_starts_out_flat(words, labels, monkeypatch):
+    lengths, squash = [], routing.squash
+
+    def measuring(s, constant):
+        lengths.append(s.norm(dim=-1).mean().item())
+        return squash(s, constant)
+
+    monkeypatch.setattr(routing, "squash", measuring)
+    monkeypatch.setattr(routed_head, "squash", measuring)
+    trees = [random_tree(words)]
+    network = network_for(trees, {}, labels)
+    network(batch_of(network, trees))
+    assert len(lengths) == 7
+    assert 0.2 < min(lengths) < max(lengths) < 5
+
+
+def test_the_benchmarks_baseline_is_the_same_model():
+    trees = [random_tree(words) for words in (7, 3)]
+    fast = network_for(trees, SMALL).double()
+    textbook, batch = textbook_form(fast, padded_to=20), batch_of(fast, trees)
+    torch.testing.assert_close(textbook(batch), fast(batch))
+    gradients = [torch.autograd.grad(n.loss(batch), list(n.parameters())) for n in (textbook, fast)]
+    torch.testing.assert_close(*gradients)

@@ -1,0 +1,113 @@
+import random
+
+import pytest
+import torch
+
+from syngraph.config import Config
+from syngraph.corpus.example import ParsedExample
+from syngraph.corpus.reading import ReadOptions
+from syngraph.errors import InputError, TrainingError
+from syngraph.parsing.corpora import ParsedCorpus
+from syngraph.parsing.parser import ParsedWith
+from syngraph.runtime import Runtime
+from syngraph.trained.predictor import Predictor
+from syngraph.training.fit import fit
+from tests.support.samples import SMALL, parsed, reviews, tree_of
+
+CPU = Runtime.choose("cpu")
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
+    pytest.param("mps", marks=pytest.mark.skipif(not torch.mps.is_available(), reason="no MPS")),
+]
+
+
+def trained(changes=None, runtime=CPU, **splits):
+    corpus = ParsedCorpus(splits or {"train": parsed(reviews())}, ReadOptions(), ParsedWith())
+    return fit(corpus, Config().changed(SMALL | (changes or {})), runtime, preset="test")
+
+
+def accuracy(model, examples, runtime=CPU):
+    return Predictor(model, runtime).evaluate_parsed(examples).accuracy
+
+
+def same_weights(first, second):
+    pairs = zip(
+        first.network.state_dict().values(), second.network.state_dict().values(), strict=True
+    )
+    return all(torch.equal(a, b) for a, b in pairs)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("device", DEVICES)
+def test_learns_and_repeats_itself_from_a_seed(device, precision):
+    runtime, rows = Runtime.choose(device, precision), parsed(reviews())
+    first, again, other = (
+        trained({"training.seed": seed}, runtime, train=rows[:200]) for seed in (1, 1, 2)
+    )
+    assert accuracy(first, rows[200:], runtime) >= 0.9
+    assert not same_weights(first, other)
+    assert device == "mps" or same_weights(first, again)
+
+
+def test_the_callers_random_state_is_left_alone():
+    before = torch.get_rng_state()
+    trained({"training.epochs": 1})
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_stops_early_and_keeps_the_best_epoch():
+    rows = reviews()
+    # The better the model learns, the worse it does on flipped labels.
+    flipped = parsed(
+        (text, "negative" if x == "positive" else "positive") for text, x in rows[200:]
+    )
+    changes = {"training.min_steps": 0, "training.patience": 3}
+    model = trained(changes, train=parsed(rows[:200]), val=flipped)
+    scores = [epoch.val_score for epoch in model.history]
+    assert len(scores) == model.info.best_epoch + 3 < 20
+    assert accuracy(model, flipped) == max(scores) > scores[-1]
+
+
+def test_test_rows_have_no_influence():
+    rows, changes = parsed(reviews()), {"training.epochs": 2}
+    with_test = trained(changes, train=rows, test=parsed([("unseen words", "new label")]))
+    assert same_weights(with_test, trained(changes, train=rows))
+
+
+def test_too_few_rows_take_a_fixed_number_of_steps(notes):
+    model = trained(train=parsed(reviews()[:30]))
+    assert "30 rows are too few to validate on" in notes.text
+    assert sum(epoch.steps for epoch in model.history) == SMALL["training.min_steps"]
+    assert {epoch.val_score for epoch in model.history} == {None}
+    assert model.info.best_epoch == len(model.history)
+
+
+def test_several_labels_in_a_row_make_a_multi_label_model():
+    rows = parsed(
+        (text, f"{label}|sure" if "really" in text else label) for text, label in reviews()
+    )
+    model = trained({"training.min_steps": 150}, train=rows[:200])
+    assert model.info.multi_label
+    assert accuracy(model, rows[200:]) >= 0.9
+
+
+@pytest.mark.parametrize(("syntax", "expected"), [(True, 1.0), (False, 0.5)])
+def test_the_tree_alone_can_decide_the_label(syntax, expected):
+    # The same words, with a different grandchild under the root.
+    heads = {"left": [1, 2, None, 2, 2], "right": [2, 2, None, 2, 3]}
+    labels = [*heads] * 25
+    random.Random(0).shuffle(labels)
+    rows = [ParsedExample(0, tree_of("a b c d e", heads[x]), (x,), None) for x in labels]
+    model = trained({"context.syntax": syntax, "training.min_steps": 200}, train=rows)
+    assert accuracy(model, rows) == expected
+
+
+def test_a_loss_that_turns_nan_stops_the_run():
+    with pytest.raises(TrainingError, match="epoch 1"):
+        trained({"training.learning_rate": 1e30})
+
+
+def test_a_device_that_is_not_there_is_refused():
+    with pytest.raises(InputError, match=r"no device 'cuda:99'.*cpu"):
+        Runtime.choose("cuda:99")
