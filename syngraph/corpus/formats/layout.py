@@ -55,14 +55,26 @@ def _layout(lines: list[str], delimiter: str, names: frozenset[str], *, skip: in
         return None
     [(width, regular)] = Counter(map(len, rows.values())).most_common(1)
     cells = list(rows.values())
-    for position, line in enumerate(list(rows)[:_TITLE_ROWS]):
-        row, below = cells[position], cells[position + 1 :]
-        known = sum(name_key(cell) in names for cell in row)
-        under_titles = all(_filled(title) < max(2, _filled(row)) for title in cells[:position])
-        if known >= 2 or (under_titles and len(row) >= width and _is_header(row, below, known)):
-            fitting = 1 + sum(len(other) == len(row) for other in below)
-            return Layout(delimiter, len(row), line, known > 0, fitting / (1 + len(below)))
-    return Layout(delimiter, width, None, False, regular / len(rows)) if width > 1 else None
+    position = _header_position(cells, width, names)
+    if position is None:
+        return Layout(delimiter, width, None, False, regular / len(rows)) if width > 1 else None
+    header, table = cells[position], cells[position:]
+    regularity = sum(len(row) == len(header) for row in table) / len(table)
+    return Layout(
+        delimiter, len(header), list(rows)[position], _known(header, names) > 0, regularity
+    )
+
+
+def _header_position(rows: list[list[str]], width: int, names: frozenset[str]) -> int | None:
+    top = list(enumerate(rows[:_TITLE_ROWS]))
+    for position, row in top:
+        if _known(row, names) >= 2:
+            return position
+    for position, row in top:
+        under_titles = all(_filled(title) < max(2, _filled(row)) for title in rows[:position])
+        if under_titles and len(row) >= width and _is_header(row, rows[position + 1 :], names):
+            return position
+    return None
 
 
 def _rows_by_line(lines: list[str], delimiter: str, skip: int) -> dict[int, list[str]]:
@@ -79,8 +91,13 @@ def _filled(row: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _is_header(row: list[str], below: list[list[str]], known: int) -> bool:
+def _known(row: list[str], names: frozenset[str]) -> int:
+    return len({name_key(cell) for cell in row} & names)
+
+
+def _is_header(row: list[str], below: list[list[str]], names: frozenset[str]) -> bool:
     """Whether ``row``, with at most one usual name in it, stands apart from the rows below."""
+    known = _known(row, names)
     if len(row) < 2 or (_filled(row) < 2 and not (known and not row[0])):
         return False
     others = [other for other in below if len(other) == len(row) and other != row]
