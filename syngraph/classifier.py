@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from syngraph.config import Config, Keep, Precision
-from syngraph.corpus.checks import check_corpus
+from syngraph.corpus.checks import check_corpus, note_unknown_labels
 from syngraph.corpus.corpus import Corpus, usable
 from syngraph.corpus.reading import ReadOptions, source_of_texts
 from syngraph.disk.staging import staged_folder
@@ -18,7 +18,7 @@ from syngraph.errors import InputError
 from syngraph.features.vector_sources import resolve_vectors
 from syngraph.parsing.corpora import parse_corpus, parser_for
 from syngraph.parsing.parser import Parser
-from syngraph.presets import DEFAULT_PRESET, find_config
+from syngraph.presets import DEFAULT_PRESET, PRESETS, find_config
 from syngraph.python_input import as_examples, as_label_sets, as_texts, label_names
 from syngraph.runtime import Runtime
 from syngraph.trained.model import LabelValue, TrainedModel
@@ -123,10 +123,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
     ) -> float:
         """Accuracy: the share of texts whose labels are all right."""
-        predicted, truth = as_label_sets(self.predict(X)), as_label_sets(y)
-        if len(predicted) != len(truth):
-            raise InputError(f"There are {len(predicted):,} texts and {len(truth):,} labels.")
-        right = [set(a) == set(b) for a, b in zip(predicted, truth, strict=True)]
+        predictions, label_sets = self._predictions(X), as_label_sets(y)
+        if len(predictions) != len(label_sets):
+            raise InputError(
+                f"There are {len(predictions):,} texts and {len(label_sets):,} labels."
+            )
+        # By stored name, so that the number 1 matches a label that a file gave as "1".
+        names = label_names(label_sets) | {v: name for name, v in self._label_values().items()}
+        truth = [[names[value] for value in row] for row in label_sets]
+        note_unknown_labels(truth, self._predictor.model.info.labels)
+        right = [set(a.labels) == set(b) for a, b in zip(predictions, truth, strict=True)]
         weights = None if sample_weight is None else list(sample_weight)
         return float(np.average(right, weights=weights))
 
@@ -180,5 +186,8 @@ def load(path: PathLike, *, parser: str | Parser | None = None, device: str = "a
             or if its parser's folder has moved.
     """
     model = read_model(Path(path))
-    settings = model.info.settings.differences_from(find_config(DEFAULT_PRESET))
-    return Classifier(parser=parser, settings=settings, device=device)._holding(model, parser)
+    preset = model.info.preset if model.info.preset in PRESETS else DEFAULT_PRESET
+    settings = model.info.settings.differences_from(PRESETS[preset])
+    return Classifier(preset, parser=parser, settings=settings, device=device)._holding(
+        model, parser
+    )

@@ -94,7 +94,7 @@ class Training(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     epochs: PositiveInt | Literal["auto"] = "auto"
     min_steps: NonNegativeInt = 300
-    patience: PositiveInt = 3
+    patience: PositiveInt = 4
     batch_size: PositiveInt = 25
     batch_words: PositiveInt = 5_000
     learning_rate: PositiveFloat = 0.001
@@ -117,7 +117,7 @@ class Config(Settings):
 
     def differences_from(self, other: Self) -> dict[str, object]:
         theirs = other.by_key()
-        return {key: value for key, value in self.by_key().items() if value != theirs[key]}
+        return {key: value for key, value in self.by_key().items() if value != theirs.get(key)}
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with changes such as ``{"head.rounds": 2}``. ``None`` changes nothing."""

@@ -10,6 +10,8 @@ from syngraph.corpus.example import Example, encodable
 from syngraph.errors import InputError
 from syngraph.trained.model import LabelValue
 
+_NAMES_PLEASE = "Give a text's several labels as a list of their names."
+
 
 def as_texts(texts: Iterable[object]) -> list[str]:
     """A missing value becomes a blank text."""
@@ -23,13 +25,11 @@ def as_texts(texts: Iterable[object]) -> list[str]:
 
 def as_label_sets(labels: Iterable[object]) -> list[tuple[LabelValue, ...]]:
     """Each row is one label, or a list, tuple or set of them."""
-    rows = []
-    for row in _column(labels, "labels"):
-        if isinstance(row, set | frozenset):
-            row = sorted(row, key=str)
-        values = row if isinstance(row, list | tuple | np.ndarray) else [row]
-        rows.append(tuple(dict.fromkeys(_label(v) for v in values if not _is_missing(v))))
-    return rows
+    rows = [_label_list(row) for row in _column(labels, "labels")]
+    widths = set(map(len, rows))
+    if len(widths) == 1 and min(widths) > 1 and all(v in (0, 1) for row in rows for v in row):
+        raise InputError(f"The labels are rows of 0s and 1s. {_NAMES_PLEASE}")
+    return [tuple(dict.fromkeys(row)) for row in rows]
 
 
 def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue, str]:
@@ -63,12 +63,17 @@ def _column(values: Any, what: str) -> list[Any]:
     shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) > 1:
         if shape[1] != 1:
-            raise InputError(
-                f"The {what} must be one column, not of shape {shape}. "
-                "Give a text's several labels as a list of their names."
-            )
+            advice = _NAMES_PLEASE if what == "labels" else ""
+            raise InputError(f"The {what} must be one column, not of shape {shape}. {advice}")
         return list(np.asarray(values, dtype=object)[:, 0])
     return list(values)
+
+
+def _label_list(row: object) -> list[LabelValue]:
+    if isinstance(row, set | frozenset):
+        row = sorted(row, key=str)
+    values = row if isinstance(row, list | tuple | np.ndarray) else [row]
+    return [_label(value) for value in values if not _is_missing(value)]
 
 
 def _label(value: object) -> LabelValue:

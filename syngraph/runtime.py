@@ -52,7 +52,9 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         torch.use_deterministic_algorithms(True, warn_only=True)
     try:
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-            torch.manual_seed(seed)
+            # manual_seed also reseeds every GPU, which a run on the CPU has no cause to do.
+            generator = torch.default_generator if device.type == "cpu" else torch
+            generator.manual_seed(seed)
             yield
     finally:
         if device.type == "cuda":

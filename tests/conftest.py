@@ -37,7 +37,7 @@ def send_downloads_to(server, folder, patch):
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """A cache with only the spaCy models that scripts/test fetched, and no way to get more."""
-    models = [*cache_folder().glob("spacy-*/en_core_web_sm"), *cache_folder().glob("spacy-*/*_md")]
+    models = list(cache_folder().glob("spacy-*/en_core_web_??"))
     with Server() as empty, pytest.MonkeyPatch.context() as patch:
         send_downloads_to(empty, tmp_path_factory.mktemp("home"), patch)
         for model in models:

@@ -63,6 +63,7 @@ def test_a_saved_model_needs_neither_its_place_nor_its_vector_file(tmp_path):
     model.save(tmp_path / "model")
     model.save(tmp_path / "model")
     vectors.unlink()
+    (tmp_path / "model" / "history.jsonl").write_bytes(b"edited")
     loaded = syngraph.load((tmp_path / "model").rename(tmp_path / "moved"))
     texts = [*TEXTS[:5], "The government said nothing"]
     np.testing.assert_array_equal(loaded.predict_proba(texts), model.predict_proba(texts))
@@ -81,6 +82,11 @@ def test_labels_come_back_as_they_were_given(tmp_path, values):
     assert loaded.classes_.tolist() == sorted(values)
     assert loaded.predict(TEXTS).dtype == np.array(labels).dtype
     assert (loaded.classes_[loaded.predict_proba(TEXTS).argmax(1)] == labels).mean() >= 0.9
+
+
+def test_numbers_match_labels_that_were_learned_as_text():
+    numbers = [int(label == "positive") for label in LABELS]
+    assert small().fit(TEXTS, list(map(str, numbers))).score(TEXTS, numbers) >= 0.9
 
 
 def test_lists_of_labels_go_in_and_come_out():
@@ -110,6 +116,7 @@ def test_it_can_be_cloned_and_pickled(fitted, tmp_path):
         (["a", "b"], ["x"], "2 texts and 1 labels"),
         (["a", 5], ["x", "y"], "Text 2 is of type int"),
         (["a", "b"], ["x", 1], "mix strings and numbers"),
+        (["a", "b"], [[1, 0, 0], [0, 1, 0]], "0s and 1s"),
         (["a", "b"], np.eye(2), "one column"),
         (["a", "b"], ["x", "x"], "two or more"),
         ([], [], "no row"),
@@ -123,7 +130,7 @@ def test_wrong_arguments_are_refused(texts, labels, message):
 def test_the_full_model_learns_real_reviews(corpora):
     files = {split: corpora / "cr" / f"{split}.csv" for split in ("train", "val")}
     train, val = read_corpus(files, ReadOptions()).splits.values()
-    model = syngraph.Classifier(vectors="spacy:en_core_web_md", epochs=2)
+    model = syngraph.Classifier(epochs=3)
     model.fit([e.text for e in train], [e.labels for e in train])
     # The majority label is right for under two thirds of them.
     assert model.score([e.text for e in val], [e.labels for e in val]) > 0.72

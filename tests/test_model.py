@@ -114,7 +114,7 @@ def test_no_squash_starts_out_flat(words, labels, monkeypatch):
     network = network_for(trees, {}, labels)
     network(batch_of(network, trees))
     assert len(lengths) == 7
-    assert 0.2 < min(lengths) < max(lengths) < 5
+    assert 0.2 < min(lengths) < max(lengths) < 4
 
 
 def test_the_benchmarks_baseline_is_the_same_model():

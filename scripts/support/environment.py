@@ -1,5 +1,7 @@
 """Make ``.venv`` and install the tested versions. Only the standard library is at hand here."""
 
+from __future__ import annotations  # So that an old Python gets as far as the version check.
+
 import argparse
 import hashlib
 import os

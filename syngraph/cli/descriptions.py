@@ -68,7 +68,7 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
                 (name, f"{counted(split.rows, 'row')}, {split.cut_texts:,} cut")
                 for name, split in info.splits.items()
             ),
-            ("labels", _labels(info.labels, multi_label=info.multi_label)),
+            ("labels", _labels(info.leading.labels, multi_label=info.leading.multi_label)),
             ("parser", _parser(info.parsing)),
         ]
     )
@@ -96,8 +96,8 @@ def describe_installation() -> str:
 
 def _outcome(model: "TrainedModel") -> list[tuple[str, str]]:
     info = model.info
-    rows = [("epoch kept", f"{info.best_epoch} of {len(model.history)}")]
-    if (score := model.history[info.best_epoch - 1].val_score) is not None:
+    rows = [("epoch kept", f"{info.best_epoch} of {info.epochs}")]
+    if (score := info.val_score) is not None:
         rows.append(("validation accuracy", f"{score:.1%} on {counted(info.rows['val'], 'row')}"))
     return rows
 

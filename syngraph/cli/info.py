@@ -4,7 +4,7 @@ import click
 
 from syngraph.cli.descriptions import describe_installation, describe_model, describe_prepared
 from syngraph.errors import InputError
-from syngraph.presets import find_config, to_toml
+from syngraph.presets import PRESETS, find_config, to_toml
 
 
 @click.command()
@@ -19,8 +19,10 @@ def info(subject: str | None) -> None:
         click.echo(describe_installation())
     elif Path(subject).is_dir():
         click.echo(_describe_folder(Path(subject)))
-    else:
+    elif subject in PRESETS or Path(subject).is_file():
         click.echo(to_toml(find_config(subject)), nl=False)
+    else:
+        raise InputError(f"{subject!r} is neither a folder nor a preset ({', '.join(PRESETS)}).")
 
 
 def _describe_folder(folder: Path) -> str:

@@ -11,6 +11,7 @@ from syngraph.wording import listed, suggestion
 
 _SAMPLE_ROWS = 2_000
 _INDEX_NAME = re.compile(r"|id|idx|index|row|unnamed:\d+")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -78,9 +79,13 @@ def _find_text(table: Table, among: list[int]) -> int:
     unnamed = [index for index in among if index not in _called(table, among, LABEL_NAMES)]
     lettered = [index for index in unnamed if any(map(_LETTER.search, _values(table, index)))]
     prose = [index for index in lettered if _is_prose(_values(table, index))]
-    # A usual name on a column of codes, such as a "subject" of three topics, does not count.
-    likely = [index for index in usual if index in prose] or prose or usual or lettered
-    return _only(table, _called(table, among, {"text"}) or likely, "text")
+    if plainly := _called(table, among, {"text"}):
+        return _only(table, plainly, "text")
+    # A usual name settles it, unless another column holds longer prose.
+    usual = [index for index in usual if index in prose] or usual
+    longest = max((_size(table, index) for index in usual), default=0)
+    rivals = [index for index in prose if _size(table, index) > longest]
+    return _only(table, sorted({*usual, *rivals}) or lettered, "text")
 
 
 def _find_label(table: Table, among: list[int]) -> int:
@@ -111,6 +116,10 @@ def _values(table: Table, index: int) -> list[str]:
     return list(filter(None, cells))
 
 
+def _size(table: Table, index: int) -> int:
+    return sum(map(len, _values(table, index)))
+
+
 def _is_prose(values: list[str]) -> bool:
     """Texts are mostly distinct, and have spaces or a script that needs none."""
     wordy = sum(" " in value or (len(value) > 8 and not value.isascii()) for value in values)
@@ -119,6 +128,8 @@ def _is_prose(values: list[str]) -> bool:
 
 
 def _is_index(table: Table, index: int) -> bool:
+    """Whether a column is empty, numbers the rows or dates them, and so cannot be the label."""
     values = _values(table, index)
     counts = len(values) > 2 and all(map(str.isdigit, values)) and len(set(values)) == len(values)
-    return not values or counts or bool(_INDEX_NAME.fullmatch(name_key(table.columns[index])))
+    dates = all(map(_DATE.match, values))
+    return counts or dates or bool(_INDEX_NAME.fullmatch(name_key(table.columns[index])))

@@ -11,8 +11,8 @@ from syngraph.wording import listed
 
 log = logging.getLogger(__name__)
 
-_ITEM = r"""\s*(?:"([^"\\]*)"|'([^'\\]*)')\s*"""
-_WRITTEN_LIST = re.compile(rf"\[(?:{_ITEM}(?:,{_ITEM})*)?\]")
+_ITEM = r""""([^"\\]*)"|'([^'\\]*)'|(\d+)"""
+_WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?\s*\]")
 
 
 def split_labels(cell: Cell, separator: str) -> tuple[str, ...]:
@@ -51,4 +51,5 @@ def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str,
 
 
 def _spelling_key(label: str) -> str:
-    return " ".join(label.casefold().split())
+    # pandas writes a column of integers with a gap as 5.0.
+    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(label.casefold().split()))

@@ -57,14 +57,15 @@ def read_file(
     if not table.rows and (labelled or not table.columns):
         raise InputError(f"{table.name} has no rows.")
 
-    label = [remembered.label_column] if labelled and remembered.label_column else []
-    columns = choose_columns(
-        table,
-        text=options.text_columns or _if_present(table, remembered.text_columns),
-        label=options.label_column or next(iter(_if_present(table, label)), None),
-        group=options.group_column,
-        labelled=labelled,
-    )
+    label, group = options.label_column, options.group_column
+    if labelled and not label and _has_named(table, [remembered.label_column]):
+        label = remembered.label_column
+    if group and group == remembered.group_column and not has_columns(table, [group]):
+        group = None  # Only the training file is split, so only it needs its groups.
+    text = options.text_columns
+    if not text and _has_named(table, remembered.text_columns):
+        text = remembered.text_columns
+    columns = choose_columns(table, text=text, label=label, group=group, labelled=labelled)
     separators = (options.label_separator, remembered.label_separator, "|")
     separator = next(separator for separator in separators if separator is not None)
     source = Source(
@@ -86,9 +87,9 @@ def source_of_texts(texts: Sequence[str]) -> Source:
     return Source(table, examples, ("text",), None)
 
 
-def _if_present(table: Table, names: Sequence[str]) -> Sequence[str]:
+def _has_named(table: Table, names: Sequence[str | None]) -> bool:
     # A number is only a position, and says nothing about another file's columns.
-    return names if has_columns(table, names) and not any(map(str.isdigit, names)) else ()
+    return all(name and not name.isdigit() and has_columns(table, [name]) for name in names)
 
 
 def _example(table: Table, index: int, columns: Columns, separator: str) -> Example:

@@ -24,7 +24,8 @@ class FolderFormat(Generic[Content]):
         manifest: The manifest's file name.
         content: What the manifest holds, besides the version and the checksums.
         version: The newest format version that this code reads, and the one it writes.
-        files: Patterns for every other file that such a folder can have.
+        files: Patterns for the files that it needs, which the manifest vouches for.
+        extras: Files that syngraph writes there too, which a user may change or delete.
     """
 
     noun: str
@@ -32,13 +33,14 @@ class FolderFormat(Generic[Content]):
     content: type[Content]
     version: int
     files: tuple[str, ...]
+    extras: tuple[str, ...] = ()
 
     def found_in(self, folder: Path) -> bool:
         return (folder / self.manifest).is_file()
 
     def foreign_files(self, folder: Path) -> list[str]:
         """The names in ``folder`` that syngraph did not put there."""
-        known = (self.manifest, *self.files, *_LEFT_BY_FILE_MANAGERS)
+        known = (self.manifest, *self.files, *self.extras, *_LEFT_BY_FILE_MANAGERS)
         return sorted(path.name for path in folder.iterdir() if not any(map(path.match, known)))
 
     def write_manifest(self, folder: Path, content: Content) -> None:

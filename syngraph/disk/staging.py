@@ -1,5 +1,6 @@
 """Writing so that a result appears whole or not at all, and replaces nothing by accident."""
 
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -52,7 +53,7 @@ def staged_file(out: Path) -> Iterator[Path]:
         yield out
         return
     out = out.resolve()
-    partial = _sibling(out, ".partial")
+    partial = _sibling(out, f".{secrets.token_hex(4)}.partial")
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
         partial.touch()
@@ -90,7 +91,7 @@ def _check_replaceable(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -
     if kind.found_in(out):
         if not overwrite:
             raise InputError(f"{out} already holds {kind.noun}. Pass --overwrite to replace it.")
-    elif any(any(out.glob(pattern)) for pattern in kind.files):
+    elif any(any(out.glob(pattern)) for pattern in (*kind.files, *kind.extras)):
         raise InputError(f"{out} is not empty, and is not {kind.noun}. Name another folder.")
 
 

@@ -4,7 +4,6 @@ import asyncio
 import importlib.util
 import os
 import re
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
@@ -97,15 +96,14 @@ def _from_hub(name: str, scratch: Path) -> Path:
 
 
 def _from_conda_forge(name: str, scratch: Path) -> Path:
-    from rattler.package_streaming import extract, extract_tar_bz2
+    from rattler.package_streaming import extract
 
     # In a thread of its own, because a notebook already runs an event loop in this one.
     with ThreadPoolExecutor(1) as thread:
         record = thread.submit(asyncio.run, _conda_record(name, scratch)).result()
     archive = scratch / Path(record.file_name).name
     http.fetch_file(record.url, archive, sha256=[record.sha256.hex() if record.sha256 else None])
-    unpack: Callable[..., object] = extract if archive.suffix == ".conda" else extract_tar_bz2
-    unpack(str(archive), str(scratch / "conda"))  # Despite its hints, one of them refuses a Path.
+    extract(archive, scratch / "conda")
     if folder := _pipeline_in(scratch / "conda" / "site-packages" / name):
         return folder
     raise DownloadError(f"{archive.name} holds no pipeline")

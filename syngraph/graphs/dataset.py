@@ -11,7 +11,7 @@ from syngraph.corpus.corpus import SPLIT_BY_NAME
 from syngraph.errors import InputError
 from syngraph.features.vector_sources import resolve_vectors
 from syngraph.features.word_table import build_word_vectors
-from syngraph.graphs.encoding import GraphEncoder
+from syngraph.graphs.encoding import GraphEncoder, relation_names
 from syngraph.graphs.prepared import open_prepared
 from syngraph.tree import Tree
 from syngraph.wording import listed
@@ -26,9 +26,9 @@ class GraphDataset(Dataset):  # type: ignore[misc]
     - ``edge_index``: heads in row 0, their dependents in row 1, no self-loops;
     - ``edge_type``: each edge's position in :attr:`relations`;
     - ``y``: the position in :attr:`labels` with shape ``[1]``, or 0s and 1s with shape
-      ``[1, labels]`` when any row has several labels.
+      ``[1, labels]`` when a row of this split, or of the training split, has several.
 
-    Ids and vectors are the same in every split of a folder.
+    Ids are the training split's. A label that only this split has comes after them.
 
     Args:
         vectors: As for ``--vectors``. ``"learned"`` gives each word a fixed random vector.
@@ -46,11 +46,14 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         corpus, info = open_prepared(Path(root))
         if SPLIT_BY_NAME.get(split) not in corpus.splits:
             raise InputError(f"{root} has no split {split!r}, only {listed(corpus.splits)}.")
-        self.labels = info.labels
-        self.relations = info.relations
+        own, leading = info.splits[SPLIT_BY_NAME[split]], info.leading
+        self.labels = list(dict.fromkeys(leading.labels + own.labels))
+        self.relations = relation_names(leading.relations)
         self._examples = corpus.splits[SPLIT_BY_NAME[split]]
         self._encoder = GraphEncoder(
-            labels=info.labels, relations=info.relations, multi_label=info.multi_label
+            labels=self.labels,
+            relations=self.relations,
+            multi_label=leading.multi_label or own.multi_label,
         )
         source = resolve_vectors(os.fspath(vectors), info.parsing.lang)
         self._vectors = build_word_vectors(

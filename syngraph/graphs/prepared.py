@@ -10,7 +10,7 @@ from syngraph.corpus.corpus import SPLITS
 from syngraph.corpus.example import ParsedExample
 from syngraph.corpus.reading import ReadOptions
 from syngraph.disk.folders import FolderFormat
-from syngraph.graphs.encoding import edge_relations, relation_names
+from syngraph.graphs.encoding import edge_relations
 from syngraph.graphs.shards import Shards, write_shard
 from syngraph.parsing.corpora import ParsedCorpus
 from syngraph.parsing.parser import ParsedWith
@@ -19,8 +19,13 @@ SHARD_ROWS = 4_096
 
 
 class PreparedSplit(BaseModel):
-    shards: dict[str, int] = {}
-    cut_texts: int = 0
+    """What one split holds. Each has its own names, so that test rows shape nothing else."""
+
+    shards: dict[str, int]
+    cut_texts: int
+    labels: list[str]
+    relations: list[str]
+    multi_label: bool
 
     @property
     def rows(self) -> int:
@@ -34,9 +39,11 @@ class PreparedInfo(BaseModel):
     reading: ReadOptions
     parsing: ParsedWith
     splits: dict[str, PreparedSplit]
-    labels: list[str]
-    relations: list[str]
-    multi_label: bool
+
+    @property
+    def leading(self) -> PreparedSplit:
+        """The training split, or the first there is."""
+        return next(self.splits[name] for name in SPLITS if name in self.splits)
 
 
 PREPARED = FolderFormat(
@@ -57,26 +64,8 @@ def write_prepared(
     parsing: ParsedWith,
 ) -> PreparedInfo:
     """Fill an empty folder, holding one shard in memory at a time."""
-    written = {name: PreparedSplit() for name in splits}
-    label_sets: set[tuple[str, ...]] = set()
-    relations: set[str] = set()
-    for name, examples in splits.items():
-        for number, shard in enumerate(_in_shards(iter(examples))):
-            path = folder / f"{name}-{number:05}.arrow"
-            write_shard(path, shard)
-            written[name].shards[path.name] = len(shard)
-            written[name].cut_texts += sum(example.tree.cut for example in shard)
-            label_sets.update(example.labels for example in shard)
-            relations.update(*(edge_relations(example.tree) for example in shard))
-    info = PreparedInfo(
-        key=key,
-        reading=reading,
-        parsing=parsing,
-        splits=written,
-        labels=sorted({label for labels in label_sets for label in labels}),
-        relations=relation_names(relations),
-        multi_label=any(len(labels) > 1 for labels in label_sets),
-    )
+    written = {name: _write_split(folder, name, iter(rows)) for name, rows in splits.items()}
+    info = PreparedInfo(key=key, reading=reading, parsing=parsing, splits=written)
     PREPARED.write_manifest(folder, info)
     return info
 
@@ -90,6 +79,22 @@ def open_prepared(folder: Path) -> tuple[ParsedCorpus, PreparedInfo]:
     return ParsedCorpus(splits, info.reading, info.parsing), info
 
 
-def _in_shards(examples: Iterator[ParsedExample]) -> Iterator[list[ParsedExample]]:
+def _write_split(folder: Path, name: str, examples: Iterator[ParsedExample]) -> PreparedSplit:
+    shards: dict[str, int] = {}
+    cut_texts = 0
+    label_sets: set[tuple[str, ...]] = set()
+    relations: set[str] = set()
     while shard := list(islice(examples, SHARD_ROWS)):
-        yield shard
+        path = folder / f"{name}-{len(shards):05}.arrow"
+        write_shard(path, shard)
+        shards[path.name] = len(shard)
+        cut_texts += sum(example.tree.cut for example in shard)
+        label_sets.update(example.labels for example in shard)
+        relations.update(*(edge_relations(example.tree) for example in shard))
+    return PreparedSplit(
+        shards=shards,
+        cut_texts=cut_texts,
+        labels=sorted({label for labels in label_sets for label in labels}),
+        relations=sorted(relations),
+        multi_label=any(len(labels) > 1 for labels in label_sets),
+    )

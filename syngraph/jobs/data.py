@@ -45,7 +45,7 @@ def training_corpus(
     _require_train(data, corpus.splits)
     config = _fitted_to(corpus.parsing, config, data)
     if extra:
-        corpus = _with_files(corpus, extra, reading, info.labels, workers=workers)
+        corpus = _with_files(corpus, extra, reading, info.leading.labels, workers=workers)
     else:
         refuse_other_reading(data, reading, corpus.reading)
     corpus = replace(corpus, splits={name: list(rows) for name, rows in corpus.splits.items()})
@@ -70,15 +70,16 @@ def _fitted_to(prepared: ParsedWith, config: Config, data: Path) -> Config:
     """The prepared data's settings stand, except that a model may cut further."""
     stored = prepared.model_dump(exclude={"version"})
     asked = Parsing(**stored | config.parsing.model_dump(exclude_unset=True))
-    family = prepared.parser.partition(":")[0]
-    if asked.lang != prepared.lang or asked.parser not in ("auto", family, prepared.parser):
+    if (asked.lang, asked.keep) != (prepared.lang, prepared.keep) or not prepared.is_named_by(
+        asked.parser
+    ):
         raise InputError(
-            f"{data} was prepared with --parser {prepared.parser} --lang {prepared.lang}. "
-            "Leave these options out, or preprocess again."
+            f"{data} was prepared with --parser {prepared.parser} --lang {prepared.lang} "
+            f"--keep {prepared.keep}. Leave these options out, or preprocess again."
         )
     if asked.max_words > prepared.max_words:
         log.warning("%s was cut to %d words, and so is the model.", data, prepared.max_words)
-    stored |= {"max_words": min(asked.max_words, prepared.max_words), "keep": asked.keep}
+    stored["max_words"] = min(asked.max_words, prepared.max_words)
     return config.model_copy(update={"parsing": Parsing(**stored)})
 
 

@@ -26,6 +26,8 @@ def evaluate(
     """``split`` chooses among the splits of a folder, and is ``test`` by default."""
     info = predictor.model.info
     if not PREPARED.found_in(data):
+        if split and not data.is_dir():
+            raise InputError(f"--split chooses within a folder, and {data} is one file.")
         files = split_files(data)
         path = files[_chosen(split, files, data)] if data.is_dir() else data
         raw = read_corpus(

@@ -65,12 +65,13 @@ class RoutedCapsuleHead(nn.Module):
         self.squash_constant = squash_constant
         self.absent_weight = absent_weight
 
-        self.convolution = _linear(ngram * width, filters, std=_G[0] / (input_length * ngram**0.5))
+        self.convolution = _linear(ngram * width, filters, std=1 / (input_length * ngram**0.5))
         self.primary = _linear(
-            filters,
-            primary_capsules * capsule_width,
-            std=(2 / (filters * capsule_width)) ** 0.5 / _G[0],
+            filters, primary_capsules * capsule_width, std=(3 / (filters * capsule_width)) ** 0.5
         )
+        with torch.no_grad():
+            # After ReLU all words share a positive mean, which a long text would add up.
+            self.primary.weight -= self.primary.weight.mean(1, keepdim=True)
         routing = partial(
             Routing,
             width=capsule_width,
@@ -79,11 +80,12 @@ class RoutedCapsuleHead(nn.Module):
             amend=amend,
             squash_constant=squash_constant,
         )
-        self.window_routing = routing(
-            outputs=window_capsules,
-            gain=_G[1] * window_capsules / (window * primary_capsules) ** 0.5,
-        )
-        self.class_routing = routing(outputs=labels + orphan, gain=_G[2])
+        # A window's capsules add up like a random walk, and the outputs share that sum.
+        pooled_length = 2 / 3 * (window * primary_capsules) ** 0.5 / window_capsules
+        self.window_routing = routing(outputs=window_capsules, gain=1 / pooled_length)
+        # The more labels, the shorter the capsules that the loss asks for before anything is
+        # learned. Starting far from there, the first updates saturate the layers below.
+        self.class_routing = routing(outputs=labels + orphan, gain=(2 / labels) ** 0.5)
 
     def forward(self, states: States) -> Tensor:
         mask = states.mask
@@ -118,9 +120,6 @@ class RoutedCapsuleHead(nn.Module):
             with_bias_input(capsules, mask).flatten(1, 2), scale[:, None, None]
         )
         return routed
-
-
-_G = [1.0, 1.5, 1.0]
 
 
 def _linear(inputs: int, outputs: int, *, std: float) -> nn.Linear:

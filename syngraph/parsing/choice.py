@@ -12,8 +12,13 @@ log = logging.getLogger(__name__)
 
 def open_parser(spec: str | Parser, lang: str) -> Parser:
     """The parser that ``spec`` names, with its models downloaded if need be."""
-    if not isinstance(spec, str):
+    if isinstance(spec, Parser):
         return spec
+    if not isinstance(spec, str):
+        raise InputError(
+            f"The parser cannot be a {type(spec).__name__}. Give a string such as 'spacy:FOLDER', "
+            "or an object with name, version and parse."
+        )
     if spec == "auto":
         parser = open_parser(_automatic(lang), lang)
         log.info("Parsing with %s. --parser names another.", parser.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 from syngraph.config import Parsing
 from syngraph.disk.digests import file_digest, json_digest
@@ -12,6 +12,7 @@ GIVEN_TREES = "conllu"
 """Stands for the parser's name where the file brought its own trees."""
 
 
+@runtime_checkable
 class Parser(Protocol):
     """Anything that gives dependency trees. It must pickle, to be sent to workers."""
 
@@ -42,6 +43,12 @@ class ParsedWith(Parsing):
         if self.parser == GIVEN_TREES:
             return "the trees of a CoNLL-U file"
         return f"{self.parser} {self.version}"
+
+    def is_named_by(self, spec: str) -> bool:
+        """Whether ``--parser spec`` asks for nothing other than this parser."""
+        family, _, model = spec.partition(":")
+        in_full = f"{family}:{Path(model).expanduser().resolve()}"
+        return spec in ("auto", self.parser.partition(":")[0]) or self.parser in (spec, in_full)
 
     def has_parser_of(self, other: Self) -> bool:
         """Whether both came from the same parser, wherever its folder has been moved."""

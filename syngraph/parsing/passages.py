@@ -14,9 +14,9 @@ from syngraph.tree import Tree, Word
 Item = TypeVar("Item")
 Span = tuple[int, int]
 
-_LONGEST_WORD = 200
-# Chinese, Japanese and Thai have no spaces: a long run counts as a word every few characters.
-_UNSPACED_RUN, _UNSPACED_WORD = 30, 4
+# Chinese, Japanese and Thai have no spaces, so a long run counts as a word every few
+# characters. In ASCII, it must be longer than most links are.
+_UNSPACED_RUN, _UNSPACED_ASCII_RUN, _UNSPACED_WORD = 30, 200, 4
 _RUN = re.compile(r"\S+")
 _BLANK_LINE = re.compile(r"\n\s*\n|\r[^\S\n]*\r|\u2029")
 _GRAPHEME = regex.compile(r"\X")
@@ -56,20 +56,19 @@ def excerpt(text: str, limit: Parsing) -> Excerpt:
     """Keep about ``max_words`` words. A parser finds more, so :func:`cut_tree` follows."""
     words = list(_rough_words(text))
     kept = _within(words, limit)
-    shortened = [(start, min(end, start + _LONGEST_WORD)) for start, end in kept]
 
     paragraphs: list[list[Span]] = []
     previous_end = 0
-    for (start, end), span in zip(kept, shortened, strict=True):
+    for start, end in kept:
         gap = text[previous_end:start]
         if not paragraphs or gap.strip() or _BLANK_LINE.search(gap):
-            paragraphs.append([span])
+            paragraphs.append([(start, end)])
         elif gap:
-            paragraphs[-1].append(span)
+            paragraphs[-1].append((start, end))
         else:
             paragraphs[-1][-1] = (paragraphs[-1][-1][0], end)
         previous_end = end
-    return Excerpt(text, [_passage(text, spans) for spans in paragraphs], cut=shortened != words)
+    return Excerpt(text, [_passage(text, spans) for spans in paragraphs], cut=kept != words)
 
 
 def cut_tree(tree: Tree, limit: Parsing) -> Tree:
@@ -87,7 +86,7 @@ def _within(items: Sequence[Item], limit: Parsing) -> list[Item]:
 def _rough_words(text: str) -> Iterator[Span]:
     for run in _RUN.finditer(text):
         start, end = run.span()
-        if end - start <= _UNSPACED_RUN or run[0].isascii():
+        if end - start <= (_UNSPACED_ASCII_RUN if run[0].isascii() else _UNSPACED_RUN):
             yield start, end
         else:
             starts = range(start, end, _UNSPACED_WORD)

@@ -23,7 +23,7 @@ def reopen_parser(record: ParsedWith, given: str | Parser | None = None) -> Pars
             )
         return open_parser(given, record.lang)
 
-    if given is not None and given not in ("auto", record.parser):
+    if given is not None and not (isinstance(given, str) and record.is_named_by(given)):
         parser = open_parser(given, record.lang)
         if not ParsedWith.of(parser, record).has_parser_of(record):
             raise InputError(

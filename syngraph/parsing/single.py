@@ -29,6 +29,6 @@ def parse(
     if not isinstance(text, str):
         raise InputError(f"parse takes one string, not a {type(text).__name__}.")
     limit = Config().changed({"parsing.max_words": max_words, "parsing.keep": keep}).parsing
-    opened = _open_once(parser, lang) if isinstance(parser, str) else parser
+    opened = _open_once(parser, lang) if isinstance(parser, str) else open_parser(parser, lang)
     [tree] = parse_texts([encodable(text)], opened, limit, workers=1, cached=False)
     return tree

@@ -41,6 +41,7 @@ class ModelInfo(BaseModel):
         label_values: What each label was in Python, where it was not a string.
         parsing: How the training text was parsed. ``settings.parsing`` may cut further.
         rows: How many rows each split had.
+        val_score: That of ``best_epoch``, whose weights the model has.
     """
 
     preset: str
@@ -53,7 +54,9 @@ class ModelInfo(BaseModel):
     parsing: ParsedWith
     data_hash: str
     rows: dict[str, int]
+    epochs: int = 0
     best_epoch: int = 0
+    val_score: float | None = None
     versions: dict[str, str]
 
     @property

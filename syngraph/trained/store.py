@@ -11,14 +11,15 @@ from syngraph.features.word_vectors import WordVectors
 from syngraph.model import build_network
 from syngraph.trained.model import Epoch, ModelInfo, TrainedModel
 
-HISTORY, _WEIGHTS, _VOCABULARY = "history.jsonl", "weights.safetensors", "vocabulary.json"
+_HISTORY, _WEIGHTS, _VOCABULARY = "history.jsonl", "weights.safetensors", "vocabulary.json"
 
 MODEL = FolderFormat(
     noun="a syngraph model",
     manifest="syngraph.json",
     content=ModelInfo,
     version=1,
-    files=(HISTORY, _WEIGHTS, _VOCABULARY),
+    files=(_WEIGHTS, _VOCABULARY),
+    extras=(_HISTORY,),
 )
 
 
@@ -47,13 +48,17 @@ def read_model(folder: Path) -> TrainedModel:
     with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's random state.
         network = build_network(info.settings, features, labels=len(info.labels))
     network.load_state_dict(weights)
-    return TrainedModel(info, network.eval(), read_history(folder))
+    return TrainedModel(info, network.eval(), _read_history(folder))
 
 
 def write_history(folder: Path, history: list[Epoch]) -> None:
     lines = "".join(epoch.model_dump_json() + "\n" for epoch in history)
-    (folder / HISTORY).write_bytes(lines.encode())
+    (folder / _HISTORY).write_bytes(lines.encode())
 
 
-def read_history(folder: Path) -> list[Epoch]:
-    return list(map(Epoch.model_validate_json, (folder / HISTORY).read_bytes().splitlines()))
+def _read_history(folder: Path) -> list[Epoch]:
+    """A model works without its history."""
+    try:
+        return list(map(Epoch.model_validate_json, (folder / _HISTORY).read_bytes().splitlines()))
+    except (OSError, ValueError):
+        return []

@@ -34,24 +34,23 @@ def run_epochs(
     optimizer = build_optimizer(network, settings)
     keep_freed_memory()
 
-    best_score, best_weights, steps = -math.inf, {}, 0
+    info = model.info
+    best_score, best_weights, steps, stale_epochs = -math.inf, {}, 0, 0
     for number in range(1, _most_epochs(settings, len(train), validated=bool(val)) + 1):
         epoch = train_epoch(network, optimizer, graphs, settings, runtime, number)
-        steps += epoch.steps
         if val:
             predicted = list(map(model.chosen_labels, model.scores(val_graphs, runtime)))
             epoch.val_score = exact_match([example.labels for example in val], predicted)
-
-        # A small corpus is still at chance after a few epochs, so until `min_steps` a
-        # tie goes to the later epoch and nothing stops the run.
-        warming_up = steps <= settings.min_steps
         score = epoch.val_score or 0.0
-        if not val or score > best_score or (warming_up and score == best_score):
-            best_score, model.info.best_epoch = score, number
+        steps += epoch.steps
+        stale_epochs = 0 if score > best_score else stale_epochs + 1
+        if score >= best_score:  # A few rows tie often, and the later epoch has learned more.
+            best_score, info.best_epoch, info.val_score = score, number, epoch.val_score
             best_weights = {name: p.detach().clone() for name, p in network.named_parameters()}
+        info.epochs = number
         model.history.append(epoch)
         yield epoch
-        if not warming_up and number - model.info.best_epoch >= settings.patience:
+        if val and steps >= settings.min_steps and stale_epochs >= settings.patience:
             break
     network.load_state_dict(best_weights, strict=False)  # The buffers never change.
     network.eval()

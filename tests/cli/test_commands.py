@@ -159,6 +159,7 @@ def test_info(run, model, prepared):
             "train PREPARED --out new --group-column id",
             "Give --group-column to syngraph preprocess",
         ),
+        ("train PREPARED --out new --keep head", "was prepared with"),
         ("train MODEL --out new", "no file named train"),
         ("evaluate PREPARED MODEL", "not a syngraph model"),
         ("predict nowhere --text x", "no such folder"),

@@ -43,6 +43,15 @@ def test_spellings_of_a_label_merge_into_the_commonest_in_training(tmp_path, exa
     assert {x for rows in corpus.splits.values() for e in rows for x in e.labels} == expected
 
 
+def test_a_later_split_needs_no_groups_and_may_write_numbers_otherwise(tmp_path):
+    train = write_csv(
+        tmp_path / "a.csv", [("a b", "1.0", "x"), ("c d", "1.10", "y")], ("text", "label", "by")
+    )
+    test = write_csv(tmp_path / "b.csv", [("e f", "1"), ("g h", "1.1")])
+    corpus = read_corpus({"train": train, "test": test}, ReadOptions(group_column="by"))
+    assert [e.labels for e in corpus.splits["test"]] == [("1.0",), ("1.1",)]
+
+
 def test_labels_that_nothing_can_be_learned_from():
     with pytest.raises(InputError, match="two or more"):
         check_corpus({"train": examples(("a", "x"), ("b", "x"))})

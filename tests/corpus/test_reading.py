@@ -84,6 +84,12 @@ def test_every_way_of_saving_a_table_reads_the_same(read, form, name):
         ('text\tlabel\n"Wow\tgood\nso "so"\tbad\n', [('"Wow', "good"), ('so "so"', "bad")]),
         ('text\tlabel\n"Wow\tgood\nabout 5"\tbad\n', [('"Wow', "good"), ('about 5"', "bad")]),
         ('label, text\ngood, "yes, yes"\n', [("yes, yes", "good")]),
+        ('text,label\n"a \\"b\\"",x\nC:\\new,y\n', [('a "b"', "x"), ("C:\\new", "y")]),
+        ("text,label\nx y,\"[1, 2]\"\nx z,['a' 'b']\n", [("x y", "1|2"), ("x z", "a|b")]),
+        (
+            "how do I pay,question\n" + "a b,x\nc d,x\ne f,x\n",
+            [("how do I pay", "question"), ("a b", "x"), ("c d", "x"), ("e f", "x")],
+        ),
         ("text,label\nno label\n,good\n", [("no label", ""), ("", "good")]),
         ("text,label\nx y,1.1\nx z,1.10\n", [("x y", "1.1"), ("x z", "1.10")]),
         ("text,label\nx y, b | a |b\n", [("x y", "b|a")]),
@@ -100,6 +106,17 @@ def test_every_way_of_saving_a_table_reads_the_same(read, form, name):
 )
 def test_awkward_rows(read, content, expected):
     assert read(content) == expected
+
+
+def test_a_header_that_is_only_a_guess_is_noted(read, notes):
+    read(table(header=("Satz", "Urteil")))
+    assert "took 'Satz', 'Urteil' for the header" in notes.text
+    assert len(read("Customer remarks\nso slow\n", labelled=False)) == 2
+    assert (
+        len(read("Customer remarks\nso slow\n", labelled=False, text_columns=("Customer remarks",)))
+        == 1
+    )
+    assert "read 'Customer remarks' as a text" in notes.text
 
 
 def test_a_huge_cell(read):
@@ -131,6 +148,11 @@ def test_other_legacy_encodings(read, encoding, text):
         ("title,body,label\nAn old tale,It was long,a\n", "'title', 'body'.*--text-column"),
         ("text,topic,rating\nx y,a,1\n", "'topic', 'rating'.*--label-column"),
         ("text\nx y\n", "no label column"),
+        ('text,label\nfine,a\n"open,b\nlost,a\nscreen of 15",b\n', "line 3: a quote opens"),
+        ('label,text\na,fine\nb,"open\na,lost\nb,screen of 15"\n', "line 3: a quote opens"),
+        ("title,post,label\nAn old tale,It was far too long for me,a\n", "'title', 'post'"),
+        ("review,reviewer,label\nGood,A. Reader,a\n", "'review', 'reviewer'"),
+        ("id,text,created\n1,x y,2024-01-05\n", "no label column"),
         ("id,label\n1,a\n2,b\n", "no text column"),
         ('{"text": "a", "label": "b"}\n{"text": "a"\n{"text": "c"}', "line 2: .* not valid JSON"),
         ('{"text": "a", "label": "b"}\n[1]', "row 2: expected an object"),
@@ -172,6 +194,12 @@ def test_remembered_columns_apply_only_where_they_exist(read, notes):
         ("new.csv", "row,label,comment\n7,,x y\n", ["x y"]),
         ("new.csv", "id,texto\n1,muy bien\n2,muy mal\n", ["muy bien", "muy mal"]),
         ("new.csv", "text,label\n", []),
+        ("new.csv", 'text\n"a, b"\nc, d\n"e\nf"\n', ["a, b", "c, d", "e\nf"]),
+        ("new.csv", "I loved it, really\nBad, very\n", ["I loved it, really", "Bad, very"]),
+        ("new", "slow\nNice, review, rating\nthanks", ["slow", "Nice, review, rating", "thanks"]),
+        ("new", "Question, why is it slow\nHi, bye", ["Question, why is it slow", "Hi, bye"]),
+        ("new", "Question\nwhy", ["Question", "why"]),
+        ("new", "id,text\n1,why so\n", ["why so"]),
     ],
 )
 def test_files_to_predict_need_no_labels(read, name, content, expected):

@@ -14,8 +14,8 @@ from syngraph.parsing.parser import ParsedWith
 from tests.support.samples import parsed, reviews, tree_of
 
 
-def store(folder, examples):
-    splits = {"train": examples}
+def store(folder, examples, **others):
+    splits = {"train": examples, **others}
     prepared_data.write_prepared(
         folder, splits, key="", reading=ReadOptions(), parsing=ParsedWith()
     )
@@ -61,6 +61,13 @@ def test_multi_label_targets_and_a_text_without_edges(tmp_path):
     graph = syngraph.GraphDataset(tmp_path, vectors="learned")[0]
     assert graph.y.tolist() == [[1, 0, 1]]
     assert (graph.edge_index.shape, graph.edge_index.dtype) == ((2, 0), torch.long)
+
+
+def test_test_rows_do_not_shape_the_training_split(tmp_path):
+    store(tmp_path, parsed([("so so", "b"), ("fine", "c")]), test=parsed([("new", "a|c")]))
+    train, test = (syngraph.GraphDataset(tmp_path, s, vectors="learned") for s in ("train", "test"))
+    assert (train.labels, train[1].y.tolist()) == (["b", "c"], [1])
+    assert (test.labels, test[0].y.tolist()) == (["b", "c", "a"], [[0, 1, 1]])
 
 
 def test_an_unseen_relation_gets_id_zero():

@@ -101,6 +101,7 @@ def test_auto_takes_stanza_only_when_it_is_on_disk(tiny_stanza, monkeypatch, not
 def test_a_parser_is_known_by_its_weights_wherever_it_lies(tmp_path, notes):
     shutil.copytree(find_spacy_model("en_core_web_sm"), tmp_path / "first")
     record = ParsedWith.of(open_parser(f"spacy:{tmp_path / 'first'}", "en"), Parsing())
+    assert record.is_named_by(f"spacy:{tmp_path / 'other' / '..' / 'first'}")
     (tmp_path / "first").rename(tmp_path / "moved")
     with pytest.raises(InputError, match="If it has moved"):
         reopen_parser(record)

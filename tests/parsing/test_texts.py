@@ -34,15 +34,16 @@ def test_a_long_text_is_cut_before_it_is_parsed(keep, asked):
     assert [tree.text[start:end] for start, end in tree.spans] == " ".join(asked).split()
 
 
-@pytest.mark.parametrize(("text", "most"), [("x" * 5_000, 200), ("映画" * 50_000, 1_600)])
+@pytest.mark.parametrize(("text", "most"), [("x" * 5_000, 1_600), ("映画" * 50_000, 1_600)])
 def test_text_without_spaces_is_cut_too(text, most):
     parser = ChainParser()
     assert parse([text], parser)[0].cut
     assert sum(map(len, parser.asked)) == most
 
 
-def test_a_text_within_the_limit_is_whole():
-    parser, text = ChainParser(), "この映画はとても面白かったです。" * 20
+@pytest.mark.parametrize("text", ["この映画はとても面白かったです。" * 20, "apple,pear," * 50])
+def test_a_text_within_the_limit_is_whole(text):
+    parser = ChainParser()
     assert not parse([text], parser)[0].cut
     assert parser.asked == [text]
 

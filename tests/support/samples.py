@@ -21,7 +21,7 @@ SMALL = {
     "head.window_capsules": 4,
     "head.capsule_width": 8,
     "training.learning_rate": 0.01,
-    "training.min_steps": 40,
+    "training.min_steps": 100,
 }
 SMALL_OPTIONS = [f"--set={key}={value}" for key, value in SMALL.items()]
 

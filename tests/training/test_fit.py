@@ -65,7 +65,7 @@ def test_stops_early_and_keeps_the_best_epoch():
     changes = {"training.min_steps": 0, "training.patience": 3}
     model = trained(changes, train=parsed(rows[:200]), val=flipped)
     scores = [epoch.val_score for epoch in model.history]
-    assert len(scores) == model.info.best_epoch + 3 < 20
+    assert len(scores) == scores.index(max(scores)) + 1 + 3 < 20
     assert accuracy(model, flipped) == max(scores) > scores[-1]
 
 

@@ -20,15 +20,20 @@ class Layout:
     """How a table is laid out.
 
     Attributes:
-        header: The header's line, counted from 0, or ``None``.
-        named: Whether the header has a name that was expected, which makes it certain.
+        start: The line of the header, or else of the first row, counted from 0.
+        titles: How many rows stand above the header.
+        named: Whether the header has a name that was expected.
+        spaced: Whether a space follows each delimiter, as in prose or a file typed by hand.
         regularity: The share of rows that have ``width`` cells.
     """
 
     delimiter: str
     width: int
-    header: int | None
+    start: int
+    has_header: bool
+    titles: int
     named: bool
+    spaced: bool
     regularity: float
 
 
@@ -49,19 +54,31 @@ def usual_names(expected_columns: Collection[str]) -> frozenset[str]:
     return TEXT_NAMES | LABEL_NAMES | expected
 
 
+def looks_like_a_name(cell: str) -> bool:
+    return _NAME.fullmatch(cell) is not None
+
+
 def _layout(lines: list[str], delimiter: str, names: frozenset[str], *, skip: int) -> Layout | None:
     rows = _rows_by_line(lines, delimiter, skip)
     if not rows:
         return None
-    [(width, regular)] = Counter(map(len, rows.values())).most_common(1)
     cells = list(rows.values())
-    position = _header_position(cells, width, names)
-    if position is None:
-        return Layout(delimiter, width, None, False, regular / len(rows)) if width > 1 else None
-    header, table = cells[position], cells[position:]
-    regularity = sum(len(row) == len(header) for row in table) / len(table)
+    [(width, _)] = Counter(map(len, cells)).most_common(1)
+    header = _header_position(cells, width, names)
+    titles = header or 0
+    table, start = cells[titles:], list(rows)[titles]
+    width = width if header is None else len(table[0])
+    if width == 1:
+        return None
     return Layout(
-        delimiter, len(header), list(rows)[position], _known(header, names) > 0, regularity
+        delimiter,
+        width,
+        start,
+        has_header=header is not None,
+        titles=titles,
+        named=header is not None and _known(table[0], names) > 0,
+        spaced=delimiter != "\t" and lines[start].count(f"{delimiter} ") >= width - 1,
+        regularity=sum(len(row) == width for row in table) / len(table),
     )
 
 
@@ -105,8 +122,16 @@ def _is_header(row: list[str], below: list[list[str]], names: frozenset[str]) ->
     if any(cell in column for cell, column in zip(row, columns, strict=True)):
         return False  # A label that turns up again.
     if known:
-        return 2 * len(others) >= len(below)
-    return all(map(_NAME.fullmatch, row)) and any(map(_is_coded, columns))
+        # Beside a label that happens to be a usual name, such as "question", stands a text.
+        return 2 * len(others) >= len(below) and not _is_text_and_label(row, columns, names)
+    return all(map(looks_like_a_name, row)) and any(map(_is_coded, columns))
+
+
+def _is_text_and_label(row: list[str], columns: list[list[str]], names: frozenset[str]) -> bool:
+    return any(
+        name_key(cell) in names & TEXT_NAMES and _is_coded(column) and " " not in "".join(column)
+        for cell, column in zip(row, columns, strict=True)
+    ) and any(cell.count(" ") > 1 for cell in row)
 
 
 def _is_coded(column: list[str]) -> bool:
