@@ -82,6 +82,7 @@ def first_epoch(
     runtime = Runtime.choose("cpu", precision)
     for rows in (graphs[:WARM_UP_ROWS], graphs):
         fresh = copy.deepcopy(network)
+        torch.manual_seed(settings.seed)
         epoch = train_epoch(fresh, build_optimizer(fresh, settings), rows, settings, runtime, 1)
     return epoch
 

@@ -39,7 +39,7 @@ class RoutingWithVotes(nn.Module):
 
     def forward(self, u: Tensor, scale: Tensor | float = 1.0) -> Tensor:
         # (outputs, groups, inputs, width), a layout that no later product has to copy.
-        votes = (u.flatten(0, 1) @ self.weight.mT).unflatten(1, u.shape[:2])
+        votes = (u.mT.flatten(0, 1) @ self.weight.mT).unflatten(1, (len(u), -1))
         logits = votes.new_zeros(votes.shape[:3])
         for round_ in range(1, self.rounds + 1):
             s = (logits.softmax(0)[..., None, :] @ votes).squeeze(-2).transpose(0, 1)

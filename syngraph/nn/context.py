@@ -47,6 +47,7 @@ class FusedContext(nn.Module):
         attended = states.x if self.attention is None else self.attention(states.x, states.mask)
         fused = self.attention_weights(attended)
         if self.syntax is not None:
-            syntax = states.with_nodes(self.syntax(states.nodes, graphs.edge_index))
-            fused = fused + self.syntax_weights(syntax.x)
+            # With the padding left in, shapes recur, and a CPU reuses its bf16 kernels.
+            syntax = self.syntax(states.x.flatten(0, 1), states.padded_edges(graphs.edge_index))
+            fused = fused + self.syntax_weights(syntax.view_as(fused))
         return replace(states, x=fused)

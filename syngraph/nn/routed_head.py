@@ -8,7 +8,7 @@ from torch.linalg import vector_norm
 from torch.nn.functional import pad
 
 from syngraph.nn.losses import margin_loss
-from syngraph.nn.routing import Routing, squash, with_bias_input
+from syngraph.nn.routing import Routing, as_columns, squash
 from syngraph.nn.states import States
 
 
@@ -16,10 +16,10 @@ def windows(x: Tensor, size: int) -> Tensor:
     """Join each position with its neighbours, with zeros beyond both ends.
 
     Shapes:
-        ``(texts, words, width)`` -> ``(texts, words, size * width)``
+        ``(texts, words, *, width)`` -> ``(texts, words, *, size * width)``
     """
     words = x.size(1)
-    padded = pad(x, (0, 0, (size - 1) // 2, size // 2))
+    padded = pad(x, (0, 0) * (x.dim() - 2) + ((size - 1) // 2, size // 2))
     return torch.cat([padded[:, shift : shift + words] for shift in range(size)], dim=-1)
 
 
@@ -90,10 +90,12 @@ class RoutedCapsuleHead(nn.Module):
     def forward(self, states: States) -> Tensor:
         mask = states.mask
         ngrams = self.convolution(windows(states.x * mask[..., None], self.ngram)).relu()
-        # Routing's many small products gain nothing from bf16, and its sums lose by it.
+        # Under autocast, only the windows are large enough to gain from bf16. The many
+        # small operations around them would be slower in it.
         with torch.autocast(ngrams.device.type, enabled=False):
             primary = self._primary_capsules(ngrams.to(self.primary.weight.dtype))
-            classes = self._class_capsules(self._window_capsules(primary, mask), mask)
+            capsules = self._window_capsules(primary.to(ngrams.dtype), mask)
+            classes = self._class_capsules(capsules, mask)
         lengths: Tensor = vector_norm(classes[:, : self.labels], dim=-1)
         return lengths
 
@@ -107,8 +109,8 @@ class RoutedCapsuleHead(nn.Module):
 
     def _window_capsules(self, primary: Tensor, mask: Tensor) -> Tensor:
         """-> (texts, words, window capsules, capsule width)"""
-        inputs = windows(with_bias_input(primary, mask).flatten(2), self.window)
-        routed: Tensor = self.window_routing(inputs.view(mask.numel(), -1, self.capsule_width + 1))
+        inputs = windows(as_columns(primary, mask), self.window)
+        routed: Tensor = self.window_routing(inputs.flatten(0, 1))
         return routed.reshape(*mask.shape, -1, self.capsule_width)
 
     def _class_capsules(self, capsules: Tensor, mask: Tensor) -> Tensor:
@@ -116,9 +118,8 @@ class RoutedCapsuleHead(nn.Module):
         # This sum runs over the whole text: unscaled, a long one saturates every capsule.
         words = mask.sum(1).clamp(min=1).to(capsules.dtype)
         scale = self.labels / (8 * words.sqrt())
-        routed: Tensor = self.class_routing(
-            with_bias_input(capsules, mask).flatten(1, 2), scale[:, None, None]
-        )
+        inputs = as_columns(capsules, mask).transpose(1, 2).flatten(2)
+        routed: Tensor = self.class_routing(inputs, scale[:, None, None])
         return routed
 
 

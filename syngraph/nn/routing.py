@@ -13,13 +13,15 @@ def squash(s: Tensor, constant: float = 1.0) -> Tensor:
     return s * (length / (constant + length.square()))
 
 
-def with_bias_input(capsules: Tensor, mask: Tensor) -> Tensor:
-    """Append the 1 that absorbs a vote's bias, and zero padding so that it casts no vote.
+def as_columns(capsules: Tensor, mask: Tensor) -> Tensor:
+    """Capsules as :class:`Routing` takes them: one a column, ending in a 1 for the vote's bias.
+
+    Padding is all zeros, so that it casts no vote.
 
     Shapes:
-        ``capsules (*, capsules, width)``, ``mask (*)`` -> ``(*, capsules, width + 1)``
+        ``capsules (*, capsules, width)``, ``mask (*)`` -> ``(*, width + 1, capsules)``
     """
-    return pad(capsules, (0, 1), value=1.0) * mask[..., None, None]
+    return pad(capsules.mT, (0, 0, 0, 1), value=1.0) * mask[..., None, None]
 
 
 class Routing(nn.Module):
@@ -37,6 +39,7 @@ class Routing(nn.Module):
         logit_ij = u_i . q_j,  where q_j accumulates W_j^T v_j
 
     This is exact, and its largest tensor is ``width`` times smaller than the votes.
+    The two products with ``u`` run in ``u``'s precision, and the rest in the weights'.
 
     Args:
         gain: How much each ``W_j`` lengthens a vector at the start of training.
@@ -44,7 +47,7 @@ class Routing(nn.Module):
         amend: Scale ``c_ij`` by the length of ``u_i``.
 
     Shapes:
-        ``u (groups, inputs, width + 1)`` from :func:`with_bias_input`,
+        ``u (groups, width + 1, inputs)`` from :func:`as_columns`,
         ``scale (groups, 1, 1)`` or a number -> ``(groups, outputs, width)``
     """
 
@@ -69,20 +72,23 @@ class Routing(nn.Module):
         self.weight = nn.Parameter(pad(matrices, (0, 1)))  # The last column is the bias.
 
     def forward(self, u: Tensor, scale: Tensor | float = 1.0) -> Tensor:
-        summands = u * vector_norm(u[..., :-1], dim=-1, keepdim=True) if self.amend else u
+        summands = u * vector_norm(u[:, :-1], dim=1, keepdim=True) if self.amend else u
 
         # All logits start at zero, so one sum serves every output in the first round.
-        pooled = summands.sum(1, keepdim=True) / (self.outputs + self.leaky)
-        v = self._activate(pooled.expand(-1, self.outputs, -1), scale)
+        pooled = summands.sum(2, keepdim=True) / (self.outputs + self.leaky)
+        v = self._activate(pooled.expand(-1, -1, self.outputs), scale)
 
-        q = u.new_zeros(())
+        q = v.new_zeros(())
         for _ in range(self.rounds - 1):
             q = q + torch.einsum("gjv,jvu->gju", v, self.weight)
-            logits = q @ u.mT  # (groups, outputs, inputs)
-            v = self._activate(self._couplings(logits) @ summands, scale)
+            # Neither product transposes u, so its gradients add up in one memory layout.
+            couplings = self._couplings(q.to(u.dtype) @ u)  # (groups, outputs, inputs)
+            v = self._activate(summands @ couplings.mT, scale)
         return v
 
     def _activate(self, pooled: Tensor, scale: Tensor | float) -> Tensor:
+        # Left strided, this product would copy its input once for each output.
+        pooled = pooled.mT.to(self.weight.dtype).contiguous()
         s = torch.einsum("gju,jvu->gjv", pooled, self.weight)
         return squash(s * scale, self.squash_constant)
 

@@ -1,6 +1,6 @@
 """What a model's features, context and head hand to one another."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from torch import Tensor
@@ -31,17 +31,6 @@ class States:
             )
         )
 
-    @property
-    def nodes(self) -> Tensor:
-        """``(words, width)``, in the order that the batch's ``edge_index`` counts."""
-        return self.x.flatten(0, 1).index_select(0, self._slots)
-
-    def with_nodes(self, nodes: Tensor) -> Self:
-        """These texts with other vectors, given in the layout of :attr:`nodes`."""
-        padded = nodes.new_zeros(self.mask.numel(), nodes.size(-1))
-        x = padded.index_copy_(0, self._slots, nodes).unflatten(0, self.mask.shape)
-        return replace(self, x=x)
-
-    @property
-    def _slots(self) -> Tensor:
-        return self.mask.flatten().nonzero().squeeze(1)
+    def padded_edges(self, edge_index: Tensor) -> Tensor:
+        """A batch's edges, renumbered for ``x.flatten(0, 1)``. Padding is nodes without edges."""
+        return self.mask.flatten().nonzero().squeeze(1)[edge_index]

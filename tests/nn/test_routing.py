@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 import torch
 
-from syngraph.nn.routing import Routing, squash, with_bias_input
+from syngraph.nn.routing import Routing, as_columns, squash
 from tests.support import equations
 
 
@@ -20,7 +20,7 @@ def test_equals_a_loop_over_the_equations_in_value_and_gradient(rounds, leaky, a
     real, scales = [5, 2], torch.tensor([0.7, 1.3], dtype=torch.float64)
     mask = torch.arange(5) < torch.tensor(real)[:, None]
 
-    fast = routing(with_bias_input(capsules, mask).flatten(1, 2), scales[:, None, None])
+    fast = routing(as_columns(capsules, mask).squeeze(-1).mT, scales[:, None, None])
     matrices, biases = routing.weight[..., :-1], routing.weight[..., -1]
     plain = torch.stack(
         [
