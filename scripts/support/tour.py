@@ -23,6 +23,7 @@ from syngraph.training.fit import fit
 
 HELD_OUT_SHARE = 0.2
 SHOWN = 6
+FEW_ROWS = 1_000
 
 
 @click.command()
@@ -52,6 +53,8 @@ def tour(out: Path, file: Path | None) -> None:
     predictor = Predictor(model, runtime)
     accuracy = predictor.evaluate(test).accuracy
     click.echo(f"\nHeld-out accuracy: {accuracy:.1%} on {len(test):,} rows\n")
+    if len(train) < FEW_ROWS:
+        click.echo(f"{len(train)} training rows are few for this model, which wants thousands.\n")
     shown = random.Random(0).sample(test, min(SHOWN, len(test)))
     lines = [
         ("|".join(example.labels), "|".join(found.labels), terminal.shortened(example.text, 70))
