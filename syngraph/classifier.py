@@ -16,6 +16,7 @@ from syngraph.corpus.reading import ReadOptions, source_of_texts
 from syngraph.disk.staging import staged_folder
 from syngraph.errors import InputError
 from syngraph.features.vector_sources import resolve_vectors
+from syngraph.metrics import exact_match
 from syngraph.parsing.corpora import parse_corpus, parser_for
 from syngraph.parsing.parser import Parser
 from syngraph.presets import DEFAULT_PRESET, PRESETS, find_config
@@ -132,9 +133,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = label_names(label_sets) | {v: name for name, v in self._label_values().items()}
         truth = [[names[value] for value in row] for row in label_sets]
         note_unknown_labels(truth, self._predictor.model.info.labels)
-        right = [set(a.labels) == set(b) for a, b in zip(predictions, truth, strict=True)]
         weights = None if sample_weight is None else list(sample_weight)
-        return float(np.average(right, weights=weights))
+        return exact_match(truth, [found.labels for found in predictions], weights)
 
     def save(self, path: PathLike) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""

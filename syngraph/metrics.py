@@ -38,9 +38,12 @@ class Evaluation(BaseModel):
     confusion: Confusion | None
 
 
-def exact_match(truth: LabelSets, predicted: LabelSets) -> float:
+def exact_match(
+    truth: LabelSets, predicted: LabelSets, weights: Sequence[float] | None = None
+) -> float:
     """Accuracy: the share of rows whose labels are all right."""
-    return float(np.mean([set(a) == set(b) for a, b in zip(truth, predicted, strict=True)]))
+    right = [set(a) == set(b) for a, b in zip(truth, predicted, strict=True)]
+    return float(np.average(right, weights=weights))
 
 
 def measure(truth: LabelSets, predicted: LabelSets, labels: Sequence[str]) -> Evaluation:

@@ -1,4 +1,4 @@
-"""Where and how the work runs. None of this is stored with a model."""
+"""Where and how the work runs. Of this, a model records only the library versions."""
 
 import ctypes
 import os
@@ -6,6 +6,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Self, get_args
 
 import torch
@@ -59,6 +60,11 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     finally:
         if device.type == "cuda":
             torch.use_deterministic_algorithms(before[0], warn_only=before[1])
+
+
+def library_versions() -> dict[str, str]:
+    names = ("syngraph", "torch", "torch_geometric", "spacy", "stanza", "gensim")
+    return {name: version(name) for name in names}
 
 
 def keep_freed_memory() -> None:

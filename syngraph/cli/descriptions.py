@@ -1,7 +1,6 @@
 """Results, put into words and tables for a person to read."""
 
 import platform
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,15 +76,14 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
 def describe_installation() -> str:
     from syngraph.downloads.spacy_models import downloaded_spacy_models
     from syngraph.downloads.stanza_models import has_stanza_models
-    from syngraph.runtime import Runtime
+    from syngraph.runtime import Runtime, library_versions
 
     presets = (name + " (default)" * (name == DEFAULT_PRESET) for name in PRESETS)
-    libraries = ("syngraph", "torch", "torch_geometric", "spacy", "stanza", "gensim")
     return aligned(
         [
             ("presets", ", ".join(presets)),
             ("Python", platform.python_version()),
-            *((name, version(name)) for name in libraries),
+            *library_versions().items(),
             ("device", str(Runtime.choose().device)),
             ("cache", str(cache_folder())),
             ("spaCy downloads", ", ".join(downloaded_spacy_models()) or "none"),

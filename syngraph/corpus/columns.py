@@ -45,8 +45,8 @@ def choose_columns(
     return Columns(texts, label_at, group_at)
 
 
-def has_columns(table: Table, names: Sequence[str]) -> bool:
-    return all(_matches(table, name) for name in names)
+def has_column(table: Table, name: str) -> bool:
+    return bool(_matches(table, name))
 
 
 def _matches(table: Table, name: str) -> list[int]:
@@ -75,16 +75,17 @@ def _called(table: Table, among: list[int], names: frozenset[str] | set[str]) ->
 
 
 def _find_text(table: Table, among: list[int]) -> int:
-    usual = _called(table, among, TEXT_NAMES)
-    unnamed = [index for index in among if index not in _called(table, among, LABEL_NAMES)]
-    lettered = [index for index in unnamed if any(map(_LETTER.search, _values(table, index)))]
-    prose = [index for index in lettered if _is_prose(_values(table, index))]
     if plainly := _called(table, among, {"text"}):
         return _only(table, plainly, "text")
+    values = {index: _values(table, index) for index in among}
+    size = {index: sum(map(len, values[index])) for index in among}
+    labels = _called(table, among, LABEL_NAMES)
+    lettered = [i for i in among if i not in labels and any(map(_LETTER.search, values[i]))]
+    prose = [index for index in lettered if _is_prose(values[index])]
     # A usual name settles it, unless another column holds longer prose.
-    usual = [index for index in usual if index in prose] or usual
-    longest = max((_size(table, index) for index in usual), default=0)
-    rivals = [index for index in prose if _size(table, index) > longest]
+    usual = _called(table, prose, TEXT_NAMES) or _called(table, among, TEXT_NAMES)
+    longest = max((size[index] for index in usual), default=0)
+    rivals = [index for index in prose if size[index] > longest]
     return _only(table, sorted({*usual, *rivals}) or lettered, "text")
 
 
@@ -92,7 +93,7 @@ def _find_label(table: Table, among: list[int]) -> int:
     named = _called(table, among, {"label", "labels"}) or _called(table, among, LABEL_NAMES)
     if table.trees is not None and not named:
         raise InputError(f"{table.name} has no labels. Give each row a comment: # label = NAME")
-    return _only(table, named or [i for i in among if not _is_index(table, i)], "label")
+    return _only(table, named or [i for i in among if not _is_bookkeeping(table, i)], "label")
 
 
 def _only(table: Table, candidates: list[int], role: str) -> int:
@@ -116,10 +117,6 @@ def _values(table: Table, index: int) -> list[str]:
     return list(filter(None, cells))
 
 
-def _size(table: Table, index: int) -> int:
-    return sum(map(len, _values(table, index)))
-
-
 def _is_prose(values: list[str]) -> bool:
     """Texts are mostly distinct, and have spaces or a script that needs none."""
     wordy = sum(" " in value or (len(value) > 8 and not value.isascii()) for value in values)
@@ -127,7 +124,7 @@ def _is_prose(values: list[str]) -> bool:
     return 2 * wordy >= len(values) and (long or 2 * len(set(values)) > len(values))
 
 
-def _is_index(table: Table, index: int) -> bool:
+def _is_bookkeeping(table: Table, index: int) -> bool:
     """Whether a column is empty, numbers the rows or dates them, and so cannot be the label."""
     values = _values(table, index)
     counts = len(values) > 2 and all(map(str.isdigit, values)) and len(set(values)) == len(values)

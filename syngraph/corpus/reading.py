@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from syngraph.corpus.columns import Columns, choose_columns, has_columns
+from syngraph.corpus.columns import Columns, choose_columns, has_column
 from syngraph.corpus.example import Example, encodable, is_blank
 from syngraph.corpus.formats.detect import read_table
 from syngraph.corpus.labels import split_labels
@@ -60,7 +60,7 @@ def read_file(
     label, group = options.label_column, options.group_column
     if labelled and not label and _has_named(table, [remembered.label_column]):
         label = remembered.label_column
-    if group and group == remembered.group_column and not has_columns(table, [group]):
+    if group and group == remembered.group_column and not has_column(table, group):
         group = None  # Only the training file is split, so only it needs its groups.
     text = options.text_columns
     if not text and _has_named(table, remembered.text_columns):
@@ -89,7 +89,7 @@ def source_of_texts(texts: Sequence[str]) -> Source:
 
 def _has_named(table: Table, names: Sequence[str | None]) -> bool:
     # A number is only a position, and says nothing about another file's columns.
-    return all(name and not name.isdigit() and has_columns(table, [name]) for name in names)
+    return all(name and not name.isdigit() and has_column(table, name) for name in names)
 
 
 def _example(table: Table, index: int, columns: Columns, separator: str) -> Example:

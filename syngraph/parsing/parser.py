@@ -39,6 +39,10 @@ class ParsedWith(Parsing):
         return cls.model_validate(settings.model_dump() | {"parser": name, "version": version})
 
     @property
+    def family(self) -> str:
+        return self.parser.partition(":")[0]
+
+    @property
     def title(self) -> str:
         if self.parser == GIVEN_TREES:
             return "the trees of a CoNLL-U file"
@@ -48,12 +52,11 @@ class ParsedWith(Parsing):
         """Whether ``--parser spec`` asks for nothing other than this parser."""
         family, _, model = spec.partition(":")
         in_full = f"{family}:{Path(model).expanduser().resolve()}"
-        return spec in ("auto", self.parser.partition(":")[0]) or self.parser in (spec, in_full)
+        return spec in ("auto", self.family) or self.parser in (spec, in_full)
 
     def has_parser_of(self, other: Self) -> bool:
         """Whether both came from the same parser, wherever its folder has been moved."""
-        family, other_family = (record.parser.partition(":")[0] for record in (self, other))
-        return (family, self.version) == (other_family, other.version)
+        return (self.family, self.version) == (other.family, other.version)
 
 
 def version_of(release: str, files: Iterable[Path]) -> str:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 from syngraph.config import Config, Training
@@ -17,7 +16,7 @@ from syngraph.graphs.encoding import edge_relations, relation_names
 from syngraph.model import build_network
 from syngraph.parsing.corpora import ParsedCorpus, note_cut_texts
 from syngraph.parsing.passages import cut_tree
-from syngraph.runtime import Runtime, seeded
+from syngraph.runtime import Runtime, library_versions, seeded
 from syngraph.trained.model import Epoch, ModelInfo, TrainedModel
 from syngraph.trained.store import write_history
 from syngraph.training.loop import run_epochs
@@ -26,7 +25,6 @@ from syngraph.wording import counted
 log = logging.getLogger(__name__)
 
 _FEWEST_TO_SPLIT, _FEWEST_TO_VALIDATE = 100, 20
-_LIBRARIES = ("syngraph", "torch", "torch_geometric", "spacy", "stanza", "gensim")
 
 Rows = list[ParsedExample]
 
@@ -83,7 +81,7 @@ def untrained_model(
         parsing=corpus.parsing,
         data_hash=json_digest(map(_digest, (train, val))),
         rows={"train": len(train), "val": len(val)},
-        versions={name: version(name) for name in _LIBRARIES},
+        versions=library_versions(),
     )
     features = build_word_vectors(trees, config.features)
     return TrainedModel(info, build_network(config, features, labels=len(info.labels)))

@@ -63,15 +63,11 @@ def test_users_text_stays_text(run, model):
 
 
 def test_the_batch_size_changes_no_score(run, model, data):
-    alone, together = (
-        [json.loads(line)["scores"]["positive"] for line in result.stdout.splitlines()]
-        for size in (1, 64)
-        if (
-            result := run(
-                "predict", model, data / "test.csv", "--format=jsonl", "--batch-size", size
-            )
-        )
-    )
+    def scores(size):
+        result = run("predict", model, data / "test.csv", "--format=jsonl", "--batch-size", size)
+        return [json.loads(line)["scores"]["positive"] for line in result.stdout.splitlines()]
+
+    alone, together = scores(1), scores(64)
     assert len(alone) == 40
     assert alone == pytest.approx(together, abs=1e-5)
 
