@@ -8,24 +8,27 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
+from torch import nn
 
-from syngraph.config import Config, Keep, Precision
+from syngraph.assembly import OwnModules
+from syngraph.config import Config, Keep, Metric, Precision, Weighting
 from syngraph.corpus.checks import check_corpus, note_unknown_labels
 from syngraph.corpus.corpus import Corpus, usable
 from syngraph.corpus.reading import ReadOptions, source_of_texts
 from syngraph.disk.staging import staged_folder
 from syngraph.errors import InputError
-from syngraph.features.vector_sources import resolve_vectors
+from syngraph.features.choice import resolve_features
 from syngraph.metrics import exact_match
 from syngraph.parsing.corpora import parse_corpus, parser_for
 from syngraph.parsing.parser import Parser
-from syngraph.presets import DEFAULT_PRESET, PRESETS, find_config
-from syngraph.python_input import as_examples, as_label_sets, as_texts, label_names
+from syngraph.presets import DEFAULT_PRESET, PRESETS, find_config, nearest_preset, overridden
+from syngraph.python_input import as_examples, as_label_sets, as_texts, by_label_name, label_names
 from syngraph.runtime import Runtime
 from syngraph.trained.model import LabelValue, TrainedModel
 from syngraph.trained.predictor import Prediction, Predictor
 from syngraph.trained.store import MODEL, read_model, write_model
 from syngraph.training.fit import fit
+from syngraph.training.settling import before_parsing
 
 PathLike = str | os.PathLike[str]
 
@@ -39,7 +42,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         model: A preset, or a TOML file of settings.
         parser: As for ``--parser``, or an object with ``name``, ``version`` and ``parse``.
-        settings: Any other settings, such as ``{"head.rounds": 2}``.
+        class_weight: As for ``--class-weight``, or a weight for each of some labels.
+        context: A module ``(x, edge_index)`` to train in place of the preset's context.
+        head: A module ``(x, batch)`` that gives logits, in place of the preset's head.
+        settings: Any other settings, such as ``{"head.dropout": 0.2}``.
 
     Attributes:
         classes_: The labels in sorted order, which is that of ``predict_proba``'s columns.
@@ -49,6 +55,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         model: PathLike = DEFAULT_PRESET,
         *,
+        encoder: PathLike | None = None,
         vectors: PathLike | None = None,
         finetune: bool | None = None,
         parser: str | Parser | None = None,
@@ -57,12 +64,19 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         keep: Keep | None = None,
         epochs: int | None = None,
         seed: int | None = None,
+        multi_label: bool | None = None,
+        threshold: float | None = None,
+        class_weight: Weighting | Mapping[Any, float] | None = None,
+        metric: Metric | None = None,
+        context: nn.Module | None = None,
+        head: nn.Module | None = None,
         settings: Mapping[str, object] | None = None,
         device: str = "auto",
         precision: Precision = "auto",
         workers: int | None = None,
     ) -> None:
         self.model = model
+        self.encoder = encoder
         self.vectors = vectors
         self.finetune = finetune
         self.parser = parser
@@ -71,6 +85,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.keep = keep
         self.epochs = epochs
         self.seed = seed
+        self.multi_label = multi_label
+        self.threshold = threshold
+        self.class_weight = class_weight
+        self.metric = metric
+        self.context = context
+        self.head = head
         self.settings = settings
         self.device = device
         self.precision = precision
@@ -84,16 +104,18 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Some rows are set aside to choose the best epoch. Rows that share a value in
         ``groups`` stay on one side.
         """
-        config, runtime = self._config(), self._runtime()
-        resolve_vectors(config.features.vectors, config.parsing.lang)
+        own, runtime = OwnModules(self.context, self.head), self._runtime()
+        config = before_parsing(self._config(own), own_parser=self._own_parser() is not None)
+        own.check(config)
         label_sets = as_label_sets(y)
         names = label_names(label_sets)
         examples = usable(as_examples(as_texts(X), label_sets, names, groups), "The training data")
         corpus = Corpus({"train": examples}, ReadOptions(exact_labels=True))
         check_corpus(corpus.splits)
+        config = resolve_features(config)
         parser = parser_for(corpus, config.parsing, self._own_parser())
         parsed = parse_corpus(corpus, parser, config.parsing, workers=runtime.workers)
-        model = fit(parsed, config, runtime, preset=Path(self.model).name)
+        model = fit(parsed, config, runtime, preset=Path(self.model).name, own=own)
         if not all(isinstance(value, str) for value in names):
             values = {name: value for value, name in names.items()}
             model.info.label_values = [values[name] for name in model.info.labels]
@@ -142,8 +164,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with staged_folder(Path(path), MODEL, overwrite=True) as folder:
             write_model(folder, self._predictor.model)
 
-    def _config(self) -> Config:
+    def _config(self, own: OwnModules) -> Config:
         named = {
+            "features.encoder": None if self.encoder is None else os.fspath(self.encoder),
             "features.vectors": None if self.vectors is None else os.fspath(self.vectors),
             "features.finetune": self.finetune,
             "parsing.parser": self.parser if isinstance(self.parser, str) else None,
@@ -152,8 +175,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "parsing.keep": self.keep,
             "training.epochs": self.epochs,
             "training.seed": self.seed,
+            "training.class_weight": by_label_name(self.class_weight),
+            "training.metric": self.metric,
+            "labels.multi_label": self.multi_label,
+            "labels.threshold": self.threshold,
         }
-        return find_config(self.model).changed(self.settings or {}).changed(named)
+        return overridden(
+            overridden(find_config(self.model), self.settings or {}), named | own.changes()
+        )
 
     def _runtime(self) -> Runtime:
         return Runtime.choose(self.device, self.precision, self.workers)
@@ -174,20 +203,31 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _predictions(self, texts: Iterable[str]) -> list[Prediction]:
         check_is_fitted(self)
-        self._predictor.runtime = self._runtime()
+        self._predictor.runtime, self._predictor.threshold = self._runtime(), self.threshold
         return list(self._predictor.predict(source_of_texts(as_texts(texts)).examples))
 
 
-def load(path: PathLike, *, parser: str | Parser | None = None, device: str = "auto") -> Classifier:
-    """Open a model folder.
+def load(
+    path: PathLike,
+    *,
+    parser: str | Parser | None = None,
+    context: nn.Module | None = None,
+    head: nn.Module | None = None,
+    device: str = "auto",
+) -> Classifier:
+    """Open a model folder. No code is stored in one, and none is run from it.
 
     Args:
         parser: Needed only if the model was trained on CoNLL-U or with your own parser,
             or if its parser's folder has moved.
+        context: If the model was trained with your own, one built the same way.
+        head: Likewise.
     """
-    model = read_model(Path(path))
-    preset = model.info.preset if model.info.preset in PRESETS else DEFAULT_PRESET
-    settings = model.info.settings.differences_from(PRESETS[preset])
-    return Classifier(preset, parser=parser, settings=settings, device=device)._holding(
-        model, parser
+    model = read_model(Path(path), OwnModules(context, head))
+    stored = model.info.settings
+    preset = model.info.preset if model.info.preset in PRESETS else nearest_preset(stored)
+    settings = stored.differences_from(PRESETS[preset])
+    classifier = Classifier(
+        preset, parser=parser, context=context, head=head, settings=settings, device=device
     )
+    return classifier._holding(model, parser)

@@ -4,11 +4,13 @@ A model stores its settings in full. A setting added later needs a default under
 stored models behave as they did.
 """
 
+import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -21,9 +23,19 @@ from pydantic import (
 from syngraph.errors import InputError
 from syngraph.wording import suggestion
 
+
+def _items(value: object) -> object:
+    """A command line gives a list as ``3,4,5`` or ``[3, 4, 5]``."""
+    return re.findall(r"[^\s,\[\]()]+", value) if isinstance(value, str) else value
+
+
+Auto = Literal["auto"]
 Keep = Literal["head-and-tail", "head"]
 Precision = Literal["auto", "fp32", "bf16"]
+Metric = Literal["auto", "accuracy", "macro-f1", "micro-f1"]
+Weighting = Literal["auto", "none", "sqrt", "balanced"]
 Share = Annotated[float, Field(ge=0, lt=1)]
+Sizes = Annotated[tuple[PositiveInt, ...], BeforeValidator(_items), Field(min_length=1)]
 
 
 class Settings(BaseModel):
@@ -40,15 +52,36 @@ class Parsing(Settings):
 
 
 class VectorFeatures(Settings):
-    """Word vectors as features."""
+    """Word vectors."""
 
     kind: Literal["vectors"] = "vectors"
     vectors: str = "auto"
     finetune: bool = False
     dropout: Share = 0.3
-    mean_length: PositiveFloat = 3.0
+    mean_length: PositiveFloat | Auto = 3.0
     common_vectors: NonNegativeInt = 50_000
     learned_width: PositiveInt = 300
+
+
+class EncoderFeatures(Settings):
+    """The last states of a Hugging Face encoder."""
+
+    kind: Literal["encoder"] = "encoder"
+    encoder: str = "auto"
+    auto_english: str = "intfloat/e5-small-v2"
+    auto_multilingual: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    finetune: bool = False
+    dropout: Share = 0.2
+    mean_length: PositiveFloat | Auto = "auto"
+    over: Literal["words", "pieces"] = "words"
+    max_pieces: Annotated[int, Field(ge=8)] = 512
+    rate_factor: PositiveFloat = 0.05
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = 0.95
+
+    def for_language(self, lang: str) -> str:
+        """``encoder`` without ``auto``."""
+        automatic = self.auto_english if lang == "en" else self.auto_multilingual
+        return automatic if self.encoder == "auto" else self.encoder
 
 
 class FusedContext(Settings):
@@ -61,6 +94,29 @@ class FusedContext(Settings):
     direction: Literal["to_head", "to_dependents", "both"] = "to_head"
     self_loops: bool = False
     positions: PositiveInt = 64
+
+
+class TypedSyntaxContext(Settings):
+    """Each word hears its relation, its head and its dependents."""
+
+    kind: Literal["typed-syntax"] = "typed-syntax"
+    syntax: bool = True
+
+
+class RecurrentContext(Settings):
+    """A GRU or an LSTM."""
+
+    kind: Literal["recurrent"] = "recurrent"
+    cell: Literal["gru", "lstm"] = "gru"
+    width: PositiveInt = 256
+    layers: PositiveInt = 1
+    bidirectional: bool = True
+
+
+class NoContext(Settings):
+    """The features go straight to the head."""
+
+    kind: Literal["none"] = "none"
 
 
 class RoutedHead(Settings):
@@ -81,6 +137,38 @@ class RoutedHead(Settings):
     absent_weight: NonNegativeFloat = 0.25
 
 
+class ClassCapsuleHead(Settings):
+    """One attending capsule a label."""
+
+    kind: Literal["class-capsules"] = "class-capsules"
+    loss: Literal["cross-entropy", "hinge", "printed-hinge"] = "cross-entropy"
+    dropout: Share = 0.3
+
+
+class CnnHead(Settings):
+    """Convolutions of several widths, and the maximum over positions."""
+
+    kind: Literal["cnn"] = "cnn"
+    ngrams: Sizes = (3, 4, 5)
+    feature_maps: PositiveInt = 100
+    dropout: Share = 0.5
+
+
+class LinearHead(Settings):
+    """A linear layer on the text's summary."""
+
+    kind: Literal["linear"] = "linear"
+    dropout: Share = 0.1
+
+
+class OwnModule(Settings):
+    """A user's own context or head. ``module`` names its class, and is never imported."""
+
+    kind: Literal["own"] = "own"
+    module: str = ""
+    syntax: bool = False
+
+
 class Labels(Settings):
     """How scores become labels."""
 
@@ -92,47 +180,104 @@ class Training(Settings):
     """The optimiser, the batches, and when to stop."""
 
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    epochs: PositiveInt | Literal["auto"] = "auto"
+    epochs: PositiveInt | Auto = "auto"
+    auto_epochs: PositiveInt = 20
     min_steps: NonNegativeInt = 300
+    max_steps: PositiveInt = 50_000
     patience: PositiveInt = 4
     batch_size: PositiveInt = 25
-    batch_words: PositiveInt = 5_000
+    batch_words: PositiveInt | Auto = "auto"
     learning_rate: PositiveFloat = 0.001
+    schedule: Literal["constant", "linear"] = "constant"
+    warmup: Share = 0.0
+    weight_decay: NonNegativeFloat = 0.0
+    clip: NonNegativeFloat = 0.0
+    metric: Metric = "auto"
+    class_weight: Weighting | dict[str, PositiveFloat] = "auto"
     validation_share: Share = 0.1
+
+
+Features = VectorFeatures | EncoderFeatures
+Context = FusedContext | TypedSyntaxContext | RecurrentContext | NoContext | OwnModule
+Head = RoutedHead | ClassCapsuleHead | CnnHead | LinearHead | OwnModule
+
+_KINDS: dict[str, dict[str, type[Settings]]] = {
+    slot: {kind.model_fields["kind"].default: kind for kind in get_args(union)}
+    for slot, union in (("features", Features), ("context", Context), ("head", Head))
+}
 
 
 class Config(Settings):
     """Everything that decides what a model learns."""
 
     parsing: Parsing = Parsing()
-    features: VectorFeatures = VectorFeatures()
-    context: FusedContext = FusedContext()
-    head: RoutedHead = RoutedHead()
+    features: Features = Field(default=VectorFeatures(), discriminator="kind")
+    context: Context = Field(default=FusedContext(), discriminator="kind")
+    head: Head = Field(default=RoutedHead(), discriminator="kind")
     labels: Labels = Labels()
     training: Training = Training()
+
+    @property
+    def reads_trees(self) -> bool:
+        return getattr(self.context, "syntax", False)
+
+    @property
+    def reads_words(self) -> bool:
+        return isinstance(self.features, VectorFeatures) or self.features.over == "words"
 
     def by_key(self) -> dict[str, object]:
         """Every setting, under keys such as ``head.rounds``."""
         return {f"{section}.{name}": value for section, values in self for name, value in values}
 
     def differences_from(self, other: Self) -> dict[str, object]:
-        theirs = other.by_key()
-        return {key: value for key, value in self.by_key().items() if value != theirs.get(key)}
+        """The changes that make ``other`` into this."""
+        kinds = {f"{slot}.kind": getattr(self, slot).kind for slot in _KINDS}
+        theirs = other.changed(kinds).by_key() | other.by_key()
+        return {key: value for key, value in self.by_key().items() if value != theirs[key]}
 
     def changed(self, changes: Mapping[str, object]) -> Self:
-        """A copy with changes such as ``{"head.rounds": 2}``. ``None`` changes nothing."""
-        keys = self.by_key()
+        """A copy with changes such as ``{"head.rounds": 2}``. ``None`` changes nothing.
+
+        A slot that changes its ``kind`` keeps the settings that both kinds have.
+        """
+        changes = {key: value for key, value in changes.items() if value is not None}
+        base = self.model_copy(update={slot: self._of_kind(slot, changes) for slot in _KINDS})
         # Defaults stay unset: prepared data may overrule a default, but never a choice.
-        sections: dict[str, dict[str, Any]] = self.model_dump(exclude_unset=True)
+        sections: dict[str, dict[str, Any]] = {
+            name: values.model_dump(exclude_unset=name not in _KINDS) for name, values in base
+        }
         for key, value in changes.items():
-            if key not in keys:
-                raise InputError(f"There is no setting {key!r}. {suggestion(key, keys)}")
-            if value is not None:
-                section, name = key.split(".")
-                sections.setdefault(section, {})[name] = value
+            base._check_key(key)
+            section, name = key.split(".")
+            sections[section][name] = value
         try:
             return self.model_validate(sections)
         except ValidationError as error:
-            problem = error.errors()[0]
-            key = ".".join(map(str, problem["loc"][:2]))
-            raise InputError(f"{key} cannot be {problem['input']!r}. {problem['msg']}.") from None
+            raise _refusal(error) from None
+
+    def _of_kind(self, slot: str, changes: Mapping[str, object]) -> Settings:
+        current, kinds = getattr(self, slot), _KINDS[slot]
+        kind = str(changes.get(f"{slot}.kind", current.kind))
+        if kind not in kinds:
+            raise InputError(f"{slot}.kind cannot be {kind!r}. {suggestion(kind, kinds)}")
+        shared = kinds[kind].model_fields.keys() - {"kind"}
+        return kinds[kind](**current.model_dump(include=shared))
+
+    def _check_key(self, key: str) -> None:
+        if key in (keys := self.by_key()):
+            return
+        slot, _, name = str(key).partition(".")
+        for kind, settings in _KINDS.get(slot, {}).items():
+            if name in settings.model_fields:
+                raise InputError(
+                    f"{key} is a setting of {slot}.kind={kind}, and this model has "
+                    f"{slot}.kind={keys[f'{slot}.kind']}. Change that too, or take another preset."
+                )
+        raise InputError(f"There is no setting {key!r}. {suggestion(str(key), keys)}")
+
+
+def _refusal(error: ValidationError) -> InputError:
+    problem = error.errors()[0]
+    section, *rest = map(str, problem["loc"])
+    name = rest[1] if section in _KINDS else rest[0]  # A slot's kind comes before the name.
+    return InputError(f"{section}.{name} cannot be {problem['input']!r}. {problem['msg']}.")

@@ -10,7 +10,7 @@ class InputError(SyngraphError, ValueError):
 
 
 class DownloadError(SyngraphError):
-    """A parser or a set of vectors could not be fetched."""
+    """A parser, an encoder or a set of vectors could not be fetched."""
 
 
 class TrainingError(SyngraphError):

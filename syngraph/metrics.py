@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
 
+from syngraph.config import Metric
+
 LabelSets = Sequence[Collection[str]]
 
 
@@ -44,6 +46,14 @@ def exact_match(
     """Accuracy: the share of rows whose labels are all right."""
     right = [set(a) == set(b) for a, b in zip(truth, predicted, strict=True)]
     return float(np.average(right, weights=weights))
+
+
+def by_metric(metric: Metric, truth: LabelSets, predicted: LabelSets) -> float:
+    if metric == "macro-f1":
+        return measure(truth, predicted, []).macro.f1
+    if metric == "micro-f1":
+        return measure(truth, predicted, []).micro.f1
+    return exact_match(truth, predicted)
 
 
 def measure(truth: LabelSets, predicted: LabelSets, labels: Sequence[str]) -> Evaluation:

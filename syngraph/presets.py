@@ -1,28 +1,101 @@
-"""The named models, and TOML files that describe others."""
+"""The named models, the recipes that ship with them, and TOML files that describe others."""
 
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 
 import tomli_w
 
-from syngraph.config import Config
+from syngraph.config import (
+    ClassCapsuleHead,
+    CnnHead,
+    Config,
+    EncoderFeatures,
+    FusedContext,
+    LinearHead,
+    NoContext,
+    Parsing,
+    RecurrentContext,
+    RoutedHead,
+    Training,
+    TypedSyntaxContext,
+)
 from syngraph.errors import InputError
 from syngraph.wording import suggestion
 
-DEFAULT_PRESET = "syntax-at-capsnet"
+_BOTH = FusedContext()
+_ATTENTION = FusedContext(syntax=False)
+_SYNTAX = FusedContext(attention=False)
+_NEITHER = FusedContext(attention=False, syntax=False)
 
-PRESETS = {"syntax-at-capsnet": Config()}
+_FOUR_EPOCHS = Training(
+    auto_epochs=4, batch_size=24, schedule="linear", warmup=0.1, weight_decay=0.01, clip=1.0
+)
+
+_BERT = Config(
+    parsing=Parsing(max_words=1_000),  # More than fit, so that the pieces decide the cut.
+    features=EncoderFeatures(
+        auto_english="google-bert/bert-base-uncased",
+        auto_multilingual="google-bert/bert-base-multilingual-cased",
+        finetune=True,
+        dropout=0.0,
+        over="pieces",
+        rate_factor=1.0,
+    ),
+    context=NoContext(),
+    head=LinearHead(),
+    training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 5e-5, "min_steps": 100}),
+)
+
+DEFAULT_PRESET = "syntax-bert-capsule"
+
+PRESETS = {
+    "syntax-bert-capsule": Config(
+        features=EncoderFeatures(),
+        context=TypedSyntaxContext(),
+        head=ClassCapsuleHead(),
+        training=_FOUR_EPOCHS.model_copy(update={"max_steps": 10_000}),
+    ),
+    "syntax-at-capsnet": Config(context=_BOTH, head=RoutedHead()),
+    "at-capsnet": Config(context=_ATTENTION, head=RoutedHead()),
+    "syntax-capsnet": Config(context=_SYNTAX, head=RoutedHead()),
+    "capsule-a": Config(context=_NEITHER, head=RoutedHead()),
+    "syntax-at-cnn": Config(context=_BOTH, head=CnnHead()),
+    "at-cnn": Config(context=_ATTENTION, head=CnnHead()),
+    "syntax-cnn": Config(context=_SYNTAX, head=CnnHead()),
+    "textcnn": Config(context=_NEITHER, head=CnnHead()),
+    "bert-capsule": _BERT.model_copy(update={"head": ClassCapsuleHead(loss="hinge", dropout=0.45)}),
+    "rnn-capsule": Config(
+        context=RecurrentContext(), head=ClassCapsuleHead(loss="hinge", dropout=0.5)
+    ),
+    "bert": _BERT,
+}
+
+RECIPES = {path.stem: path for path in sorted(Path(__file__).parent.glob("recipes/*.toml"))}
 
 
 def find_config(model: str | os.PathLike[str]) -> Config:
-    """The settings of a preset, or of a TOML file."""
+    """The settings of a preset, of a recipe, or of a TOML file."""
     name = os.fspath(model)
     if name in PRESETS:
         return PRESETS[name]
-    if Path(name).is_file():
-        return _read_toml(Path(name))
-    raise InputError(f"{name!r} is neither a preset nor a TOML file. {suggestion(name, PRESETS)}")
+    if (path := RECIPES.get(name, Path(name))).is_file():
+        return _read_toml(path)
+    advice = suggestion(name, PRESETS | RECIPES)
+    raise InputError(f"{name!r} is not a preset, a recipe or a TOML file. {advice}")
+
+
+def overridden(config: Config, changes: Mapping[str, object]) -> Config:
+    """As ``config.changed``, where naming vectors or an encoder also makes them the features."""
+    named = [kind for kind in ("vectors", "encoder") if changes.get(f"features.{kind}") is not None]
+    if len(named) > 1:
+        raise InputError("A model reads either word vectors or an encoder. Name only one.")
+    return config.changed({"features.kind": named[0] if named else None, **changes})
+
+
+def nearest_preset(config: Config) -> str:
+    return min(PRESETS, key=lambda name: len(config.differences_from(PRESETS[name])))
 
 
 def to_toml(config: Config) -> str:
@@ -32,12 +105,15 @@ def to_toml(config: Config) -> str:
 def _read_toml(path: Path) -> Config:
     try:
         sections = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        base = str(sections.pop("preset", DEFAULT_PRESET))
+        if base not in PRESETS | RECIPES:
+            raise InputError(f"There is no preset {base!r}. {suggestion(base, PRESETS | RECIPES)}")
         changes: dict[str, object] = {}
         for section, values in sections.items():
             if isinstance(values, dict):
                 changes |= {f"{section}.{name}": value for name, value in values.items()}
             else:
                 changes[section] = values
-        return Config().changed(changes)
+        return overridden(find_config(base), changes)
     except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}") from None

@@ -63,7 +63,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 
 def library_versions() -> dict[str, str]:
-    names = ("syngraph", "torch", "torch_geometric", "spacy", "stanza", "gensim")
+    names = ("syngraph", "torch", "torch_geometric", "spacy", "stanza", "gensim", "transformers")
     return {name: version(name) for name in names}
 
 

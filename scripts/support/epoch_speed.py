@@ -12,15 +12,16 @@ from torch_geometric.data import Batch, Data
 from support.textbook import textbook_form
 from syngraph.cli import terminal
 from syngraph.cli.errors import reported
-from syngraph.config import Precision, Training
+from syngraph.config import Config, Precision
 from syngraph.corpus.reading import ReadOptions
 from syngraph.jobs.data import training_corpus
 from syngraph.model import Network
 from syngraph.presets import PRESETS
 from syngraph.runtime import Runtime
 from syngraph.trained.model import Epoch
-from syngraph.training.fit import training_rows, untrained_model
-from syngraph.training.loop import build_optimizer, labelled_graphs, train_epoch
+from syngraph.training.fit import set_up
+from syngraph.training.loop import labelled, train_epoch
+from syngraph.training.optimizer import Optimizer
 
 PRESET = "syntax-at-capsnet"
 WARM_UP_ROWS = 100
@@ -32,10 +33,9 @@ WARM_UP_ROWS = 100
 def benchmark(data: Path) -> None:
     terminal.set_up()
     corpus, config = training_corpus(data, {}, ReadOptions(), PRESETS[PRESET], workers=None)
-    train, val = training_rows(corpus, config)
     torch.manual_seed(config.training.seed)
-    model = untrained_model(corpus, train, val, config, preset=PRESET)
-    graphs = labelled_graphs(model, train)
+    model, train, _ = set_up(corpus, config, preset=PRESET)
+    graphs = labelled(model.graphs([example.tree for example in train]), train, model)
     longest = max(graph.num_nodes for graph in graphs)
     fast = model.network.eval()
     textbook = textbook_form(fast, padded_to=longest)
@@ -45,10 +45,10 @@ def benchmark(data: Path) -> None:
         torch.testing.assert_close(textbook(sample), fast(sample), atol=1e-5, rtol=0)
 
     # The fast form runs on both sides of the baseline, so that a drift in load shows.
-    before = first_epoch(fast, graphs, config.training, "auto")
-    baseline = first_epoch(textbook, graphs, config.training, "fp32")
-    after = first_epoch(fast, graphs, config.training, "auto")
-    in_fp32 = first_epoch(fast, graphs, config.training, "fp32")
+    before = first_epoch(fast, graphs, config, "auto")
+    baseline = first_epoch(textbook, graphs, config, "fp32")
+    after = first_epoch(fast, graphs, config, "auto")
+    in_fp32 = first_epoch(fast, graphs, config, "fp32")
 
     timed = {
         f"textbook, fp32, padded to {longest} words": baseline,
@@ -76,14 +76,15 @@ def benchmark(data: Path) -> None:
 
 
 def first_epoch(
-    network: Network, graphs: Sequence[Data], settings: Training, precision: Precision
+    network: Network, graphs: Sequence[Data], config: Config, precision: Precision
 ) -> Epoch:
     """From the same weights each time, after a few untimed steps on a spare copy."""
     runtime = Runtime.choose("cpu", precision)
     for rows in (graphs[:WARM_UP_ROWS], graphs):
         fresh = copy.deepcopy(network)
-        torch.manual_seed(settings.seed)
-        epoch = train_epoch(fresh, build_optimizer(fresh, settings), rows, settings, runtime, 1)
+        torch.manual_seed(config.training.seed)
+        optimizer = Optimizer(fresh, config.training, steps=len(rows))
+        epoch = train_epoch(fresh, optimizer, rows, config, runtime, 1)
     return epoch
 
 

@@ -1,18 +1,16 @@
 """Syntax-AT-CapsNet as its equations read: the baseline of the speed benchmark."""
 
 import copy
-from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 from torch_geometric.data import Batch
 
-from syngraph.model import Features, Network
+from syngraph.model import Context, Network
 from syngraph.nn.routed_head import RoutedCapsuleHead
 from syngraph.nn.routing import Routing, squash
 from syngraph.nn.states import States
-from syngraph.tree import Tree
 
 
 def textbook_form(network: Network, *, padded_to: int) -> Network:
@@ -22,7 +20,7 @@ def textbook_form(network: Network, *, padded_to: int) -> Network:
     assert isinstance(head, RoutedCapsuleHead)
     head.add_module("window_routing", RoutingWithVotes(head.window_routing))
     head.add_module("class_routing", RoutingWithVotes(head.class_routing))
-    network.features = Padded(network.features, padded_to)
+    network.context = Padded(network.context, padded_to)
     return network
 
 
@@ -50,17 +48,14 @@ class RoutingWithVotes(nn.Module):
 
 
 class Padded(nn.Module):
-    def __init__(self, features: Features, words: int) -> None:
+    """A context whose input is padded to ``words``."""
+
+    def __init__(self, context: Context, words: int) -> None:
         super().__init__()
-        self.features = features
+        self.context = context
         self.words = words
-        self.width = features.width
-        self.typical_length = features.typical_length
 
-    def attach(self, trees: Sequence[Tree]) -> Iterator[dict[str, Tensor]]:
-        return self.features.attach(trees)
-
-    def forward(self, graphs: Batch) -> States:
-        states = self.features(graphs)
+    def forward(self, states: States, graphs: Batch) -> States:
         missing = self.words - states.mask.size(1)
-        return States(pad(states.x, (0, 0, 0, missing)), pad(states.mask, (0, missing)))
+        padded = States(pad(states.x, (0, 0, 0, missing)), pad(states.mask, (0, missing)))
+        return self.context(padded, graphs)

@@ -14,6 +14,7 @@ from syngraph.corpus.corpus import Corpus, read_corpus
 from syngraph.corpus.reading import ReadOptions
 from syngraph.corpus.splits import hold_out
 from syngraph.disk.staging import staged_folder
+from syngraph.features.choice import resolve_features
 from syngraph.parsing.corpora import parse_corpus, parser_for
 from syngraph.presets import DEFAULT_PRESET, PRESETS
 from syngraph.runtime import Runtime
@@ -23,7 +24,6 @@ from syngraph.training.fit import fit
 
 HELD_OUT_SHARE = 0.2
 SHOWN = 6
-FEW_ROWS = 1_000
 
 
 @click.command()
@@ -42,7 +42,7 @@ def tour(out: Path, file: Path | None) -> None:
     if not test:
         raise click.UsageError("There are too few rows to hold any out. Add more of each label.")
 
-    config, runtime = PRESETS[DEFAULT_PRESET], Runtime.choose()
+    config, runtime = resolve_features(PRESETS[DEFAULT_PRESET]), Runtime.choose()
     with staged_folder(out, MODEL, overwrite=True) as folder:
         corpus = Corpus({"train": train}, whole.reading)
         parser = parser_for(corpus, config.parsing)
@@ -53,8 +53,6 @@ def tour(out: Path, file: Path | None) -> None:
     predictor = Predictor(model, runtime)
     accuracy = predictor.evaluate(test).accuracy
     click.echo(f"\nHeld-out accuracy: {accuracy:.1%} on {len(test):,} rows\n")
-    if len(train) < FEW_ROWS:
-        click.echo(f"{len(train)} training rows are few for this model, which wants thousands.\n")
     shown = random.Random(0).sample(test, min(SHOWN, len(test)))
     lines = [
         ("|".join(example.labels), "|".join(found.labels), terminal.shortened(example.text, 70))

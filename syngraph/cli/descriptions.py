@@ -5,16 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syngraph.cli.terminal import aligned, shortened
-from syngraph.config import Config
 from syngraph.disk.cache import cache_folder
-from syngraph.presets import DEFAULT_PRESET, PRESETS
+from syngraph.presets import DEFAULT_PRESET, PRESETS, RECIPES, find_config, nearest_preset
 from syngraph.wording import counted, listed
 
 if TYPE_CHECKING:
     from syngraph.graphs.prepared import PreparedInfo
     from syngraph.metrics import Confusion, Evaluation, Figures
     from syngraph.parsing.parser import ParsedWith
-    from syngraph.trained.model import TrainedModel
+    from syngraph.trained.model import ModelInfo
 
 _MOST_LABELS_IN_MATRIX = 15
 
@@ -34,26 +33,28 @@ def describe_evaluation(evaluation: "Evaluation") -> str:
     return "\n\n".join(parts)
 
 
-def describe_training(out: Path, model: "TrainedModel", tested: "Evaluation | None") -> str:
-    rows = [("model", str(out)), *_outcome(model)]
+def describe_training(out: Path, info: "ModelInfo", tested: "Evaluation | None") -> str:
+    rows = [("model", str(out)), *_outcome(info)]
     if tested is not None:
         rows.append(("test accuracy", _accuracy(tested)))
+        if info.settings.training.metric == "macro-f1":
+            rows.append(("test macro-f1", f"{tested.macro.f1:.1%}"))
     return aligned(rows)
 
 
-def describe_model(folder: Path, model: "TrainedModel") -> str:
-    info = model.info
-    changed = info.settings.differences_from(PRESETS.get(info.preset, Config()))
+def describe_model(folder: Path, info: "ModelInfo") -> str:
+    base = info.preset if info.preset in PRESETS | RECIPES else nearest_preset(info.settings)
+    changed = info.settings.differences_from(find_config(base))
     return aligned(
         [
             ("model", str(folder)),
-            ("preset", info.preset),
+            ("preset", base if base == info.preset else f"{base}, as changed by {info.preset}"),
             ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
             ("labels", _labels(info.labels, multi_label=info.multi_label)),
             ("parser", _parser(info.parsing)),
-            ("parameters", f"{sum(p.numel() for p in model.network.parameters()):,} trained"),
+            *([("parameters", f"{info.parameters:,} trained")] if info.parameters else []),
             ("trained on", f"{counted(info.rows['train'], 'row')}, with seed {info.seed}"),
-            *_outcome(model),
+            *_outcome(info),
             ("made with", ", ".join(f"{name} {number}" for name, number in info.versions.items())),
         ]
     )
@@ -82,6 +83,7 @@ def describe_installation() -> str:
     return aligned(
         [
             ("presets", ", ".join(presets)),
+            ("recipes", ", ".join(RECIPES)),
             ("Python", platform.python_version()),
             *library_versions().items(),
             ("device", str(Runtime.choose().device)),
@@ -92,11 +94,15 @@ def describe_installation() -> str:
     )
 
 
-def _outcome(model: "TrainedModel") -> list[tuple[str, str]]:
-    info = model.info
+def _outcome(info: "ModelInfo") -> list[tuple[str, str]]:
     rows = [("epoch kept", f"{info.best_epoch} of {info.epochs}")]
     if (score := info.val_score) is not None:
-        rows.append(("validation accuracy", f"{score:.1%} on {counted(info.rows['val'], 'row')}"))
+        rows.append(
+            (
+                f"validation {info.settings.training.metric}",
+                f"{score:.1%} on {counted(info.rows['val'], 'row')}",
+            )
+        )
     return rows
 
 

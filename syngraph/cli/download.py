@@ -10,12 +10,13 @@ from syngraph.config import Parsing
     "--lang", default=Parsing().lang, show_default=True, metavar="CODE", help="The language."
 )
 def download(specs: tuple[str, ...], lang: str) -> None:
-    """Fetch parsers and vectors ahead of time.
+    """Fetch parsers, vectors and encoders ahead of time.
 
-    A SPEC is spacy, spacy:NAME, stanza or gensim:NAME. English needs, by default:
+    A SPEC is spacy, spacy:NAME, stanza, gensim:NAME, encoder (the default one), or the
+    Hugging Face name of another. The default model needs:
 
     \b
-      syngraph download spacy spacy:en_core_web_lg
+      syngraph download spacy encoder
     """
     from syngraph.jobs.download import download
 

@@ -17,6 +17,7 @@ from syngraph.cli.terminal import json_line
     help="Which rows of a folder.  [default: test]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, in fractions.")
+@options.threshold
 @options.texts
 @options.labels
 @options.given_parser
@@ -30,6 +31,8 @@ def evaluate(model: Path, data: Path, split: str | None, as_json: bool, **given:
     from syngraph.trained.predictor import Predictor
     from syngraph.trained.store import read_model
 
-    predictor = Predictor(read_model(model), options.runtime(given), given["parser"])
+    predictor = Predictor(
+        read_model(model), options.runtime(given), given["parser"], threshold=given["threshold"]
+    )
     evaluation = evaluate(predictor, data, reading=options.reading(given), split=split)
     click.echo(json_line(evaluation.model_dump()) if as_json else describe_evaluation(evaluation))

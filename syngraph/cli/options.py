@@ -56,9 +56,11 @@ parsing = _together(
     click.option(
         "--parser",
         metavar="SPEC",
-        help="auto, spacy, spacy:NAME_OR_FOLDER, stanza or stanza:FOLDER.  [default: auto]",
+        help="auto, spacy, spacy:NAME_OR_FOLDER, stanza, stanza:FOLDER or words.  [default: auto]",
     ),
-    click.option("--lang", metavar="CODE", help=f"The language.  [default: {Parsing().lang}]"),
+    click.option(
+        "--lang", metavar="CODE", help=f"The language, or multi.  [default: {Parsing().lang}]"
+    ),
     click.option(
         "--max-words", type=COUNT, help=f"Cut longer texts.  [default: {Parsing().max_words}]"
     ),
@@ -87,6 +89,12 @@ hardware = _together(
         default="auto",
         help="auto trains in bf16 where the hardware has it.",
     ),
+)
+threshold = click.option(
+    "--threshold",
+    type=click.FloatRange(0, 1, max_open=True),
+    metavar="SCORE",
+    help="What a multi-label model's further labels must score.",
 )
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace the folder, if syngraph wrote it."

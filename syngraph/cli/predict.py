@@ -31,6 +31,7 @@ _FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt
 )
 @click.option("--raw", is_flag=True, help="In CSV, put no ' before what a spreadsheet would run.")
 @click.option("--batch-size", type=options.COUNT, help="The most texts to score at once.")
+@options.threshold
 @options.texts
 @options.given_parser
 @options.hardware
@@ -56,7 +57,9 @@ def predict(
 
     trained = read_model(model)
     batch_size = given["batch_size"] or BATCH_SIZE
-    predictor = Predictor(trained, options.runtime(given), given["parser"], batch_size)
+    predictor = Predictor(
+        trained, options.runtime(given), given["parser"], batch_size, given["threshold"]
+    )
     source = _source(file, texts, options.reading(given), trained.info.reading)
     with _output(out, form) as stream:
         predictions = predictor.predict(source.examples)

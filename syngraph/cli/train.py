@@ -1,13 +1,13 @@
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from syngraph.cli import options
 from syngraph.cli.descriptions import describe_training
-from syngraph.config import Config
+from syngraph.config import Config, Metric, Weighting
 from syngraph.errors import InputError
-from syngraph.presets import DEFAULT_PRESET, find_config
+from syngraph.presets import DEFAULT_PRESET, find_config, overridden
 
 
 @click.command()
@@ -21,7 +21,7 @@ from syngraph.presets import DEFAULT_PRESET, find_config
     default=DEFAULT_PRESET,
     show_default=True,
     metavar="PRESET",
-    help="A preset, or a TOML file of settings.",
+    help="A preset, a recipe or a TOML file of settings. 'syngraph info' lists the first two.",
 )
 @click.option("--val", type=options.DATA, metavar="FILE", help="Rows that choose the best epoch.")
 @click.option("--test", type=options.DATA, metavar="FILE", help="Rows to score once, at the end.")
@@ -32,8 +32,22 @@ from syngraph.presets import DEFAULT_PRESET, find_config
     metavar="SPEC",
     help="A word2vec, GloVe or fastText file, gensim:NAME, spacy:NAME or learned.",
 )
-@click.option("--finetune", is_flag=True, help="Train the word vectors too.")
+@click.option("--encoder", metavar="NAME", help="A Hugging Face name or folder, or auto.")
+@click.option(
+    "--finetune/--no-finetune", default=None, help="Whether to train the encoder or the vectors."
+)
 @click.option("--multi-label", is_flag=True, help="Allow several labels, even if no row has them.")
+@options.threshold
+@click.option(
+    "--class-weight",
+    type=click.Choice(get_args(Weighting)),
+    help="How much more a rare label's rows count. auto is sqrt if the labels are skewed.",
+)
+@click.option(
+    "--metric",
+    type=click.Choice(get_args(Metric)),
+    help="What picks the best epoch. auto is macro-f1 if the labels are skewed.",
+)
 @click.option(
     "--set",
     "assignments",
@@ -65,7 +79,7 @@ def train(data: Path, out: Path, model: str, overwrite: bool, **given: Any) -> N
         extra={split: given[split] for split in ("val", "test") if given[split]},
         overwrite=overwrite,
     )
-    click.echo(describe_training(out, trained, tested))
+    click.echo(describe_training(out, trained.info, tested))
 
 
 def _config(model: str, given: options.Options) -> Config:
@@ -73,13 +87,19 @@ def _config(model: str, given: options.Options) -> Config:
     for assignment in given["assignments"]:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, as in head.rounds=2, not {assignment!r}.")
+            raise InputError(f"--set takes KEY=VALUE, as in head.dropout=0.2, not {assignment!r}.")
         assigned[key.strip()] = value.strip()
     named = {
         "training.epochs": given["epochs"],
         "training.seed": given["seed"],
         "features.vectors": given["vectors"],
-        "features.finetune": given["finetune"] or None,
+        "training.metric": given["metric"],
+        "training.class_weight": given["class_weight"],
+        "features.encoder": given["encoder"],
+        "features.finetune": given["finetune"],
+        "labels.threshold": given["threshold"],
         "labels.multi_label": given["multi_label"] or None,
+        **options.parsing_changes(given),
     }
-    return find_config(model).changed(assigned).changed(named | options.parsing_changes(given))
+    chosen = {key: value for key, value in named.items() if value is not None}
+    return overridden(find_config(model), assigned | chosen)

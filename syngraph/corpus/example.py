@@ -32,6 +32,9 @@ class ParsedExample:
     def text(self) -> str:
         return self.tree.text
 
+    def unparsed(self) -> Example:
+        return Example(self.row, self.text, self.labels, self.group)
+
 
 AnyExample = Example | ParsedExample
 

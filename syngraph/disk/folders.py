@@ -40,7 +40,8 @@ class FolderFormat(Generic[Content]):
 
     def foreign_files(self, folder: Path) -> list[str]:
         """The names in ``folder`` that syngraph did not put there."""
-        known = (self.manifest, *self.files, *self.extras, *_LEFT_BY_FILE_MANAGERS)
+        files = (pattern.partition("/")[0] for pattern in self.files)
+        known = (self.manifest, *files, *self.extras, *_LEFT_BY_FILE_MANAGERS)
         return sorted(path.name for path in folder.iterdir() if not any(map(path.match, known)))
 
     def write_manifest(self, folder: Path, content: Content) -> None:
@@ -49,7 +50,7 @@ class FolderFormat(Generic[Content]):
         manifest = {
             "format_version": self.version,
             **content.model_dump(mode="json"),
-            "files": {path.name: file_digest(path) for path in paths},
+            "files": {path.relative_to(folder).as_posix(): file_digest(path) for path in paths},
         }
         manifest["checksum"] = json_digest([manifest])
         text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"

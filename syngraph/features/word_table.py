@@ -13,7 +13,7 @@ from gensim.models import KeyedVectors
 from syngraph.config import VectorFeatures
 from syngraph.errors import InputError
 from syngraph.features.vector_sources import open_vectors
-from syngraph.features.word_vectors import WordVectors, spellings
+from syngraph.features.word_vectors import WordVectors, scaled_length, spellings
 from syngraph.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def build_word_vectors(trees: Iterable[Tree], settings: VectorFeatures) -> WordV
     if source is None:
         for word in map(str.lower, counts):
             table.add(word, _random_direction(word, settings.learned_width))
-        trained_rows, scale = len(table.vectors), settings.mean_length
+        trained_rows, own_length = len(table.vectors), 1.0
     else:
         found = {word: key for word in counts if (key := _key_in(source, word)) is not None}
         _report_coverage(counts, found, settings.vectors)
@@ -41,13 +41,14 @@ def build_word_vectors(trees: Iterable[Tree], settings: VectorFeatures) -> WordV
         common = {key: key for key in _commonest(source, settings.common_vectors)}
         for word, key in (found | common).items():
             table.add(word, source[key], shared_as=source.key_to_index.get(key))
-        scale = settings.mean_length / _mean_length(source, settings.vectors)
+        own_length = _mean_length(source, settings.vectors)
 
+    length = scaled_length(settings, len(table.vectors[0]))
     return WordVectors(
         table.rows,
-        torch.from_numpy(np.stack(table.vectors)).float() * scale,
+        torch.from_numpy(np.stack(table.vectors)).float() * (length / own_length),
         trained_rows=trained_rows,
-        typical_length=settings.mean_length,
+        typical_length=length,
         dropout=settings.dropout,
     )
 

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding, pad
 from torch_geometric.data import Batch
 
+from syngraph.config import VectorFeatures
 from syngraph.nn.states import States
 from syngraph.tree import Tree
 
@@ -15,6 +16,11 @@ def spellings(word: str) -> tuple[str, ...]:
     """The keys to look a word up by, best first."""
     straight = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return word, straight, word.lower(), straight.lower()
+
+
+def scaled_length(settings: VectorFeatures, width: int) -> float:
+    """``auto`` is the length of a layer-normalised vector."""
+    return width**0.5 if settings.mean_length == "auto" else settings.mean_length
 
 
 class WordVectors(nn.Module):
@@ -50,11 +56,17 @@ class WordVectors(nn.Module):
         )
         self.dropout = nn.Dropout(dropout)
 
-    def attach(self, trees: Sequence[Tree]) -> Iterator[dict[str, Tensor]]:
+    def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
+        return list(trees)
+
+    def attach(self, trees: Sequence[Tree], *, cached: bool = False) -> Iterator[dict[str, object]]:
         return ({"word_id": self._word_ids(tree)} for tree in trees)
 
     def forward(self, graphs: Batch) -> States:
-        return States.from_nodes(self.dropout(self._look_up(graphs.word_id)), graphs)
+        return States.from_rows(self.dropout(self._look_up(graphs.word_id)), graphs.ptr.diff())
+
+    def rate_factors(self) -> dict[nn.Parameter, float]:
+        return {}
 
     def vectors(self, tree: Tree) -> Tensor:
         """``(words, width)``, outside training."""

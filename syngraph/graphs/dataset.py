@@ -10,7 +10,9 @@ from syngraph.config import VectorFeatures
 from syngraph.corpus.corpus import SPLIT_BY_NAME
 from syngraph.errors import InputError
 from syngraph.features.vector_sources import resolve_vectors
+from syngraph.features.word_states import WordStates
 from syngraph.features.word_table import build_word_vectors
+from syngraph.features.word_vectors import WordVectors
 from syngraph.graphs.encoding import GraphEncoder, relation_names
 from syngraph.graphs.prepared import open_prepared
 from syngraph.tree import Tree
@@ -32,6 +34,8 @@ class GraphDataset(Dataset):  # type: ignore[misc]
 
     Args:
         vectors: As for ``--vectors``. ``"learned"`` gives each word a fixed random vector.
+        encoder: As for ``--encoder``, in place of ``vectors``. Its states are computed once
+            and cached, and a text loses the words that it has no room for.
     """
 
     def __init__(
@@ -40,6 +44,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         split: str = "train",
         *,
         vectors: str | os.PathLike[str] = "auto",
+        encoder: str | os.PathLike[str] | None = None,
         transform: Callable[[Data], Data] | None = None,
     ) -> None:
         super().__init__(os.fspath(root), transform)
@@ -55,11 +60,17 @@ class GraphDataset(Dataset):  # type: ignore[misc]
             relations=self.relations,
             multi_label=leading.multi_label or own.multi_label,
         )
-        source = resolve_vectors(os.fspath(vectors), info.parsing.lang)
-        self._vectors = build_word_vectors(
-            (example.tree for example in self._examples),
-            VectorFeatures(vectors=source, common_vectors=0),
-        )
+        trees = (example.tree for example in self._examples)
+        self._source: WordVectors | WordStates
+        if encoder is None:
+            source = resolve_vectors(os.fspath(vectors), info.parsing.lang)
+            self._source = build_word_vectors(
+                trees, VectorFeatures(vectors=source, common_vectors=0)
+            )
+        elif vectors == "auto":
+            self._source = WordStates(os.fspath(encoder), list(trees), info.parsing)
+        else:
+            raise InputError("x comes from either vectors or an encoder. Name only one.")
 
     @property
     def num_classes(self) -> int:
@@ -69,10 +80,15 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         return len(self._examples)
 
     def get(self, idx: int) -> Data:
-        example = self._examples[idx]
-        x, y = self._vectors.vectors(example.tree), self._encoder.target(example.labels)
-        return self._encoder.graph(example.tree, x=x, y=y)
+        example, source = self._examples[idx], self._source
+        tree = self._shortened(example.tree)
+        x = source.vectors(tree) if isinstance(source, WordVectors) else source.vectors(idx, tree)
+        return self._encoder.graph(tree, x=x, y=self._encoder.target(example.labels))
 
     def tree(self, index: int) -> Tree:
         """The words and the text behind item ``index``."""
-        return self._examples[int(self.indices()[index])].tree
+        return self._shortened(self._examples[int(self.indices()[index])].tree)
+
+    def _shortened(self, tree: Tree) -> Tree:
+        source = self._source
+        return tree if isinstance(source, WordVectors) else source.features.shortened([tree])[0]

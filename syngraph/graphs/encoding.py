@@ -25,7 +25,7 @@ class GraphEncoder:
         self._relation_ids = {relation: index for index, relation in enumerate(relations)}
         self._multi_label = multi_label
 
-    def graph(self, tree: Tree, **features: Tensor) -> Data:
+    def graph(self, tree: Tree, **features: object) -> Data:
         """One edge from each head, in row 0, to its dependent, in row 1."""
         dependents = [word for word, head in enumerate(tree.heads) if head is not None]
         heads = [tree.heads[word] for word in dependents]

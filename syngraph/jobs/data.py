@@ -1,19 +1,22 @@
 """``DATA`` as the commands take it: a file, a folder of splits, or prepared data."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from syngraph.config import Config, Parsing
 from syngraph.corpus.checks import check_corpus
-from syngraph.corpus.corpus import read_corpus, split_files
+from syngraph.corpus.corpus import Corpus, read_corpus, split_files
+from syngraph.corpus.example import ParsedExample
 from syngraph.corpus.reading import ReadOptions
 from syngraph.errors import InputError
+from syngraph.features.choice import resolve_features
 from syngraph.graphs.prepared import PREPARED, open_prepared
 from syngraph.parsing.corpora import ParsedCorpus, brings_trees, parse_corpus, parser_for
-from syngraph.parsing.parser import GIVEN_TREES, ParsedWith
+from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY, ParsedWith
 from syngraph.parsing.reopening import reopen_parser
+from syngraph.training.settling import before_parsing
 
 log = logging.getLogger(__name__)
 
@@ -33,22 +36,32 @@ def training_corpus(
     for path in extra.values():
         if path.is_dir():
             raise InputError(f"{path} is a folder, and --val and --test each take a file.")
+    config = before_parsing(config)
     if not PREPARED.found_in(data):
         files = split_files(data) | dict(extra)
         _require_train(data, files)
-        raw = read_corpus(files, reading)
-        check_corpus(raw.splits)
-        parser = parser_for(raw, config.parsing)
-        return parse_corpus(raw, parser, config.parsing, workers=workers), config
+        return _parsed(read_corpus(files, reading), config, workers)
 
     corpus, info = open_prepared(data)
     _require_train(data, corpus.splits)
-    config = _fitted_to(corpus.parsing, config, data)
     if extra:
-        corpus = _with_files(corpus, extra, reading, info.leading.labels, workers=workers)
+        added = read_corpus(
+            extra, reading, remembered=corpus.reading, known_labels=info.leading.labels
+        )
     else:
         refuse_other_reading(data, reading, corpus.reading)
-    corpus = replace(corpus, splits={name: list(rows) for name, rows in corpus.splits.items()})
+        added = Corpus({}, corpus.reading)
+
+    if config.parsing.parser == WORDS_ONLY:  # Split as new text will be, whoever parsed it.
+        texts = {name: [e.unparsed() for e in rows] for name, rows in corpus.splits.items()}
+        inherited = corpus.parsing.model_dump(include={"lang", "keep", "max_words"})
+        parsing = Parsing(**inherited | config.parsing.model_dump(exclude_unset=True))
+        config = config.model_copy(update={"parsing": parsing})
+        return _parsed(Corpus(texts | added.splits, corpus.reading), config, workers)
+
+    config = resolve_features(_fitted_to(corpus.parsing, config, data))
+    splits = {name: list(rows) for name, rows in corpus.splits.items()}
+    corpus = replace(corpus, splits={**splits, **_parsed_alike(added, corpus.parsing, workers)})
     check_corpus(corpus.splits)
     return corpus, config
 
@@ -83,18 +96,18 @@ def _fitted_to(prepared: ParsedWith, config: Config, data: Path) -> Config:
     return config.model_copy(update={"parsing": Parsing(**stored)})
 
 
-def _with_files(
-    corpus: ParsedCorpus,
-    files: Mapping[str, Path],
-    reading: ReadOptions,
-    labels: list[str],
-    *,
-    workers: int | None,
-) -> ParsedCorpus:
-    raw = read_corpus(files, reading, remembered=corpus.reading, known_labels=labels)
-    given = corpus.parsing.parser == GIVEN_TREES
+def _parsed(raw: Corpus, config: Config, workers: int | None) -> tuple[ParsedCorpus, Config]:
+    check_corpus(raw.splits)
+    config = resolve_features(config)
+    parser = parser_for(raw, config.parsing)
+    return parse_corpus(raw, parser, config.parsing, workers=workers), config
+
+
+def _parsed_alike(
+    raw: Corpus, parsing: ParsedWith, workers: int | None
+) -> Mapping[str, Sequence[ParsedExample]]:
+    given = parsing.parser == GIVEN_TREES
     if given and not all(map(brings_trees, raw.splits.values())):
         raise InputError("The prepared trees came from CoNLL-U, and so must --val and --test.")
-    parser = None if given else reopen_parser(corpus.parsing)
-    added = parse_corpus(raw, parser, corpus.parsing, workers=workers)
-    return replace(corpus, splits={**corpus.splits, **added.splits})
+    parser = None if given or not raw.splits else reopen_parser(parsing)
+    return parse_corpus(raw, parser, parsing, workers=workers).splits

@@ -1,7 +1,8 @@
-"""Fetch parsers and vectors ahead of time."""
+"""Fetch parsers, vectors and encoders ahead of time."""
 
 from pathlib import Path
 
+from syngraph.config import EncoderFeatures
 from syngraph.downloads.spacy_models import find_spacy_model, small_spacy_model
 from syngraph.errors import InputError
 
@@ -19,7 +20,12 @@ def download(spec: str, lang: str) -> Path:
         from syngraph.downloads.gensim_data import find_gensim_vectors
 
         return find_gensim_vectors(name)
+    if family == "encoder" or not name:
+        from syngraph.downloads.encoders import find_encoder
+
+        default = EncoderFeatures().for_language(lang)
+        return find_encoder(name or (default if family == "encoder" else spec))
     raise InputError(
-        f"Cannot download {spec!r}. Choose from spacy, spacy:NAME, stanza and gensim:NAME, "
-        "with --lang for a parser of another language."
+        f"Cannot download {spec!r}. Choose from spacy, spacy:NAME, stanza, gensim:NAME, "
+        "encoder and a Hugging Face name, with --lang for another language."
     )

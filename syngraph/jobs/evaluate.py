@@ -13,7 +13,8 @@ from syngraph.errors import InputError
 from syngraph.graphs.prepared import PREPARED, open_prepared
 from syngraph.jobs.data import refuse_other_reading
 from syngraph.metrics import Evaluation
-from syngraph.parsing.parser import GIVEN_TREES
+from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY
+from syngraph.trained.model import ModelInfo
 from syngraph.trained.predictor import Predictor
 from syngraph.wording import listed
 
@@ -37,6 +38,9 @@ def evaluate(
 
     corpus, _ = open_prepared(data)
     refuse_other_reading(data, reading, corpus.reading)
+    examples = corpus.splits[_chosen(split, corpus.splits, data)]
+    if info.parsing.parser == WORDS_ONLY:
+        return predictor.evaluate([e.unparsed() for e in _in_spelling_of(info, examples)])
     if info.parsing.parser != GIVEN_TREES and not corpus.parsing.has_parser_of(info.parsing):
         raise InputError(
             f"{data} was prepared with {corpus.parsing.title}, and the model learned from "
@@ -44,15 +48,18 @@ def evaluate(
         )
     if corpus.parsing.max_words < info.settings.parsing.max_words:
         log.warning("%s keeps fewer words of a long text than the model reads.", data)
-    return evaluate_parsed(predictor, corpus.splits[_chosen(split, corpus.splits, data)])
+    return evaluate_parsed(predictor, examples)
 
 
 def evaluate_parsed(predictor: Predictor, examples: Sequence[ParsedExample]) -> Evaluation:
-    info = predictor.model.info
-    if not info.reading.exact_labels:
-        spellings = common_spellings((x for e in examples for x in e.labels), info.labels)
-        examples = [replace(e, labels=respelled(e.labels, spellings)) for e in examples]
-    return predictor.evaluate_parsed(examples)
+    return predictor.evaluate_parsed(_in_spelling_of(predictor.model.info, examples))
+
+
+def _in_spelling_of(info: ModelInfo, examples: Sequence[ParsedExample]) -> Sequence[ParsedExample]:
+    if info.reading.exact_labels:
+        return examples
+    spellings = common_spellings((x for e in examples for x in e.labels), info.labels)
+    return [replace(e, labels=respelled(e.labels, spellings)) for e in examples]
 
 
 def _chosen(split: str | None, splits: Collection[str], data: Path) -> str:

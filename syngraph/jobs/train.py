@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from syngraph.assembly import NO_MODULES
 from syngraph.config import Config
 from syngraph.corpus.reading import ReadOptions
 from syngraph.disk.staging import staged_folder
-from syngraph.features.vector_sources import resolve_vectors
 from syngraph.jobs.data import training_corpus
 from syngraph.jobs.evaluate import evaluate_parsed
 from syngraph.metrics import Evaluation
@@ -29,7 +29,7 @@ def train(
     overwrite: bool = False,
 ) -> tuple[TrainedModel, Evaluation | None]:
     """Train and save, and only then score the test rows, if there are any."""
-    resolve_vectors(config.features.vectors, config.parsing.lang)
+    NO_MODULES.check(config)
     with staged_folder(out, MODEL, overwrite=overwrite) as folder:
         corpus, config = training_corpus(data, extra, reading, config, workers=runtime.workers)
         model = fit(corpus, config, runtime, preset=preset, history_folder=folder)

@@ -5,22 +5,11 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 from torch.linalg import vector_norm
-from torch.nn.functional import pad
 
 from syngraph.nn.losses import margin_loss
 from syngraph.nn.routing import Routing, as_columns, squash
 from syngraph.nn.states import States
-
-
-def windows(x: Tensor, size: int) -> Tensor:
-    """Join each position with its neighbours, with zeros beyond both ends.
-
-    Shapes:
-        ``(texts, words, *, width)`` -> ``(texts, words, *, size * width)``
-    """
-    words = x.size(1)
-    padded = pad(x, (0, 0) * (x.dim() - 2) + ((size - 1) // 2, size // 2))
-    return torch.cat([padded[:, shift : shift + words] for shift in range(size)], dim=-1)
+from syngraph.nn.windows import windows
 
 
 class RoutedCapsuleHead(nn.Module):

@@ -25,8 +25,8 @@ class SyntaxConvolution(nn.Module):
         super().__init__()
         self.direction = direction
         self.self_loops = self_loops
-        self.first = _plain_convolution(width)
-        self.second = _plain_convolution(width)
+        self.first = plain_convolution(width)
+        self.second = plain_convolution(width)
         self.output = nn.Linear(width, width, bias=False)
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
@@ -49,7 +49,8 @@ class SyntaxConvolution(nn.Module):
         return edges
 
 
-def _plain_convolution(width: int) -> GCNConv:
+def plain_convolution(width: int) -> GCNConv:
+    """``A X W``, and nothing more."""
     # Normalising by degree would silently zero each edge that leaves a node with no
     # incoming edge: every leaf's, or in the other direction the root's.
     return GCNConv(width, width, normalize=False, add_self_loops=False, bias=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from syngraph.downloads.spacy_models import small_spacy_model
 from syngraph.errors import InputError
-from syngraph.parsing.parser import Parser
+from syngraph.parsing.parser import MANY_LANGUAGES, WORDS_ONLY, Parser
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +19,8 @@ def open_parser(spec: str | Parser, lang: str) -> Parser:
             f"The parser cannot be a {type(spec).__name__}. Give a string such as 'spacy:FOLDER', "
             "or an object with name, version and parse."
         )
+    if spec == "auto" and lang == MANY_LANGUAGES:
+        return open_parser(WORDS_ONLY, lang)
     if spec == "auto":
         parser = open_parser(_automatic(lang), lang)
         log.info("Parsing with %s. --parser names another.", parser.name)
@@ -26,6 +28,10 @@ def open_parser(spec: str | Parser, lang: str) -> Parser:
 
     # Each library takes a second to import, and a run needs only one of them.
     family, _, model = spec.partition(":")
+    if spec == WORDS_ONLY:
+        from syngraph.parsing.word_splitter import WordSplitter
+
+        return WordSplitter(lang)
     if family == "spacy":
         from syngraph.parsing.spacy_parser import SpacyParser
 
@@ -36,7 +42,7 @@ def open_parser(spec: str | Parser, lang: str) -> Parser:
         return StanzaParser.find(lang, Path(model).expanduser() if model else None)
     raise InputError(
         f"There is no parser {spec!r}. "
-        "Choose from auto, spacy, spacy:NAME_OR_FOLDER, stanza and stanza:FOLDER."
+        "Choose from auto, spacy, spacy:NAME_OR_FOLDER, stanza, stanza:FOLDER and words."
     )
 
 

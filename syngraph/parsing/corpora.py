@@ -8,11 +8,11 @@ from syngraph.config import Parsing
 from syngraph.corpus.corpus import Corpus
 from syngraph.corpus.example import Example, ParsedExample
 from syngraph.corpus.reading import ReadOptions
+from syngraph.cutting import cut_tree
 from syngraph.errors import InputError
 from syngraph.parsing.choice import open_parser
 from syngraph.parsing.language import is_plainly_not_english
-from syngraph.parsing.parser import ParsedWith, Parser
-from syngraph.parsing.passages import cut_tree
+from syngraph.parsing.parser import WORDS_ONLY, ParsedWith, Parser
 from syngraph.parsing.texts import parse_texts
 from syngraph.tree import Tree
 from syngraph.wording import counted
@@ -36,15 +36,19 @@ def brings_trees(examples: Sequence[Example]) -> bool:
 def parser_for(corpus: Corpus, settings: Parsing, own: Parser | None = None) -> Parser | None:
     """The parser that a corpus needs: none if its first split brings trees."""
     first, *others = corpus.splits.values()
-    if brings_trees(first):
+    if brings_trees(first) and settings.parser != WORDS_ONLY:
         if not all(map(brings_trees, others)):
             raise InputError("One split is CoNLL-U and another is raw text. Give all as CoNLL-U.")
         if own is not None or settings.parser != "auto":
             log.warning("CoNLL-U brings its own trees, so the parser is not used.")
         return None
     if settings.lang == "en" and is_plainly_not_english([example.text for example in first]):
-        log.warning("These texts do not look like English. Name their language with --lang.")
-    return open_parser(own or settings.parser, settings.lang)
+        log.warning(
+            "These texts do not look like English. Name their language with --lang."
+        )
+    return open_parser(
+        settings.parser if settings.parser == WORDS_ONLY else own or settings.parser, settings.lang
+    )
 
 
 def parse_corpus(
@@ -71,11 +75,12 @@ def parse_examples(
         yield ParsedExample(example.row, tree, example.labels, example.group)
 
 
-def note_cut_texts(count: int, limit: Parsing) -> None:
+def note_cut_texts(count: int, limit: Parsing, *, by_encoder: bool = False) -> None:
     if count:
         log.warning(
-            "Cut %s to fit --max-words %d, keeping the %s.",
+            "Cut %s to fit --max-words %d%s, keeping the %s.",
             counted(count, "long text"),
             limit.max_words,
+            " and the encoder's pieces" if by_encoder else "",
             limit.keep.replace("-", " "),
         )

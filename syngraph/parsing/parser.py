@@ -11,6 +11,11 @@ from syngraph.tree import Tree
 GIVEN_TREES = "conllu"
 """Stands for the parser's name where the file brought its own trees."""
 
+WORDS_ONLY = "words"
+"""The name of the parser that only splits words."""
+
+MANY_LANGUAGES = "multi"
+
 
 @runtime_checkable
 class Parser(Protocol):
@@ -46,7 +51,7 @@ class ParsedWith(Parsing):
     def title(self) -> str:
         if self.parser == GIVEN_TREES:
             return "the trees of a CoNLL-U file"
-        return f"{self.parser} {self.version}"
+        return "words alone" if self.parser == WORDS_ONLY else f"{self.parser} {self.version}"
 
     def is_named_by(self, spec: str) -> bool:
         """Whether ``--parser spec`` asks for nothing other than this parser."""

@@ -4,14 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import regex
 
 from syngraph.config import Parsing
+from syngraph.cutting import within
 from syngraph.tree import Tree, Word
 
-Item = TypeVar("Item")
 Span = tuple[int, int]
 
 # Chinese, Japanese and Thai have no spaces, so a long run counts as a word every few
@@ -53,9 +52,9 @@ class Excerpt:
 
 
 def excerpt(text: str, limit: Parsing) -> Excerpt:
-    """Keep about ``max_words`` words. A parser finds more, so :func:`cut_tree` follows."""
+    """Keep about ``max_words`` words. A parser finds more, so ``cut_tree`` follows."""
     words = list(_rough_words(text))
-    kept = _within(words, limit)
+    kept = within(words, limit.max_words, limit.keep)
 
     paragraphs: list[list[Span]] = []
     previous_end = 0
@@ -69,18 +68,6 @@ def excerpt(text: str, limit: Parsing) -> Excerpt:
             paragraphs[-1][-1] = (paragraphs[-1][-1][0], end)
         previous_end = end
     return Excerpt(text, [_passage(text, spans) for spans in paragraphs], cut=kept != words)
-
-
-def cut_tree(tree: Tree, limit: Parsing) -> Tree:
-    """At most ``max_words`` words."""
-    return tree if len(tree) <= limit.max_words else tree.keeping(_within(range(len(tree)), limit))
-
-
-def _within(items: Sequence[Item], limit: Parsing) -> list[Item]:
-    if len(items) <= limit.max_words or limit.keep == "head":
-        return list(items[: limit.max_words])
-    head = limit.max_words // 4  # Guo's ratio: the first 128 pieces and the last 382.
-    return [*items[:head], *items[head - limit.max_words :]]
 
 
 def _rough_words(text: str) -> Iterator[Span]:

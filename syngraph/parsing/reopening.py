@@ -4,7 +4,7 @@ import logging
 
 from syngraph.errors import InputError
 from syngraph.parsing.choice import open_parser
-from syngraph.parsing.parser import GIVEN_TREES, ParsedWith, Parser
+from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY, ParsedWith, Parser
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,9 @@ def reopen_parser(record: ParsedWith, given: str | Parser | None = None) -> Pars
             )
         return open_parser(given, record.lang)
 
-    if given is not None and not (isinstance(given, str) and record.is_named_by(given)):
+    if record.parser == WORDS_ONLY and given not in (None, "auto", WORDS_ONLY):
+        log.warning("This model was trained without trees, so the parser is not used.")
+    elif given is not None and not (isinstance(given, str) and record.is_named_by(given)):
         parser = open_parser(given, record.lang)
         if not ParsedWith.of(parser, record).has_parser_of(record):
             raise InputError(

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import joblib
 
 from syngraph.config import Parsing
-from syngraph.parsing.parser import Parser
-from syngraph.parsing.passages import cut_tree, excerpt
+from syngraph.cutting import cut_tree
+from syngraph.parsing.parser import WORDS_ONLY, Parser
+from syngraph.parsing.passages import excerpt
 from syngraph.parsing.tree_cache import TreeCache
 from syngraph.progress import progress_bar
 from syngraph.tree import Tree
@@ -26,6 +27,8 @@ def parse_texts(
         workers: How many processes parse. ``None`` uses several only if there is much to do.
         cached: Whether to read and write the user's cache.
     """
+    if parser.name == WORDS_ONLY:  # Quicker than the cache, and than starting a worker.
+        workers, cached = 1, False
     cache = TreeCache(parser) if cached else None
     with progress_bar("Parsing", len(texts)) as advance:
         for chunk in _chunks(texts, _ROUND_CHARACTERS):

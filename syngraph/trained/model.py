@@ -1,6 +1,6 @@
 """A network together with all that is needed to use it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,13 +9,15 @@ import torch
 from pydantic import BaseModel
 from torch_geometric.data import Data
 
-from syngraph.config import Config
+from syngraph.batching import BATCH_WORDS, sorted_batches
+from syngraph.config import Config, EncoderFeatures
 from syngraph.corpus.reading import ReadOptions
-from syngraph.graphs.batching import graph_loader, sorted_batches
+from syngraph.cutting import cut_tree
 from syngraph.graphs.encoding import GraphEncoder
+from syngraph.graphs.loading import graph_lengths, graph_loader
 from syngraph.model import Network
+from syngraph.parsing.corpora import note_cut_texts
 from syngraph.parsing.parser import ParsedWith
-from syngraph.parsing.passages import cut_tree
 from syngraph.runtime import Runtime
 from syngraph.tree import Tree
 
@@ -41,6 +43,7 @@ class ModelInfo(BaseModel):
         label_values: What each label was in Python, where it was not a string.
         parsing: How the training text was parsed. ``settings.parsing`` may cut further.
         rows: How many rows each split had.
+        parameters: How many numbers training could change.
         val_score: That of ``best_epoch``, whose weights the model has.
     """
 
@@ -54,6 +57,7 @@ class ModelInfo(BaseModel):
     parsing: ParsedWith
     data_hash: str
     rows: dict[str, int]
+    parameters: int = 0
     epochs: int = 0
     best_epoch: int = 0
     val_score: float | None = None
@@ -77,9 +81,19 @@ class TrainedModel:
             labels=info.labels, relations=info.relations, multi_label=info.multi_label
         )
 
-    def graphs(self, trees: Sequence[Tree]) -> list[Data]:
-        trees = [cut_tree(tree, self.info.settings.parsing) for tree in trees]
-        attached = self.network.features.attach(trees)
+    def shortened(self, trees: Iterable[Tree]) -> list[Tree]:
+        """As much of each tree as the model reads."""
+        limit = self.info.settings.parsing
+        return self.network.features.shortened([cut_tree(tree, limit) for tree in trees])
+
+    def note_cut_texts(self, count: int) -> None:
+        settings = self.info.settings
+        by_encoder = isinstance(settings.features, EncoderFeatures)
+        note_cut_texts(count, settings.parsing, by_encoder=by_encoder)
+
+    def graphs(self, trees: Sequence[Tree], *, cached: bool = False) -> list[Data]:
+        """From trees that have been :meth:`shortened`."""
+        attached = self.network.features.attach(trees, cached=cached)
         return [self.encoder.graph(tree, **own) for tree, own in zip(trees, attached, strict=True)]
 
     @torch.no_grad()
@@ -88,11 +102,9 @@ class TrainedModel:
     ) -> np.ndarray:
         """``(graphs, labels)``. A single-label model's scores sum to 1."""
         self.network.to(runtime.device).eval()
-        batches = sorted_batches(
-            [graph.num_nodes for graph in graphs],
-            texts=batch_size,
-            words=self.info.settings.training.batch_words,
-        )
+        cap = self.info.settings.training.batch_words
+        words = BATCH_WORDS if cap == "auto" else cap
+        batches = sorted_batches(graph_lengths(graphs), texts=batch_size, words=words)
         scores = np.zeros((len(graphs), len(self.info.labels)))
         for positions, batch in zip(batches, graph_loader(graphs, batches), strict=True):
             with runtime.autocast(training=False):
@@ -102,9 +114,11 @@ class TrainedModel:
             scores /= scores.sum(axis=1, keepdims=True)
         return scores
 
-    def chosen_labels(self, scores: np.ndarray) -> tuple[str, ...]:
+    def chosen_labels(self, scores: np.ndarray, threshold: float) -> tuple[str, ...]:
         """For one text: the top label, then any others above the threshold if multi-label."""
         top, *rest = np.argsort(-scores, kind="stable")
-        threshold = self.info.settings.labels.threshold if self.info.multi_label else np.inf
-        chosen = [top, *(index for index in rest if scores[index] > threshold)]
+        chosen = [
+            top,
+            *(index for index in rest if self.info.multi_label and scores[index] > threshold),
+        ]
         return tuple(self.info.labels[index] for index in chosen)

@@ -8,11 +8,11 @@ from itertools import islice
 
 from syngraph.corpus.checks import note_unknown_labels
 from syngraph.corpus.example import Example, ParsedExample, is_blank
+from syngraph.cutting import cut_tree
 from syngraph.graphs.encoding import edge_relations
 from syngraph.metrics import Evaluation, measure
-from syngraph.parsing.corpora import brings_trees, note_cut_texts
-from syngraph.parsing.parser import GIVEN_TREES, Parser
-from syngraph.parsing.passages import cut_tree
+from syngraph.parsing.corpora import brings_trees
+from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY, Parser
 from syngraph.parsing.reopening import reopen_parser
 from syngraph.parsing.texts import parse_texts
 from syngraph.runtime import Runtime
@@ -40,12 +40,16 @@ class Prediction:
 
 @dataclass
 class Predictor:
-    """A model at work. ``given_parser`` is as for :func:`reopen_parser`."""
+    """A model at work.
+
+    ``given_parser`` is as for :func:`reopen_parser`. ``threshold`` overrules the model's own.
+    """
 
     model: TrainedModel
     runtime: Runtime
     given_parser: str | Parser | None = None
     batch_size: int = BATCH_SIZE
+    threshold: float | None = None
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Prediction]:
         """One prediction an example, in order. Nothing is written to the cache."""
@@ -66,7 +70,8 @@ class Predictor:
         if brings_trees(examples):
             if parsing.parser == GIVEN_TREES:
                 return (cut_tree(e.tree, parsing) for e in examples if e.tree is not None)
-            log.warning("The file's trees are set aside: the model reads %s's.", parsing.parser)
+            if parsing.parser != WORDS_ONLY:
+                log.warning("The file's trees are set aside: the model reads %s's.", parsing.parser)
         texts = [example.text for example in examples]
         return parse_texts(
             texts, self._parser, parsing, workers=self.runtime.workers, cached=cached
@@ -82,10 +87,13 @@ class Predictor:
         return measure(truth, predicted, labels)
 
     def _predict_trees(self, trees: Iterator[Tree]) -> Iterator[Prediction]:
-        model, limit = self.model, self.model.info.settings.parsing
+        model = self.model
+        rule = model.info.settings.changed({"labels.threshold": self.threshold}).labels
+        if self.threshold is not None and not rule.multi_label:
+            log.warning("This model gives one label a text, so the threshold has no effect.")
         cut = 0
         relations: set[str] = set()
-        while chunk := [cut_tree(tree, limit) for tree in islice(trees, _TREES_AT_ONCE)]:
+        while chunk := model.shortened(islice(trees, _TREES_AT_ONCE)):
             cut += sum(tree.cut for tree in chunk)
             relations.update(*map(edge_relations, chunk))
             scores = model.scores(model.graphs(chunk), self.runtime, batch_size=self.batch_size)
@@ -94,14 +102,14 @@ class Predictor:
                     yield Prediction((), {}, note="blank text")
                 else:
                     by_label = dict(zip(model.info.labels, row.tolist(), strict=True))
-                    yield Prediction(model.chosen_labels(row), by_label)
-        note_cut_texts(cut, limit)
+                    yield Prediction(model.chosen_labels(row, rule.threshold), by_label)
+        model.note_cut_texts(cut)
         self._note_foreign_relations(relations)
 
     def _note_foreign_relations(self, relations: Iterable[str]) -> None:
         info = self.model.info
         unknown = sorted(set(relations) - set(info.relations))
-        if unknown and info.parsing.parser == GIVEN_TREES:
+        if unknown and info.settings.reads_trees and info.parsing.parser == GIVEN_TREES:
             log.warning(
                 "These trees have relations that the training trees lacked: %s. "
                 "If they follow another scheme, the scores are unreliable.",

@@ -1,30 +1,33 @@
 """Setting a model up for its data, and training it."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from syngraph.assembly import NO_MODULES, OwnModules, build_network
 from syngraph.config import Config, Training
 from syngraph.corpus.checks import note_unknown_labels
 from syngraph.corpus.example import ParsedExample
 from syngraph.corpus.splits import hold_out
+from syngraph.cutting import cut_tree
 from syngraph.disk.digests import json_digest
-from syngraph.features.vector_sources import LEARNED, resolve_vectors
-from syngraph.features.word_table import build_word_vectors
+from syngraph.features.choice import build_features, resolve_features
 from syngraph.graphs.encoding import edge_relations, relation_names
-from syngraph.model import build_network
-from syngraph.parsing.corpora import ParsedCorpus, note_cut_texts
-from syngraph.parsing.passages import cut_tree
+from syngraph.parsing.corpora import ParsedCorpus
+from syngraph.parsing.parser import WORDS_ONLY
 from syngraph.runtime import Runtime, library_versions, seeded
 from syngraph.trained.model import Epoch, ModelInfo, TrainedModel
 from syngraph.trained.store import write_history
-from syngraph.training.loop import run_epochs
+from syngraph.training.loop import planned_epochs, run_epochs
+from syngraph.training.settling import for_labels
 from syngraph.wording import counted
 
 log = logging.getLogger(__name__)
 
 _FEWEST_TO_SPLIT, _FEWEST_TO_VALIDATE = 100, 20
+_MOST_LINES = 20
 
 Rows = list[ParsedExample]
 
@@ -35,41 +38,46 @@ def fit(
     runtime: Runtime,
     *,
     preset: str,
+    own: OwnModules = NO_MODULES,
     history_folder: Path | None = None,
 ) -> TrainedModel:
     """Train on the ``train`` split and stop on ``val``. The ``test`` split is never read."""
-    train, val = training_rows(corpus, config)
     with seeded(config.training.seed, runtime.device):
-        model = untrained_model(corpus, train, val, config, preset=preset)
-        note_unknown_labels((example.labels for example in val), model.info.labels)
+        model, train, val = set_up(corpus, config, preset=preset, own=own)
+        settings = model.info.settings.training
+        every = math.ceil(planned_epochs(settings, len(train), validated=bool(val)) / _MOST_LINES)
         for epoch in run_epochs(model, train, val, runtime):
-            log.info("%s", _summary(epoch))
+            if epoch.epoch % every == 0:
+                log.info("%s", _summary(epoch, settings.metric))
             if history_folder is not None:
                 write_history(history_folder, model.history)
     return model
 
 
-def training_rows(corpus: ParsedCorpus, config: Config) -> tuple[Rows, Rows]:
-    """The rows to train on and to validate on, cut to the model's limit."""
+def set_up(
+    corpus: ParsedCorpus, config: Config, *, preset: str, own: OwnModules = NO_MODULES
+) -> tuple[TrainedModel, Rows, Rows]:
+    """An untrained model, and the rows to train and to validate on, cut to its limits."""
     train, val = (
         [replace(e, tree=cut_tree(e.tree, config.parsing)) for e in corpus.splits.get(name, [])]
         for name in ("train", "val")
     )
-    note_cut_texts(sum(example.tree.cut for example in (*train, *val)), config.parsing)
-    return (train, val) if val else _set_aside(train, config.training)
+    if not val:
+        train, val = _set_aside(train, config.training)
+    config = for_labels(config, [e.labels for e in train], [e.labels for e in val])
+    model = _untrained_model(corpus, train, val, resolve_features(config), preset, own)
+
+    train, val = (_shortened(rows, model) for rows in (train, val))
+    model.note_cut_texts(sum(example.tree.cut for example in (*train, *val)))
+    note_unknown_labels((example.labels for example in val), model.info.labels)
+    if config.reads_trees and corpus.parsing.parser == WORDS_ONLY:
+        log.info("These texts have no trees, so the syntax layers see no edges.")
+    return model, train, val
 
 
-def untrained_model(
-    corpus: ParsedCorpus, train: Rows, val: Rows, config: Config, *, preset: str
+def _untrained_model(
+    corpus: ParsedCorpus, train: Rows, val: Rows, config: Config, preset: str, own: OwnModules
 ) -> TrainedModel:
-    vectors = resolve_vectors(config.features.vectors, corpus.parsing.lang)
-    if vectors == LEARNED != config.features.vectors:
-        log.warning("Learning word vectors from scratch. Pretrained --vectors do much better.")
-    several = any(len(example.labels) > 1 for example in (*train, *val))
-    config = config.changed({"features.vectors": vectors, "labels.multi_label": several or None})
-    if several:
-        log.info("Some rows have several labels, so the model is multi-label.")
-
     trees = [example.tree for example in train]
     info = ModelInfo(
         preset=preset,
@@ -83,8 +91,16 @@ def untrained_model(
         rows={"train": len(train), "val": len(val)},
         versions=library_versions(),
     )
-    features = build_word_vectors(trees, config.features)
-    return TrainedModel(info, build_network(config, features, labels=len(info.labels)))
+    features = build_features(config, trees)
+    labels, relations = len(info.labels), len(info.relations)
+    network = build_network(config, features, labels=labels, relations=relations, own=own)
+    info.parameters = sum(p.numel() for p in network.parameters() if p.requires_grad)
+    return TrainedModel(info, network)
+
+
+def _shortened(rows: Rows, model: TrainedModel) -> Rows:
+    trees = model.shortened(example.tree for example in rows)
+    return [replace(example, tree=tree) for example, tree in zip(rows, trees, strict=True)]
 
 
 def _set_aside(rows: Rows, settings: Training) -> tuple[Rows, Rows]:
@@ -111,6 +127,6 @@ def _digest(examples: Sequence[ParsedExample]) -> str:
     return json_digest([e.text, e.labels, e.tree.heads, e.tree.relations] for e in examples)
 
 
-def _summary(epoch: Epoch) -> str:
-    score = "" if epoch.val_score is None else f", validation accuracy {epoch.val_score:.1%}"
+def _summary(epoch: Epoch, metric: str) -> str:
+    score = "" if epoch.val_score is None else f", validation {metric} {epoch.val_score:.1%}"
     return f"Epoch {epoch.epoch}: loss {epoch.loss:.4f}{score} ({epoch.train_seconds:.1f} s)"

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch_geometric.data import Data
-from torch_geometric.loader import DataLoader
+
+BATCH_WORDS = 5_000
 
 # Enough noise on the lengths to give a text new neighbours every epoch.
 _JITTER = 0.1
 
+Positions = list[int]
 
-def sorted_batches(lengths: Sequence[int], *, texts: int, words: int) -> list[list[int]]:
+
+def sorted_batches(lengths: Sequence[int], *, texts: int, words: int) -> list[Positions]:
     """Positions in ``lengths``, shortest first, in batches of at most ``texts``.
 
     A batch also holds at most ``words`` words with its padding, unless it is one text.
@@ -19,23 +20,22 @@ def sorted_batches(lengths: Sequence[int], *, texts: int, words: int) -> list[li
     return _fill(np.argsort(lengths, kind="stable").tolist(), lengths, texts, words)
 
 
-def shuffled_batches(
+def shuffled_steps(
     lengths: Sequence[int], *, texts: int, words: int, seed: int, epoch: int
-) -> list[list[int]]:
-    """As :func:`sorted_batches`, in an order that depends only on ``seed`` and ``epoch``."""
+) -> list[list[Positions]]:
+    """An epoch's updates, in an order that depends only on ``seed`` and ``epoch``.
+
+    Each update learns from ``texts`` texts, in as many batches as ``words`` requires.
+    """
     random = np.random.default_rng([seed, epoch])
     jittered = np.asarray(lengths) * (1 + _JITTER * random.random(len(lengths)))
-    batches = _fill(np.argsort(jittered, kind="stable").tolist(), lengths, texts, words)
-    return [batches[index] for index in random.permutation(len(batches))]
+    order = np.argsort(jittered, kind="stable").tolist()
+    starts = random.permutation(np.arange(0, len(order), texts))
+    return [_fill(order[start : start + texts], lengths, texts, words) for start in starts]
 
 
-def graph_loader(graphs: Sequence[Data], batches: list[list[int]]) -> DataLoader:
-    # Without a generator of its own, a loader draws from the one that dropout uses.
-    return DataLoader(graphs, batch_sampler=batches, generator=torch.Generator())
-
-
-def _fill(order: list[int], lengths: Sequence[int], texts: int, words: int) -> list[list[int]]:
-    batches: list[list[int]] = []
+def _fill(order: Positions, lengths: Sequence[int], texts: int, words: int) -> list[Positions]:
+    batches: list[Positions] = []
     longest = 0
     for index in order:
         longest = max(longest, lengths[index])

@@ -1,5 +1,4 @@
 import numpy as np
-
 from syngraph.graphs.batching import shuffled_batches, sorted_batches
 
 LENGTHS = np.random.default_rng(0).integers(1, 60, 2_000).tolist()

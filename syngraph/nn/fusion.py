@@ -1,7 +1,5 @@
 """The context of Syntax-AT-CapsNet: attention and syntax side by side, then fused."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
@@ -50,4 +48,4 @@ class FusedContext(nn.Module):
             # With the padding left in, shapes recur, and a CPU reuses its bf16 kernels.
             syntax = self.syntax(states.x.flatten(0, 1), states.padded_edges(graphs.edge_index))
             fused = fused + self.syntax_weights(syntax.view_as(fused))
-        return replace(states, x=fused)
+        return States(fused, states.mask)

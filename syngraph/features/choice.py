@@ -1,0 +1,68 @@
+"""From settings to features. gensim and transformers each take seconds to import."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
+
+from torch import nn
+from torch_geometric.data import Batch
+
+from syngraph.config import Config, EncoderFeatures
+from syngraph.nn.states import States
+from syngraph.tree import Tree
+
+log = logging.getLogger(__name__)
+
+
+class Features(Protocol):
+    """Makes a vector for each word or piece, in two halves so that they can be trained."""
+
+    width: int
+    typical_length: float
+
+    def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
+        """Each tree without the words that there is no room for."""
+
+    def attach(self, trees: Sequence[Tree], *, cached: bool = False) -> Iterator[dict[str, object]]:
+        """What never changes about each text, as attributes for its ``Data``.
+
+        ``cached`` allows the user's cache to be read and written.
+        """
+
+    def __call__(self, graphs: Batch) -> States:
+        """``(texts, positions, width)``, from those attributes."""
+
+    def rate_factors(self) -> dict[nn.Parameter, float]:
+        """The share of the learning rate for each parameter that takes less than all."""
+
+
+def resolve_features(config: Config) -> Config:
+    """``config`` without ``auto`` for its source. What is missing is refused, or fetched."""
+    settings, lang = config.features, config.parsing.lang
+    if isinstance(settings, EncoderFeatures):
+        from syngraph.downloads.encoders import find_encoder
+
+        encoder = settings.for_language(lang)
+        find_encoder(encoder)
+        return config.changed({"features.encoder": encoder})
+
+    from syngraph.features.vector_sources import LEARNED, resolve_vectors
+
+    vectors = resolve_vectors(settings.vectors, lang)
+    if vectors == LEARNED != settings.vectors:
+        log.warning("Learning word vectors from scratch. --vectors or --encoder do much better.")
+    return config.changed({"features.vectors": vectors})
+
+
+def build_features(config: Config, trees: Iterable[Tree]) -> Features:
+    """For resolved settings, and the trees of the training rows."""
+    settings = config.features
+    if isinstance(settings, EncoderFeatures):
+        from syngraph.downloads.encoders import find_encoder
+        from syngraph.features.encoder_states import EncoderStates
+
+        return EncoderStates(find_encoder(settings.encoder), settings, config.parsing.keep)
+
+    from syngraph.features.word_table import build_word_vectors
+
+    return build_word_vectors(trees, settings)

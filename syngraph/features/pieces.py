@@ -1,0 +1,105 @@
+"""A tree's words as an encoder's pieces."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
+
+from syngraph.config import Keep
+from syngraph.cutting import within
+from syngraph.tree import Tree
+
+Span = tuple[int, int]
+
+_TEXTS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """One text as the encoder reads it.
+
+    Attributes:
+        ids: ``(pieces,)``, with the encoder's special tokens.
+        ranges: ``(words, 2)``: the start and end in ``ids`` of the pieces that overlap each
+            word. A piece may serve two words, and an invisible word may have none.
+        cut: Whether pieces were left out to meet the limit.
+    """
+
+    ids: Tensor
+    ranges: Tensor
+    cut: bool
+
+
+@dataclass(frozen=True)
+class PieceSplitter:
+    """``limit`` counts the special tokens too."""
+
+    tokenizer: PreTrainedTokenizerBase
+    limit: int
+    keep: Keep
+
+    def split(self, trees: Sequence[Tree]) -> Iterator[Pieces]:
+        for start in range(0, len(trees), _TEXTS_AT_ONCE):
+            texts, spans = zip(
+                *map(_spelled_out, trees[start : start + _TEXTS_AT_ONCE]), strict=True
+            )
+            found = self.tokenizer(
+                list(texts),
+                return_offsets_mapping=True,
+                return_special_tokens_mask=True,
+                split_special_tokens=True,  # A literal [SEP] is text like any other.
+                verbose=False,
+            )
+            columns = (found[key] for key in ("input_ids", "offset_mapping", "special_tokens_mask"))
+            yield from map(self._aligned, *columns, spans)
+
+    def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
+        """Each tree without the words whose pieces do not fit."""
+        result = list(trees)
+        # A piece is a byte or more, so a short text needs no tokenizing to be sure.
+        long = [at for at, tree in enumerate(trees) if 2 * len(tree.text.encode()) > self.limit - 4]
+        for at, pieces in zip(long, self.split([trees[at] for at in long]), strict=True):
+            if pieces.cut:
+                result[at] = trees[at].keeping(
+                    pieces.ranges.diff().flatten().nonzero()[:, 0].tolist()
+                )
+        return result
+
+    def _aligned(
+        self, ids: list[int], offsets: list[Span], special: list[int], words: list[Span]
+    ) -> Pieces:
+        own = [position for position, added in enumerate(special) if not added]
+        first, last = (own[0], own[-1] + 1) if own else (0, 0)
+        kept = within(own, self.limit - (len(ids) - len(own)), self.keep)
+        kept_ids = [*ids[:first], *(ids[position] for position in kept), *ids[last:]]
+
+        starts, ends = np.maximum.accumulate(_array([offsets[at] for at in kept])).T
+        word_starts, word_ends = _array(words).T
+        low = np.searchsorted(ends, word_starts, side="right")
+        high = np.maximum(low, np.searchsorted(starts, word_ends, side="left"))
+        return Pieces(
+            # A tokenizer without special tokens gives an empty text nothing to attend to.
+            ids=torch.tensor(kept_ids or [self.tokenizer.unk_token_id or 0]),
+            ranges=torch.from_numpy(first + np.stack([low, high], axis=1)),
+            cut=len(kept) < len(own),
+        )
+
+
+def _spelled_out(tree: Tree) -> tuple[str, list[Span]]:
+    """The text that a tree covers, in NFC with single spaces, and each word's span in it."""
+    text, end_so_far = "", 0
+    placed: dict[Span, Span] = {}
+    for start, end in dict.fromkeys(tree.spans):  # The words of a contraction share a span.
+        text += " " if text and start > end_so_far else ""
+        word = unicodedata.normalize("NFC", tree.text[start:end])
+        placed[start, end] = (len(text), len(text) + len(word))
+        text, end_so_far = text + word, end
+    return text, [placed[span] for span in tree.spans]
+
+
+def _array(spans: list[Span]) -> np.ndarray:
+    return np.array(spans, dtype=np.int64).reshape(-1, 2)

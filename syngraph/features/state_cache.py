@@ -1,0 +1,151 @@
+"""A frozen encoder's states, kept between runs and read through memory maps."""
+
+import hashlib
+import logging
+import secrets
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from syngraph.batching import sorted_batches
+from syngraph.disk.cache import cache_folder
+from syngraph.disk.staging import staged_file
+from syngraph.progress import progress_bar
+from syngraph.wording import counted
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 10 << 30
+_SHARD_BYTES, _SPARE_DISK_BYTES = 32 << 20, 1 << 30
+_DTYPE = torch.float16
+
+Encode = Callable[[list[Tensor]], Iterator[tuple[int, Tensor]]]
+"""From texts as piece ids to each one's position and ``(pieces, width)`` states, in any order."""
+
+Place = tuple[Path, int, int]
+
+
+class StoredStates:
+    """The ``(pieces, width)`` states of each of some texts, as views of files."""
+
+    def __init__(self, places: list[Place]) -> None:
+        self.__setstate__(places)
+
+    def __getitem__(self, index: int) -> Tensor:
+        path, start, end = self._places[index]
+        return self._maps[path][start:end]
+
+    def __getstate__(self) -> list[Place]:
+        """A loader's worker maps the files again, and is not sent a copy of them."""
+        return self._places
+
+    def __setstate__(self, places: list[Place]) -> None:
+        self._places = places
+        self._maps = {path: load_file(path)["states"] for path in {path for path, *_ in places}}
+
+
+class StateCache:
+    """Files that never change once written, so that runs can share them without a lock.
+
+    A text is keyed by its pieces. Past the size cap, the files unused for longest go first.
+
+    Args:
+        fingerprint: A hash of the encoder and its precision.
+    """
+
+    def __init__(self, fingerprint: str, width: int) -> None:
+        self.folder = cache_folder() / "states-1"
+        self._prefix = fingerprint[:24]
+        self._piece_bytes = width * _DTYPE.itemsize
+
+    def states(self, texts: Sequence[Tensor], encode: Encode) -> StoredStates | None:
+        """Encode and store the texts that are new. ``None`` if they cannot be stored."""
+        keys = list(map(_key, texts))
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            places = self._find(set(keys))
+            new = {key: ids for key, ids in zip(keys, texts, strict=True) if key not in places}
+            if new:
+                places |= self._add(list(new.values()), encode, {p for p, *_ in places.values()})
+            return StoredStates([places[key] for key in keys])
+        except OSError as error:
+            log.warning(
+                "The encoder's states cannot be kept in %s: %s. They are computed anew each time.",
+                self.folder,
+                error.strerror or error,
+            )
+            return None
+
+    def _find(self, keys: set[bytes]) -> dict[bytes, Place]:
+        places: dict[bytes, Place] = {}
+        for path in sorted(self.folder.glob(f"{self._prefix}-*.safetensors")):
+            with suppress(SafetensorError, FileNotFoundError):  # Damaged, or just dropped.
+                shard = load_file(path)
+                spans = pairwise(shard["bounds"].tolist())
+                stored = zip(map(bytes, shard["keys"].numpy()), spans, strict=True)
+                if found := {key: (path, *span) for key, span in stored if key in keys}:
+                    places = found | places
+                    with suppress(OSError):  # A cache that is read-only still serves.
+                        path.touch()
+        return places
+
+    def _add(self, texts: list[Tensor], encode: Encode, in_use: set[Path]) -> dict[bytes, Place]:
+        lengths = list(map(len, texts))
+        size = sum(lengths) * self._piece_bytes
+        self._make_room(size, in_use)
+        log.info("Encoding %s into %s of cache.", counted(len(texts), "text"), _megabytes(size))
+        pieces = _SHARD_BYTES // self._piece_bytes
+        places: dict[bytes, Place] = {}
+        with progress_bar("Encoding", sum(lengths)) as advance:
+            for positions in sorted_batches(lengths, texts=pieces, words=pieces):
+                shard = [texts[position] for position in positions]
+                encoded = {}
+                for position, states in encode(shard):
+                    encoded[_key(shard[position])] = states
+                    advance(len(states))
+                places |= self._write(encoded)
+        return places
+
+    def _write(self, encoded: dict[bytes, Tensor]) -> dict[bytes, Place]:
+        path = self.folder / f"{self._prefix}-{secrets.token_hex(8)}.safetensors"
+        bounds = [0, *accumulate(map(len, encoded.values()))]
+        largest = torch.finfo(_DTYPE).max
+        shard = {
+            "keys": torch.tensor(list(map(list, encoded)), dtype=torch.uint8),
+            "bounds": torch.tensor(bounds),
+            "states": torch.cat(list(encoded.values())).clamp(-largest, largest).to(_DTYPE),
+        }
+        with staged_file(path) as partial:
+            partial.write_bytes(save(shard))
+        return {key: (path, *span) for key, span in zip(encoded, pairwise(bounds), strict=True)}
+
+    def _make_room(self, size: int, in_use: set[Path]) -> None:
+        files = {}
+        for path in self.folder.iterdir():
+            with suppress(FileNotFoundError):
+                files[path] = path.stat()
+        excess = size + sum(stat.st_size for stat in files.values()) - MAX_BYTES
+        unused = sorted(files.keys() - in_use, key=lambda path: files[path].st_mtime)
+        if excess > sum(files[path].st_size for path in unused):
+            raise OSError(f"they would take it past its cap of {_megabytes(MAX_BYTES)}")
+        for path in unused:
+            if excess > 0:
+                path.unlink(missing_ok=True)
+                excess -= files[path].st_size
+        if size + _SPARE_DISK_BYTES > shutil.disk_usage(self.folder).free:
+            raise OSError(f"{_megabytes(size)} more would nearly fill the disk")
+
+
+def _key(ids: Tensor) -> bytes:
+    return hashlib.sha256(ids.numpy().tobytes()).digest()[:16]
+
+
+def _megabytes(size: int) -> str:
+    return f"{-(-size >> 20):,} MB"

@@ -1,0 +1,128 @@
+"""A Hugging Face encoder with its tokenizer: opening, running and saving it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
+
+from syngraph.disk.digests import file_digest, json_digest
+from syngraph.downloads.encoders import weight_files
+from syngraph.errors import InputError
+
+_OFFLINE_AND_INERT: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+
+
+class Transformer(nn.Module):
+    """The encoder in ``folder``, without its pooler or any head.
+
+    Shapes:
+        ``ids (texts, pieces)``, ``mask (texts, pieces)`` -> ``(texts, pieces, width)``
+    """
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
+        try:
+            with _quiet():
+                self.tokenizer = AutoTokenizer.from_pretrained(folder, **_OFFLINE_AND_INERT)
+                self.model = _load_model(folder)
+            with torch.no_grad():
+                ids = torch.tensor([self.tokenizer("a short text")["input_ids"]])
+                self.width = self(ids, torch.ones_like(ids)).size(-1)
+        except (
+            *(OSError, ValueError, TypeError, RuntimeError, ImportError, AttributeError),
+            *(SafetensorError, UnpicklingError),
+        ) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"{folder} cannot be used as an encoder: {cause}") from None
+        if not self.tokenizer.is_fast:
+            raise InputError(
+                f"The tokenizer in {folder} does not say where its pieces lie in the text. "
+                "Choose an encoder that has a tokenizer.json."
+            )
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        states: Tensor = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
+        return states
+
+    @property
+    def max_pieces(self) -> int:
+        """Some tokenizers state no limit, and some models have none."""
+        limits = [self.tokenizer.model_max_length]
+        if (positions := getattr(self.model.config, "max_position_embeddings", 0)) > 0:
+            # RoBERTa and its kin count positions from just past their padding id.
+            table = getattr(getattr(self.model, "embeddings", None), "position_embeddings", None)
+            padding = getattr(table, "padding_idx", None)
+            limits.append(positions if padding is None else positions - padding - 1)
+        return int(min(limits))
+
+    def depths(self) -> dict[nn.Parameter, int]:
+        """How many layers lie above each parameter. The embeddings are below them all."""
+        count = getattr(self.model.config, "num_hidden_layers", 0)
+        stacks = (m for m in self.model.modules() if isinstance(m, nn.ModuleList))
+        layers = next((stack for stack in stacks if len(stack) == count), nn.ModuleList())
+        in_layers = {
+            p: above for above, layer in enumerate(layers[::-1]) for p in layer.parameters()
+        }
+        return {
+            parameter: in_layers.get(parameter, len(layers) if _is_embedding(name) else 0)
+            for name, parameter in self.model.named_parameters()
+        }
+
+    def fingerprint(self) -> str:
+        """A hash of all that decides the states, short of training."""
+        files = [self.folder / "config.json", *weight_files(self.folder)]
+        return json_digest([version("transformers"), *map(file_digest, files)])
+
+    def save(self, folder: Path) -> None:
+        """In Hugging Face's own form, which later versions of transformers will read."""
+        with _quiet():
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+        for path in weight_files(folder):  # safetensors writes for the owner's eyes only.
+            shutil.copymode(folder / "config.json", path)
+
+
+def _load_model(folder: Path) -> transformers.PreTrainedModel:
+    config = AutoConfig.from_pretrained(folder, **_OFFLINE_AND_INERT)
+    # Of a T5, this takes the encoder alone.
+    known = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
+    model, report = (AutoModelForTextEncoding if known else AutoModel).from_pretrained(
+        folder, dtype=torch.float32, output_loading_info=True, **_OFFLINE_AND_INERT
+    )
+    if hasattr(model, "decoder"):
+        raise ValueError(f"{config.model_type} is an encoder and a decoder in one.")
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler")):
+        raise ValueError(f"its weights lack {missing[0]}.")
+    if hasattr(model, "pooler"):
+        model.pooler = None
+    loaded: transformers.PreTrainedModel = model.eval()
+    return loaded
+
+
+def _is_embedding(name: str) -> bool:
+    return name.startswith(("embed", "shared", "wte", "wpe"))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """transformers reports every unused weight, and draws its bars into any log."""
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,72 @@
+"""The head of BERT-Capsule and RNN-Capsule: one attending capsule a label."""
+
+import math
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity
+
+from syngraph.nn.losses import hinge_loss, logit_loss
+from syngraph.nn.states import States
+
+Loss = Literal["cross-entropy", "hinge", "printed-hinge"]
+
+
+class ClassCapsules(nn.Module):
+    """The capsules of Wang et al. 2018, as Guo puts them on BERT. For each label ``i``::
+
+        v_i = softmax(H w_i)^T H          representation
+        p_i = sigmoid(u_i . v_i + b_i)    probability, which is the label's score
+        r_i = p_i v_i                     reconstruction
+
+    Both hinge losses are ``J + U``. ``J`` asks that the true label's capsule alone be
+    active, and ``U`` that its ``r_i`` alone resemble the whole text's state ``v_s``::
+
+        J = max(0, 1 + sum_i y_i p_i)    U = max(0, 1 + sum_i y_i v_s . r_i)
+
+    As printed, ``y_i`` is -1 for the true label and 1 for the others. With many labels the
+    others outweigh it, and every capsule falls silent. So ``"hinge"`` shares one unit of
+    weight among them, and bounds ``v_s . r_i`` as ``p_i cos(v_s, v_i)``.
+
+    Shapes:
+        ``States (texts, positions, width)`` -> ``(texts, labels)``, each in (0, 1)
+    """
+
+    def __init__(self, *, width: int, labels: int, loss: Loss, dropout: float) -> None:
+        super().__init__()
+        self.loss_name = loss
+        self.attention = nn.Linear(width, labels, bias=False)
+        self.probability = nn.Linear(width, labels)
+        self.dropout = nn.Dropout(dropout)
+        if loss == "cross-entropy":  # At chance, or many labels would first all learn to say no.
+            nn.init.constant_(self.probability.bias, -math.log(labels - 1))
+
+    def forward(self, states: States) -> Tensor:
+        return self._logits(self._representations(states)).sigmoid()
+
+    def loss(self, states: States, targets: Tensor) -> Tensor:
+        v = self.dropout(self._representations(states))
+        logits = self._logits(v)
+        if self.loss_name == "cross-entropy":
+            return logit_loss(logits, targets, independent=True)
+        p, whole = logits.sigmoid(), states.whole_text()[:, None]
+        if self.loss_name == "hinge":
+            wrong_weight, likeness = 1 / (p.size(1) - 1), cosine_similarity(whole, v, dim=-1)
+        else:
+            wrong_weight, likeness = 1.0, (whole * v).sum(-1)
+        j, u = (hinge_loss(a, targets, wrong_weight=wrong_weight) for a in (p, p * likeness))
+        return j + u
+
+    def _representations(self, states: States) -> Tensor:
+        """-> (texts, labels, width)"""
+        mask = states.mask[..., None]
+        with torch.autocast(states.x.device.type, enabled=False):  # Too narrow to gain from bf16.
+            x = states.x.to(self.attention.weight.dtype)
+            # Not minus infinity, which would give a text without words NaN.
+            logits = self.attention(x).masked_fill(~mask, torch.finfo(x.dtype).min)
+            weights: Tensor = logits.softmax(1) * mask
+            return weights.mT @ x
+
+    def _logits(self, v: Tensor) -> Tensor:
+        return (v * self.probability.weight).sum(-1) + self.probability.bias
