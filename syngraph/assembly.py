@@ -32,15 +32,17 @@ class OwnModules:
     context: nn.Module | None = None
     head: nn.Module | None = None
 
+    def __post_init__(self) -> None:
+        for slot, module in vars(self).items():
+            if not isinstance(module, nn.Module | None):
+                raise InputError(f"The {slot} must be a torch module, not {module!r}.")
+
     def changes(self) -> dict[str, object]:
         """The settings that record them."""
         changes: dict[str, object] = {}
         for slot, module in vars(self).items():
-            if module is None:
-                continue
-            if not isinstance(module, nn.Module):
-                raise InputError(f"The {slot} must be a torch module, not {module!r}.")
-            changes |= {f"{slot}.kind": "own", f"{slot}.module": type(module).__qualname__}
+            if module is not None:
+                changes |= {f"{slot}.kind": "own", f"{slot}.module": type(module).__qualname__}
         if self.context is not None:
             changes["context.syntax"] = "edge_index" in wanted_arguments(self.context)
         return changes
@@ -123,7 +125,7 @@ def _head(
         case config.RoutedHead():
             return RoutedCapsuleHead(input_length=input_length, **arguments)
         case config.ClassCapsuleHead():
-            return ClassCapsules(**arguments)
+            return ClassCapsules(multi_label=multi_label, **arguments)
         case config.CnnHead():
             return CnnHead(multi_label=multi_label, **arguments)
         case config.LinearHead():

@@ -9,11 +9,14 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from gensim import downloader
+from huggingface_hub import constants as hub
 from stanza.resources import common
 
 from syngraph.cli.main import main
+from syngraph.config import EncoderFeatures
 from syngraph.disk.cache import cache_folder
 from syngraph.disk.digests import file_digest
+from tests.support import tiny_encoders
 from tests.support.samples import SMALL_OPTIONS, reviews, write_csv
 from tests.support.server import Server
 
@@ -27,6 +30,11 @@ def send_downloads_to(server, folder, patch):
     patch.setenv("SYNGRAPH_CONDA_CHANNEL", f"{server.url}/conda")
     patch.setenv("STANZA_RESOURCES_DIR", str(folder / "stanza"))
     patch.setenv("STANZA_RESOURCES_URL", f"{server.url}/stanza")
+    patch.setenv("HF_HUB_CACHE", str(folder / "hub"))
+    patch.setattr(hub, "HF_HUB_CACHE", str(folder / "hub"))
+    patch.setattr(hub, "ENDPOINT", f"{server.url}/hub")
+    template = "/hub/{repo_id}/resolve/{revision}/{filename}"
+    patch.setattr(hub, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + template)
     patch.setattr(common, "DEFAULT_MODEL_DIR", str(folder / "stanza"))
     patch.setattr(common, "DEFAULT_RESOURCES_URL", f"{server.url}/stanza")
     patch.setattr(downloader, "BASE_DIR", str(folder / "gensim-data"))
@@ -36,13 +44,28 @@ def send_downloads_to(server, folder, patch):
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
-    """A cache with only the spaCy models that scripts/test fetched, and no way to get more."""
+    """A cache with only the models that scripts/test fetched, and no way to get more."""
     models = list(cache_folder().glob("spacy-*/en_core_web_??"))
+    names = (tiny_encoders.TINY_BERT, EncoderFeatures().auto_english)
+    encoders = [Path(hub.HF_HUB_CACHE, f"models--{name.replace('/', '--')}") for name in names]
     with Server() as empty, pytest.MonkeyPatch.context() as patch:
         send_downloads_to(empty, tmp_path_factory.mktemp("home"), patch)
         for model in models:
             shutil.copytree(model, cache_folder() / model.parent.name / model.name)
+        for encoder in encoders:
+            copy = Path(hub.HF_HUB_CACHE, encoder.name)
+            shutil.copytree(encoder, copy, ignore=shutil.ignore_patterns("blobs"))
         yield
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """A name or folder for each family of tokenizers."""
+    return {
+        "wordpiece": tiny_encoders.TINY_BERT,
+        "byte-level": tiny_encoders.byte_level(tmp_path_factory.mktemp("roberta")),
+        "sentencepiece": tiny_encoders.sentencepiece(tmp_path_factory.mktemp("t5")),
+    }
 
 
 @pytest.fixture
@@ -113,5 +136,5 @@ def prepared(run, data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(run, prepared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model") / "model"
-    run("train", prepared, "--model", "syntax-at-capsnet", "--out", folder, *SMALL_OPTIONS)
+    run("train", prepared, "--out", folder, *SMALL_OPTIONS)
     return folder

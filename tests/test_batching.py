@@ -1,11 +1,14 @@
 import numpy as np
-from syngraph.graphs.batching import shuffled_batches, sorted_batches
+
+from syngraph.batching import shuffled_steps, sorted_batches
 
 LENGTHS = np.random.default_rng(0).integers(1, 60, 2_000).tolist()
 
 
 def batches(seed=0, epoch=1, words=10_000):
-    return shuffled_batches(LENGTHS, texts=25, words=words, seed=seed, epoch=epoch)
+    steps = shuffled_steps(LENGTHS, texts=25, words=words, seed=seed, epoch=epoch)
+    assert {sum(map(len, step)) for step in steps} == {25}
+    return [batch for step in steps for batch in step]
 
 
 def padded(batch):

@@ -130,7 +130,7 @@ def test_wrong_arguments_are_refused(texts, labels, message):
 def test_the_full_model_learns_real_reviews(corpora):
     files = {split: corpora / "cr" / f"{split}.csv" for split in ("train", "val")}
     train, val = read_corpus(files, ReadOptions()).splits.values()
-    model = syngraph.Classifier(epochs=3)
+    model = syngraph.Classifier("syntax-at-capsnet", epochs=3)
     model.fit([e.text for e in train], [e.labels for e in train])
     # The majority label is right for under two thirds of them.
     assert model.score([e.text for e in val], [e.labels for e in val]) > 0.72
@@ -145,4 +145,4 @@ def test_notebooks_run(path, tmp_path, monkeypatch):
     for cell in json.loads(path.read_bytes())["cells"]:
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
-    assert names["accuracy"] > 0.5
+    assert names["accuracy"] > 0.7

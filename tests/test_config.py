@@ -2,7 +2,7 @@ import pytest
 
 from syngraph.config import Config
 from syngraph.errors import InputError
-from syngraph.presets import find_config, to_toml
+from syngraph.presets import PRESETS, RECIPES, find_config, overridden, to_toml
 
 
 def test_values_from_a_command_line_take_their_types():
@@ -22,6 +22,10 @@ def test_values_from_a_command_line_take_their_types():
         ({"head.round": 2}, "Did you mean 'head.rounds'"),
         ({"rounds": 2}, "Did you mean 'head.rounds'"),
         ({"head.rounds": 0}, "head.rounds cannot be 0"),
+        ({"head.kind": "cnnn"}, "Did you mean 'cnn'"),
+        ({"head.ngrams": "2,3"}, "a setting of head.kind=cnn"),
+        ({"head.kind": "cnn", "head.ngrams": "2,x"}, "head.ngrams cannot be 'x'"),
+        ({"training.class_weight": "equal"}, "training.class_weight cannot be 'equal'.*'sqrt'"),
         ({"features.dropout": "nan"}, "features.dropout cannot be"),
         ({"context.direction": "up"}, "'to_head', 'to_dependents' or 'both'"),
     ],
@@ -31,13 +35,54 @@ def test_a_wrong_setting_is_refused_by_name(changes, message):
         Config().changed(changes)
 
 
-def test_settings_survive_toml(tmp_path):
-    config = Config().changed({"context.direction": "both", "training.epochs": 3})
+def test_a_slot_that_changes_its_kind_keeps_what_both_kinds_have():
+    config = overridden(
+        Config(), {"features.encoder": "mine", "head.kind": "cnn", "head.ngrams": "[2, 3]"}
+    )
+    assert (config.features.kind, config.features.mean_length, config.head.ngrams) == (
+        "encoder",
+        3,
+        (2, 3),
+    )
+    for start in PRESETS.values():
+        assert start.changed(config.differences_from(start)).by_key() == config.by_key()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "published"),
+    [
+        ("agnews", (64, 48, 1e-5, 0.5, 4)),
+        ("imdb", (128 + 382 + 2, 32, 2e-5, 0.5, 8)),
+        ("mr", (80, 24, 5e-5, 0.45, 4)),
+        ("sst5", (128, 48, 1e-5, 0.5, 6)),
+    ],
+)
+def test_the_recipes_are_guos(recipe, published):
+    settings = find_config(f"bert-capsule-{recipe}").by_key()
+    by_name = {key.partition(".")[2]: value for key, value in settings.items()}
+    names = ("max_pieces", "batch_size", "learning_rate", "dropout", "epochs")
+    assert tuple(map(by_name.get, names)) == published
+
+
+def test_a_toml_file_changes_the_preset_that_it_names(tmp_path):
+    content = 'preset = "textcnn"\n[head]\nngrams = [2]\n[training.class_weight]\nspam = 2\n'
+    (tmp_path / "mine.toml").write_text(content, encoding="utf-8")
+    assert find_config(tmp_path / "mine.toml").differences_from(PRESETS["textcnn"]) == {
+        "head.ngrams": (2,),
+        "training.class_weight": {"spam": 2},
+    }
+
+
+@pytest.mark.parametrize("name", PRESETS | RECIPES)
+def test_settings_survive_toml(tmp_path, name):
+    config = find_config(name).changed({"training.epochs": 3})
     (tmp_path / "mine.toml").write_text(to_toml(config), encoding="utf-8")
     assert find_config(tmp_path / "mine.toml").by_key() == config.by_key()
 
 
-@pytest.mark.parametrize("content", ["[head\n", "[head]\nround = 2\n", "rounds = 2\n"])
+@pytest.mark.parametrize(
+    "content", ["[head\n", "[head]\nround = 2\n", "rounds = 2\n", "preset = 'brt'"]
+)
 def test_a_wrong_toml_file_is_named(tmp_path, content):
     (tmp_path / "mine.toml").write_text(content, encoding="utf-8")
     with pytest.raises(InputError, match=r"mine\.toml: "):

@@ -3,15 +3,13 @@ import random
 import pytest
 import torch
 from support.textbook import textbook_form
-from torch_geometric.data import Batch
 
+from syngraph.assembly import build_network
 from syngraph.config import Config
 from syngraph.features.word_table import build_word_vectors
-from syngraph.graphs.encoding import GraphEncoder
-from syngraph.model import build_network
 from syngraph.nn import routed_head, routing
 from tests.support import equations
-from tests.support.samples import SMALL, tree_of
+from tests.support.samples import SMALL, batch_of, tree_of
 
 ZHAO = {"head.orphan": True, "head.leaky": True, "head.amend": True, "head.squash_constant": 0.5}
 
@@ -26,19 +24,13 @@ def network_for(trees, changes, labels=3):
     """With every weight nudged, so that none is left at a zero or a one that hides it."""
     torch.manual_seed(0)
     config = Config().changed({"features.vectors": "learned"} | changes)
-    network = build_network(config, build_word_vectors(trees, config.features), labels=labels)
+    network = build_network(
+        config, build_word_vectors(trees, config.features), labels=labels, relations=1
+    )
     with torch.no_grad():
         for parameter in network.parameters():
             parameter += 0.01 * torch.randn_like(parameter)
     return network.eval()
-
-
-def batch_of(network, trees):
-    encoder = GraphEncoder(labels=[], relations=[], multi_label=False)
-    attached = zip(trees, network.features.attach(trees), strict=True)
-    return Batch.from_data_list(
-        [encoder.graph(t, y=torch.tensor([1]), **own) for t, own in attached]
-    )
 
 
 def scores_by_the_equations(network, tree, *, zhao):
@@ -70,7 +62,7 @@ def test_the_whole_network_equals_the_equations(zhao):
     changes = SMALL | {"context.positions": 3} | (ZHAO if zhao else {})
     network = network_for(trees, changes).double()
     expected = torch.stack([scores_by_the_equations(network, tree, zhao=zhao) for tree in trees])
-    torch.testing.assert_close(network(batch_of(network, trees)), expected)
+    torch.testing.assert_close(network(batch_of(network.features, trees)), expected)
 
 
 @pytest.mark.parametrize("changes", [{}, ZHAO])
@@ -79,9 +71,9 @@ def test_scores_do_not_depend_on_batch_neighbours(changes, bf16, tolerance):
     trees = [random_tree(words) for words in (2, 200, 1, 17, 0)]
     network = network_for(trees, changes)
     with torch.no_grad(), torch.autocast("cpu", enabled=bf16):
-        alone = torch.cat([network(batch_of(network, [tree])) for tree in trees])
-        together = network(batch_of(network, trees))
-        backwards = network(batch_of(network, trees[::-1])).flip(0)
+        alone = torch.cat([network(batch_of(network.features, [tree])) for tree in trees])
+        together = network(batch_of(network.features, trees))
+        backwards = network(batch_of(network.features, trees[::-1])).flip(0)
     assert alone.std() > 2 * tolerance
     torch.testing.assert_close(together, alone, atol=tolerance, rtol=0)
     torch.testing.assert_close(backwards, alone, atol=tolerance, rtol=0)
@@ -93,7 +85,7 @@ def test_scores_do_not_depend_on_batch_neighbours(changes, bf16, tolerance):
 def test_every_parameter_gets_a_finite_gradient(changes):
     trees = [random_tree(words) for words in (9, 1, 0)]
     network = network_for(trees, SMALL | changes).train()
-    network.loss(batch_of(network, trees)).backward()
+    network.loss(batch_of(network.features, trees)).sum().backward()
     for name, parameter in network.named_parameters():
         assert parameter.grad.isfinite().all(), name
         assert parameter.grad.any(), name
@@ -102,6 +94,8 @@ def test_every_parameter_gets_a_finite_gradient(changes):
 @pytest.mark.parametrize("labels", [2, 25])
 @pytest.mark.parametrize("words", [8, 300])
 def test_no_squash_starts_out_flat(words, labels, monkeypatch):
+    trees = [random_tree(words)]
+    network = network_for(trees, {}, labels)
     lengths, squash = [], routing.squash
 
     def measuring(s, constant):
@@ -110,9 +104,7 @@ def test_no_squash_starts_out_flat(words, labels, monkeypatch):
 
     monkeypatch.setattr(routing, "squash", measuring)
     monkeypatch.setattr(routed_head, "squash", measuring)
-    trees = [random_tree(words)]
-    network = network_for(trees, {}, labels)
-    network(batch_of(network, trees))
+    network(batch_of(network.features, trees))
     assert len(lengths) == 7
     assert 0.2 < min(lengths) < max(lengths) < 4
 
@@ -120,7 +112,9 @@ def test_no_squash_starts_out_flat(words, labels, monkeypatch):
 def test_the_benchmarks_baseline_is_the_same_model():
     trees = [random_tree(words) for words in (7, 3)]
     fast = network_for(trees, SMALL).double()
-    textbook, batch = textbook_form(fast, padded_to=20), batch_of(fast, trees)
+    textbook, batch = textbook_form(fast, padded_to=20), batch_of(fast.features, trees)
     torch.testing.assert_close(textbook(batch), fast(batch))
-    gradients = [torch.autograd.grad(n.loss(batch), list(n.parameters())) for n in (textbook, fast)]
+    gradients = [
+        torch.autograd.grad(n.loss(batch).sum(), list(n.parameters())) for n in (textbook, fast)
+    ]
     torch.testing.assert_close(*gradients)

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from huggingface_hub import HfApi, errors, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.utils.tqdm import disable_progress_bars
+from huggingface_hub.utils import disable_progress_bars, httpx
 
 from syngraph.downloads import http
 from syngraph.errors import DownloadError, InputError
@@ -60,7 +60,7 @@ def _download(name: str) -> Path:
     except errors.HfHubHTTPError as error:
         cause = f"the hub answered {error.response.status_code} {error.response.reason_phrase}"
         raise DownloadError(f"Could not download the encoder {name}: {cause}. {remedy}") from None
-    except (errors.HTTPError, errors.LocalEntryNotFoundError, ConnectionError):
+    except (httpx.HTTPError, errors.LocalEntryNotFoundError, ConnectionError):
         cause = "the hub could not be reached, or broke off"
         raise DownloadError(f"Could not download the encoder {name}: {cause}. {remedy}") from None
     return Path(path).parent

@@ -1,7 +1,7 @@
 """From settings to features. gensim and transformers each take seconds to import."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from torch import nn
@@ -54,14 +54,17 @@ def resolve_features(config: Config) -> Config:
     return config.changed({"features.vectors": vectors})
 
 
-def build_features(config: Config, trees: Iterable[Tree]) -> Features:
+def build_features(config: Config, trees: Sequence[Tree]) -> Features:
     """For resolved settings, and the trees of the training rows."""
     settings = config.features
     if isinstance(settings, EncoderFeatures):
         from syngraph.downloads.encoders import find_encoder
         from syngraph.features.encoder_states import EncoderStates
 
-        return EncoderStates(find_encoder(settings.encoder), settings, config.parsing.keep)
+        features = EncoderStates(find_encoder(settings.encoder), settings, config.parsing.keep)
+        if settings.over == "words":
+            features.centre_on(trees)
+        return features
 
     from syngraph.features.word_table import build_word_vectors
 

@@ -18,13 +18,16 @@ from syngraph.nn.states import States
 from syngraph.tree import Tree
 
 _PIECES_AT_ONCE = 2_048
+_TEXTS_FOR_CENTRE, _WORDS_FOR_CENTRE = 128, 32
 
 
 class EncoderStates(nn.Module):
     """The encoder's last states: a piece's as they are, or a word's from its pieces.
 
-    A word gets the mean of the pieces that overlap it, layer-normalised.
+    A word gets the mean of the pieces that overlap it, centred and layer-normalised.
     """
+
+    centre: Tensor
 
     def __init__(self, folder: Path, settings: EncoderFeatures, keep: Keep) -> None:
         super().__init__()
@@ -35,10 +38,18 @@ class EncoderStates(nn.Module):
         self.splitter = PieceSplitter(self.transformer.tokenizer, limit, keep)
         self.typical_length = self.width**0.5
         if settings.over == "words":
+            self.register_buffer("centre", torch.zeros(self.width))
             self.norm = nn.LayerNorm(self.width)
             if settings.mean_length != "auto":
                 self.typical_length = settings.mean_length
         self.dropout = nn.Dropout(settings.dropout)
+
+    def centre_on(self, trees: Sequence[Tree]) -> None:
+        """Most of a state is common to all states, and would drown the rest for many updates."""
+        sample = trees[:: -(-len(trees) // _TEXTS_FOR_CENTRE)]
+        starts = [tree.keeping(range(min(len(tree), _WORDS_FOR_CENTRE))) for tree in sample]
+        texts = [pieces.ids for pieces in self.splitter.split(starts)]
+        self.centre = torch.cat([states for _, states in self.encode(texts)]).mean(0)
 
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         return self.splitter.shortened(trees)
@@ -71,7 +82,8 @@ class EncoderStates(nn.Module):
         positions = torch.arange(pieces.size(-2), device=pieces.device)
         own = (ranges[..., :1] <= positions) & (positions < ranges[..., 1:])
         with torch.autocast(pieces.device.type, enabled=False):
-            means = own.to(pieces.dtype) @ pieces / own.sum(-1, keepdim=True).clamp(min=1)
+            sums = own.to(pieces.dtype) @ (pieces - self.centre)
+        means = sums / own.sum(-1, keepdim=True).clamp(min=1)
         words: Tensor = self.norm(means) * (self.typical_length / self.width**0.5)
         return words
 

@@ -33,8 +33,8 @@ class Transformer(nn.Module):
         self.folder = folder
         try:
             with _quiet():
-                self.tokenizer = AutoTokenizer.from_pretrained(folder, **_OFFLINE_AND_INERT)
                 self.model = _load_model(folder)
+                self.tokenizer = AutoTokenizer.from_pretrained(folder, **_OFFLINE_AND_INERT)
             with torch.no_grad():
                 ids = torch.tensor([self.tokenizer("a short text")["input_ids"]])
                 self.width = self(ids, torch.ones_like(ids)).size(-1)

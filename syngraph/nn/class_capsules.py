@@ -29,27 +29,37 @@ class ClassCapsules(nn.Module):
     others outweigh it, and every capsule falls silent. So ``"hinge"`` shares one unit of
     weight among them, and bounds ``v_s . r_i`` as ``p_i cos(v_s, v_i)``.
 
+    Cross-entropy is binary, for each ``p_i``, if ``multi_label``. Otherwise the labels
+    compete, and a softmax takes the sigmoid's place.
+
     Shapes:
         ``States (texts, positions, width)`` -> ``(texts, labels)``, each in (0, 1)
     """
 
-    def __init__(self, *, width: int, labels: int, loss: Loss, dropout: float) -> None:
+    def __init__(
+        self, *, width: int, labels: int, multi_label: bool, loss: Loss, dropout: float
+    ) -> None:
         super().__init__()
         self.loss_name = loss
+        self.competing = loss == "cross-entropy" and not multi_label
         self.attention = nn.Linear(width, labels, bias=False)
         self.probability = nn.Linear(width, labels)
         self.dropout = nn.Dropout(dropout)
-        if loss == "cross-entropy":  # At chance, or many labels would first all learn to say no.
+        if loss == "cross-entropy":
+            # From the plain mean and from chance, so that no update goes to undoing noise.
+            nn.init.zeros_(self.attention.weight)
+            nn.init.zeros_(self.probability.weight)
             nn.init.constant_(self.probability.bias, -math.log(labels - 1))
 
     def forward(self, states: States) -> Tensor:
-        return self._logits(self._representations(states)).sigmoid()
+        logits = self._logits(self._representations(states))
+        return logits.softmax(-1) if self.competing else logits.sigmoid()
 
     def loss(self, states: States, targets: Tensor) -> Tensor:
         v = self.dropout(self._representations(states))
         logits = self._logits(v)
         if self.loss_name == "cross-entropy":
-            return logit_loss(logits, targets, independent=True)
+            return logit_loss(logits, targets, independent=not self.competing)
         p, whole = logits.sigmoid(), states.whole_text()[:, None]
         if self.loss_name == "hinge":
             wrong_weight, likeness = 1 / (p.size(1) - 1), cosine_similarity(whole, v, dim=-1)

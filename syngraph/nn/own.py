@@ -1,10 +1,12 @@
 """A user's own modules as a context or a head. They are written as for any PyG model."""
 
 import inspect
+from collections.abc import Collection
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
+from torch_geometric.nn import Sequential
 
 from syngraph.nn.plain_heads import LogitHead
 from syngraph.nn.states import States
@@ -14,7 +16,9 @@ _OFFERED = ("edge_index", "edge_type", "batch")
 
 def wanted_arguments(module: nn.Module) -> list[str]:
     """Which of ``edge_index``, ``edge_type`` and ``batch`` a module takes after ``x``."""
-    names = inspect.signature(module.forward).parameters
+    names: Collection[str] = inspect.signature(module.forward).parameters
+    if isinstance(module, Sequential):  # Its forward takes *args.
+        names = module.signature.param_dict
     return [name for name in _OFFERED if name in names]
 
 

@@ -9,13 +9,18 @@ from torch_geometric.utils import degree
 from syngraph.nn.states import States
 from syngraph.nn.syntax import plain_convolution
 
+_FIRST_GATE = 0.02
+
 
 class TypedSyntax(nn.Module):
     """Each word hears its own relation, its head and its ``n`` dependents::
 
         h_w = x_w + embedding(relation of w)
         m_w = W_self h_w + W_head h_head + W_dependents sum_d h_d / sqrt(n + 1)
-        x_w + W_out gelu(m_w)
+        x_w + g * W_out gelu(m_w)
+
+    The gate ``g`` starts nearly shut, and opens as far as the updates push it. So a few rows
+    train little more than the head, where this layer would only memorise them.
 
     Args:
         relations: How many values ``edge_type`` takes. ``None`` leaves the tree out, and
@@ -30,10 +35,10 @@ class TypedSyntax(nn.Module):
         self.root = relations
         self.own = nn.Linear(width, width)
         self.output = nn.Linear(width, width)
+        self.gate = nn.Parameter(torch.full((width,), _FIRST_GATE))
         if relations is not None:
-            # From zero, so that a relation which training never meets adds nothing.
-            self.relations = nn.Embedding(relations + 1, width)
-            nn.init.zeros_(self.relations.weight)
+            # Id 0, a relation that training never met, adds nothing. The last id is the root's.
+            self.relations = nn.Embedding(relations + 1, width, padding_idx=0)
             self.from_head = plain_convolution(width)
             self.from_dependents = plain_convolution(width)
 
@@ -46,7 +51,8 @@ class TypedSyntax(nn.Module):
             edges = states.padded_edges(graphs.edge_index)
             relation = edges.new_full((len(x),), self.root).index_put((edges[1],), graphs.edge_type)
             heard = self._heard(x + self.relations(relation), edges)
-        return States(states.x + self.output(gelu(heard)).view_as(states.x), states.mask)
+        update = self.gate * self.output(gelu(heard))
+        return States(states.x + update.view_as(states.x), states.mask)
 
     def _heard(self, h: Tensor, edges: Tensor) -> Tensor:
         scale = torch.rsqrt(degree(edges[0], len(h), h.dtype) + 1)[:, None]

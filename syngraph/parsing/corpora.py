@@ -43,9 +43,7 @@ def parser_for(corpus: Corpus, settings: Parsing, own: Parser | None = None) -> 
             log.warning("CoNLL-U brings its own trees, so the parser is not used.")
         return None
     if settings.lang == "en" and is_plainly_not_english([example.text for example in first]):
-        log.warning(
-            "These texts do not look like English. Name their language with --lang."
-        )
+        log.warning("These texts do not look like English. Name their language with --lang.")
     return open_parser(
         settings.parser if settings.parser == WORDS_ONLY else own or settings.parser, settings.lang
     )

@@ -104,7 +104,13 @@ class TrainedModel:
         self.network.to(runtime.device).eval()
         cap = self.info.settings.training.batch_words
         words = BATCH_WORDS if cap == "auto" else cap
-        batches = sorted_batches(graph_lengths(graphs), texts=batch_size, words=words)
+        # Pooling in a user's own head would lose a text without words, so none is scored.
+        worded = [position for position, graph in enumerate(graphs) if graph.num_nodes]
+        lengths = graph_lengths([graphs[position] for position in worded])
+        batches = [
+            [worded[index] for index in batch]
+            for batch in sorted_batches(lengths, texts=batch_size, words=words)
+        ]
         scores = np.zeros((len(graphs), len(self.info.labels)))
         for positions, batch in zip(batches, graph_loader(graphs, batches), strict=True):
             with runtime.autocast(training=False):

@@ -23,7 +23,7 @@ def test_help_needs_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "--text-column" in result.stdout
     assert "click" in imported
-    assert not imported & {"torch", "numpy", "spacy", "stanza", "gensim"}
+    assert not imported & {"torch", "numpy", "spacy", "stanza", "gensim", "transformers"}
 
 
 def test_a_real_process_writes_utf8_whatever_the_locale(model):
@@ -136,8 +136,9 @@ def test_the_main_job_runs_on_stanza(run, tiny_stanza, data, tmp_path):
 
 
 def test_info(run, model, prepared):
-    assert "syntax-at-capsnet (default)" in run("info").stdout
+    assert "syntax-bert-capsule (default)" in run("info").stdout
     assert tomllib.loads(run("info", "syntax-at-capsnet").stdout)["head"]["primary_capsules"] == 32
+    assert tomllib.loads(run("info", "bert-capsule-mr").stdout)["features"]["max_pieces"] == 80
     assert "160 rows" in run("info", prepared).stdout
     assert "head.capsule_width=8" in run("info", model).stdout
 
@@ -146,8 +147,14 @@ def test_info(run, model, prepared):
     ("arguments", "message"),
     [
         ("train missing.csv --out new", "does not exist"),
-        ("train DATA --out new --model syntax-capsule", "Did you mean 'syntax-at-capsnet'"),
-        ("train DATA --out new --set head.round=2", "Did you mean 'head.rounds'"),
+        ("train DATA --out new --model bert-capsules", "Did you mean 'bert-capsule'"),
+        ("train DATA --out new --set head.dropuot=0.1", "Did you mean 'head.dropout'"),
+        ("train DATA --out new --set head.rounds=2", "a setting of head.kind=routed"),
+        ("train DATA --out new --set features.over=pieces", "features.over=words"),
+        ("train DATA --out new --set context.kind=own", "from Python"),
+        ("train DATA --out new --vectors learned --encoder auto", "only one"),
+        ("train DATA --out new --encoder ./my/encoder", "neither a folder nor"),
+        ("train DATA --out new --encoder DATA", "no config.json"),
         ("train DATA --out new --set rounds", "KEY=VALUE"),
         ("train DATA --out new --vectors glove.txt", "no vector file"),
         ("train DATA --out new --label-column mood", "no column 'mood'"),

@@ -13,12 +13,15 @@ from stanza.resources import common
 
 import syngraph
 from syngraph.downloads import http
+from syngraph.downloads.encoders import find_encoder
 from syngraph.downloads.gensim_data import find_gensim_vectors
 from syngraph.downloads.spacy_models import find_spacy_model
 from syngraph.errors import DownloadError, InputError
+from syngraph.features.transformer import Transformer
 from syngraph.features.vector_sources import open_vectors
 from syngraph.parsing.choice import open_parser
 from tests.support.server import BREAK_OFF, STALL
+from tests.support.tiny_encoders import TINY_BERT
 
 NAME = "en_test_web_sm"
 SENTENCE = "The monkey eats an apple"
@@ -69,6 +72,44 @@ def publish_vectors(server, content=VECTORS):
     entry = {"checksum": hashlib.md5(VECTORS).hexdigest()}
     server.files["/gensim/list.json"] = {"models": {"glove-tiny-2": entry}}
     server.files["/gensim/glove-tiny-2/glove-tiny-2.gz"] = content
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return files_of(find_encoder(TINY_BERT))
+
+
+def publish_encoder(server, files):
+    names = [*files, "pytorch_model.bin", "onnx/model.safetensors"]
+    listing = {"id": "ours/tiny", "siblings": [{"rfilename": name} for name in names]}
+    server.files["/hub/api/models/ours/tiny"] = listing
+    for revision in ("main", "0" * 40):
+        server.files |= {
+            f"/hub/ours/tiny/resolve/{revision}/{n}": data for n, data in files.items()
+        }
+
+
+def test_an_encoder_comes_from_the_hub_once_and_only_counts_when_whole(encoder, server, run):
+    assert "404" in run("download", "ours/tiny", status=1).stderr
+    publish_encoder(server, encoder | {"model.safetensors": None})
+    with pytest.raises(DownloadError, match="ours/tiny"):
+        find_encoder("ours/tiny")
+    publish_encoder(server, encoder)
+    run("download", "ours/tiny")
+    server.requests.clear()
+    assert files_of(find_encoder("ours/tiny")).keys() == {
+        "config.json",
+        "vocab.txt",
+        "model.safetensors",
+    }
+    assert Transformer(find_encoder("ours/tiny")).width == 128
+    assert not server.requests
+
+
+def test_an_unreachable_hub_is_one_message(server, run):
+    server.shutdown()
+    server.server_close()
+    assert "could not be reached" in run("download", "encoder", status=1).stderr
 
 
 def test_spacy_comes_from_the_hub_once(pipeline, server):
@@ -155,4 +196,4 @@ def test_the_command_reports_a_failure_without_a_traceback(server, run):
     assert "Could not download" in run("download", "spacy", status=1).stderr
     publish_vectors(server)
     assert "Did you mean 'glove-tiny-2'" in run("download", "gensim:glove-tiny", status=2).stderr
-    assert "Choose from" in run("download", "word2vec", status=2).stderr
+    assert "Choose from" in run("download", "word2vec:news", status=2).stderr

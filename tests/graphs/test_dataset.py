@@ -7,11 +7,16 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GCN, global_max_pool
 
 import syngraph
+from syngraph.config import EncoderFeatures
 from syngraph.corpus.reading import ReadOptions
+from syngraph.downloads.encoders import find_encoder
+from syngraph.features import state_cache
+from syngraph.features.encoder_states import EncoderStates
 from syngraph.graphs import prepared as prepared_data
 from syngraph.graphs.encoding import GraphEncoder
 from syngraph.parsing.parser import ParsedWith
-from tests.support.samples import parsed, reviews, tree_of
+from tests.support.samples import batch_of, parsed, reviews, tree_of
+from tests.support.tiny_encoders import TINY_BERT
 
 
 def store(folder, examples, **others):
@@ -54,6 +59,18 @@ def test_an_item_is_its_tree(prepared):
         if word.head is not None
     ]
     assert torch.equal(pickle.loads(pickle.dumps(graphs))[0].x, graph.x)
+
+
+@pytest.mark.parametrize("room", [True, False])
+def test_x_can_come_from_an_encoder(tmp_path, monkeypatch, room):
+    monkeypatch.setenv("SYNGRAPH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(state_cache, "MAX_BYTES", room << 30)
+    store(tmp_path, parsed([("unrefrigerated " * 300, "a"), *reviews()[:3]]))
+    graphs = syngraph.GraphDataset(tmp_path, encoder=TINY_BERT)
+    assert graphs[0].num_nodes == len(graphs[0].x) == len(graphs.tree(0)) < 300
+    features = EncoderStates(find_encoder(TINY_BERT), EncoderFeatures(), "head").eval()
+    [expected] = features(batch_of(features, [graphs.tree(2)])).x
+    torch.testing.assert_close(pickle.loads(pickle.dumps(graphs))[2].x, expected, atol=0.1, rtol=0)
 
 
 def test_multi_label_targets_and_a_text_without_edges(tmp_path):

@@ -3,9 +3,9 @@
 import pytest
 
 from syngraph.config import Parsing
+from syngraph.cutting import cut_tree
 from syngraph.parsing import texts, tree_cache
 from syngraph.parsing.language import is_plainly_not_english
-from syngraph.parsing.passages import cut_tree
 from tests.support.samples import ChainParser, reviews, tree_of
 
 

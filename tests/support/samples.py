@@ -4,7 +4,13 @@ import csv
 import random
 from itertools import product
 
+import torch
+from torch_geometric.data import Batch
+
 from syngraph.corpus.example import ParsedExample
+from syngraph.graphs.encoding import GraphEncoder
+from syngraph.nn.states import States
+from syngraph.presets import PRESETS
 from syngraph.tree import Tree, Word
 
 THINGS = "film story music acting ending script plot cast dialogue camera".split()
@@ -23,7 +29,16 @@ SMALL = {
     "training.learning_rate": 0.01,
     "training.min_steps": 100,
 }
-SMALL_OPTIONS = [f"--set={key}={value}" for key, value in SMALL.items()]
+SMALL_OPTIONS = ["--model=syntax-at-capsnet", *(f"--set={k}={v}" for k, v in SMALL.items())]
+
+
+def small_settings(preset, *, vectors):
+    """Those of ``SMALL`` that apply to a preset, on learned vectors or else on an encoder."""
+    keys = PRESETS[preset].by_key()
+    settings = {k: v for k, v in SMALL.items() if k in keys and not k.startswith("features")}
+    if vectors:
+        return settings | {"features.vectors": "learned", "features.learned_width": 24}
+    return settings | {"training.learning_rate": 0.002}
 
 
 def reviews():
@@ -86,6 +101,22 @@ def assert_forest(tree):
             assert 0 <= word < len(tree)
             seen.add(word)
             word = tree.heads[word]
+
+
+def batch_of(features, trees, **options):
+    encoder = GraphEncoder(labels=[], relations=[], multi_label=False)
+    attached = zip(trees, features.attach(trees, **options), strict=True)
+    return Batch.from_data_list(
+        [encoder.graph(t, y=torch.tensor([1]), **own) for t, own in attached]
+    )
+
+
+def random_states(lengths, *, width, summary=False):
+    """In double precision, with noise at the padding too."""
+    torch.manual_seed(0)
+    x = torch.randn(len(lengths), max(lengths), width, dtype=torch.float64)
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    return States(x, mask, x[:, 0] if summary else None)
 
 
 class ChainParser:

@@ -1,5 +1,6 @@
 """A real HTTP server on the loopback address, which serves what a test gives it."""
 
+import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -46,6 +47,9 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, body, length=None):
         self.send_response(200)
         self.send_header("Content-Length", str(length or len(body)))
+        # The hub's client needs these two.
+        self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
+        self.send_header("X-Repo-Commit", "0" * 40)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body)

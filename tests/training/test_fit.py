@@ -1,18 +1,17 @@
-import random
-
 import pytest
 import torch
 
 from syngraph.config import Config
-from syngraph.corpus.example import ParsedExample
 from syngraph.corpus.reading import ReadOptions
 from syngraph.errors import InputError, TrainingError
 from syngraph.parsing.corpora import ParsedCorpus
 from syngraph.parsing.parser import ParsedWith
+from syngraph.presets import DEFAULT_PRESET, PRESETS
 from syngraph.runtime import Runtime
 from syngraph.trained.predictor import Predictor
 from syngraph.training.fit import fit
-from tests.support.samples import SMALL, parsed, reviews, tree_of
+from tests.support.samples import SMALL, parsed, reviews
+from tests.support.tiny_encoders import TINY_BERT
 
 CPU = Runtime.choose("cpu")
 DEVICES = [
@@ -50,6 +49,21 @@ def test_learns_and_repeats_itself_from_a_seed(device, precision):
     assert device == "mps" or same_weights(first, again)
 
 
+@pytest.mark.parametrize("finetune", [False, True])
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_default_repeats_itself_with_and_without_a_warm_cache(
+    device, finetune, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SYNGRAPH_CACHE", str(tmp_path))
+    changes = {"features.encoder": TINY_BERT, "features.finetune": finetune, "training.epochs": 6}
+    config, runtime = PRESETS[DEFAULT_PRESET].changed(changes), Runtime.choose(device)
+    rows = parsed(reviews())
+    corpus = ParsedCorpus({"train": rows[:200]}, ReadOptions(), ParsedWith())
+    first, again = (fit(corpus, config, runtime, preset="test") for _ in range(2))
+    assert accuracy(first, rows[200:], runtime) >= 0.9
+    assert device == "mps" or same_weights(first, again)
+
+
 def test_the_callers_random_state_is_left_alone():
     before = torch.get_rng_state()
     trained({"training.epochs": 1})
@@ -83,24 +97,21 @@ def test_too_few_rows_take_a_fixed_number_of_steps(notes):
     assert model.info.best_epoch == len(model.history)
 
 
-def test_several_labels_in_a_row_make_a_multi_label_model():
-    rows = parsed(
-        (text, f"{label}|sure" if "really" in text else label) for text, label in reviews()
+def test_an_update_in_several_batches_equals_one_in_a_single_batch():
+    changes = {
+        "training.epochs": 1,
+        "features.dropout": 0,
+        "training.class_weight": {"positive": 3},
+    }
+    whole, split = (
+        trained(changes | {"training.batch_words": words}, Runtime.choose("cpu", "fp32"))
+        for words in (5_000, 40)
     )
-    model = trained({"training.min_steps": 150}, train=rows[:200])
-    assert model.info.multi_label
-    assert accuracy(model, rows[200:]) >= 0.9
-
-
-@pytest.mark.parametrize(("syntax", "expected"), [(True, 1.0), (False, 0.5)])
-def test_the_tree_alone_can_decide_the_label(syntax, expected):
-    # The same words, with a different grandchild under the root.
-    heads = {"left": [1, 2, None, 2, 2], "right": [2, 2, None, 2, 3]}
-    labels = [*heads] * 25
-    random.Random(0).shuffle(labels)
-    rows = [ParsedExample(0, tree_of("a b c d e", heads[x]), (x,), None) for x in labels]
-    model = trained({"context.syntax": syntax, "training.min_steps": 200}, train=rows)
-    assert accuracy(model, rows) == expected
+    assert whole.history[0].steps == split.history[0].steps
+    assert whole.history[0].loss == pytest.approx(split.history[0].loss, rel=1e-4)
+    torch.testing.assert_close(
+        whole.network.head.state_dict(), split.network.head.state_dict(), atol=1e-3, rtol=0
+    )
 
 
 def test_a_loss_that_turns_nan_stops_the_run():

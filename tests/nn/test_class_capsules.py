@@ -1,0 +1,56 @@
+import pytest
+import torch
+
+from syngraph.nn.class_capsules import ClassCapsules
+from tests.support.samples import random_states
+
+LENGTHS, TRUTH, LABELS = (5, 1, 3), (0, 3, 2), 4
+
+
+def by_the_formulas(head, h, whole, true, softmax):
+    """One text's probabilities, and its loss under each name."""
+    v = [(h @ w).softmax(0) @ h for w in head.attention.weight]
+    parts = zip(head.probability.weight, v, head.probability.bias, strict=True)
+    logits = [u @ v_i + b for u, v_i, b in parts]
+    p = [1 / (1 + (-logit).exp()) for logit in logits]
+    if softmax:
+        p = [logit.exp() / sum(other.exp() for other in logits) for logit in logits]
+
+    def hinge(values, wrong):
+        total = 1 + sum((-1 if i == true else wrong) * value for i, value in enumerate(values))
+        return torch.maximum(total, torch.zeros_like(total))
+
+    r = [p_i * v_i for p_i, v_i in zip(p, v, strict=True)]
+    cosines = [
+        p_i * (whole @ v_i) / whole.norm() / v_i.norm() for p_i, v_i in zip(p, v, strict=True)
+    ]
+    return torch.stack(p), {
+        "printed-hinge": hinge(p, 1) + hinge([whole @ r_i for r_i in r], 1),
+        "hinge": hinge(p, 1 / (LABELS - 1)) + hinge(cosines, 1 / (LABELS - 1)),
+        "cross-entropy": -sum((p_i if i == true else 1 - p_i).log() for i, p_i in enumerate(p)),
+    } | ({"cross-entropy": -p[true].log()} if softmax else {})
+
+
+@pytest.mark.parametrize("summary", [True, False])
+@pytest.mark.parametrize(
+    ("loss", "multi_label"),
+    [("printed-hinge", False), ("hinge", False), ("cross-entropy", False), ("cross-entropy", True)],
+)
+def test_scores_losses_and_gradients_equal_the_formulas(loss, multi_label, summary):
+    states = random_states(LENGTHS, width=6, summary=summary)
+    head = ClassCapsules(width=6, labels=LABELS, multi_label=multi_label, loss=loss, dropout=0.5)
+    for parameter in head.double().eval().parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    softmax = loss == "cross-entropy" and not multi_label
+    texts = [x[:length] for x, length in zip(states.x, LENGTHS, strict=True)]
+    expected = [
+        by_the_formulas(head, h, h[0] if summary else h.mean(0), true, softmax)
+        for h, true in zip(texts, TRUTH, strict=True)
+    ]
+    torch.testing.assert_close(head(states), torch.stack([p for p, _ in expected]))
+    found = head.loss(states, torch.eye(LABELS).double()[[*TRUTH]])
+    plain = torch.stack([losses[loss] for _, losses in expected])
+    torch.testing.assert_close(found, plain)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each.sum(), list(head.parameters())) for each in (found, plain))
+    )

@@ -1,0 +1,159 @@
+"""One contract for every preset, on real parsers and tiny real encoders."""
+
+import copy
+import json
+import random
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.data import Batch
+
+import syngraph
+from syngraph.config import EncoderFeatures
+from syngraph.parsing.spacy_parser import SpacyParser
+from syngraph.presets import PRESETS
+from syngraph.training.loop import labelled
+from tests.support.samples import conllu, parsed, reviews, small_settings, tree_of
+from tests.support.tiny_encoders import TINY_BERT
+
+TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
+AWKWARD = [
+    "Superb",
+    "qzx vvk",
+    "🙂 !",
+    "\u200b",
+    "\x00",
+    "[SEP] <s> <pad>",
+    "unrefrigerated " * 450,
+]
+
+# Each preset as it is, then each kind of head on other features.
+CASES = [(preset, None, None) for preset in PRESETS] + [
+    ("syntax-bert-capsule", "byte-level", False),
+    ("syntax-bert-capsule", "sentencepiece", True),
+    ("syntax-bert-capsule", "vectors", False),
+    ("syntax-at-capsnet", "wordpiece", False),
+    ("textcnn", "byte-level", True),
+    ("rnn-capsule", "sentencepiece", False),
+    ("bert-capsule", "byte-level", True),
+    ("bert", "sentencepiece", True),
+]
+
+
+def classifier(preset, **arguments):
+    if isinstance(PRESETS[preset].features, EncoderFeatures) and "vectors" not in arguments:
+        arguments.setdefault("encoder", TINY_BERT)
+    settings = small_settings(preset, vectors="encoder" not in arguments)
+    return syngraph.Classifier(preset, settings=settings, precision="fp32", **arguments)
+
+
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join(filter(None, case[:2])))
+def fitted(request, encoders):
+    preset, source, finetune = request.param
+    named = {None: {}, "vectors": {"vectors": "learned"}}
+    arguments = named[source] if source in named else {"encoder": encoders[source]}
+    return classifier(preset, finetune=finetune, **arguments).fit(TEXTS[:200], LABELS[:200])
+
+
+def test_it_learns(fitted):
+    assert fitted.score(TEXTS[200:], LABELS[200:]) >= 0.9
+
+
+def test_every_parameter_gets_a_gradient(fitted):
+    model = copy.deepcopy(fitted._predictor.model)
+    # With both labels for one text, some loss is left however well the model has learned.
+    rows = parsed((text, label) for text in (TEXTS[0], "great") for label in model.info.labels)
+    graphs = labelled(model.graphs([syngraph.parse(row.text) for row in rows]), rows, model)
+    losses = model.network.train().loss(Batch.from_data_list(graphs))
+    (losses * torch.arange(1, 5)).sum().backward()
+    trained = {name: p for name, p in model.network.named_parameters() if p.requires_grad}
+    tuned = any(name.startswith("features.transformer") for name in trained)
+    features = model.info.settings.features
+    assert tuned == (features.kind == "encoder" and features.finetune)
+    for name, parameter in trained.items():
+        assert parameter.grad.isfinite().all(), name
+        # A softmax cannot tell when all of its logits move together.
+        assert parameter.grad.any() or name.endswith("key.bias"), name
+
+
+def test_reloading_gives_the_same_scores(fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    loaded = syngraph.load((tmp_path / "model").rename(tmp_path / "moved"))
+    texts = TEXTS[:5] + AWKWARD
+    np.testing.assert_array_equal(loaded.predict_proba(texts), fitted.predict_proba(texts))
+
+
+def test_alone_equals_batched(fitted):
+    texts = ["not bad", "dull story " * 100, *TEXTS[:2], *AWKWARD[:3]]
+    alone = np.concatenate([fitted.predict_proba([text]) for text in texts])
+    np.testing.assert_allclose(fitted.predict_proba(texts), alone, atol=1e-5)
+
+
+def test_one_word_awkward_and_blank_texts_work(fitted):
+    np.testing.assert_allclose(fitted.predict_proba(AWKWARD).sum(1), 1)
+    assert None not in fitted.predict(AWKWARD)
+    assert fitted.predict(["", "dull", "  "]).tolist()[::2] == [None, None]
+    assert fitted.predict([""]).tolist() == [None]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_it_trains_on_awkward_texts_in_bf16_and_parses_only_for_trees(preset, monkeypatch):
+    parsed_texts, parse = [], SpacyParser.parse
+    monkeypatch.setattr(SpacyParser, "parse", lambda *a: parsed_texts.extend(a[1]) or parse(*a))
+    model = classifier(preset, epochs=1, max_words=50).set_params(precision="bf16")
+    model.fit(AWKWARD + TEXTS[:9], LABELS[:16])
+    assert np.isfinite(model.predict_proba(["A new text."])).all()
+    assert bool(parsed_texts) == preset.startswith("syntax")
+
+
+@pytest.mark.parametrize(
+    "preset", ["syntax-bert-capsule", "capsule-a", "textcnn", "bert", "rnn-capsule"]
+)
+def test_every_head_learns_several_labels(preset):
+    labels = [{label, "sure"} if "really" in text else {label} for text, label in reviews()]
+    model = classifier(preset).fit(TEXTS[:200], labels[:200])
+    assert model.score(TEXTS[200:], labels[200:]) >= 0.9
+    [scores] = model.predict_proba(["Honestly, that film is really dull!"])
+    assert scores.sum() > 1.2
+
+
+@pytest.mark.parametrize("labels", [5, 8])
+def test_bert_capsule_learns_many_labels(labels):
+    topics = "film story music acting ending script plot cast".split()[:labels]
+    rows = [(text, topic) for text in TEXTS for topic in topics if topic in text]
+    texts, truth = zip(*rows, strict=True)
+    model = classifier("bert-capsule").fit(texts[30:], truth[30:])
+    assert model.score(texts[:30], truth[:30]) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes", "accuracy"),
+    [
+        ("syntax-at-capsnet", {}, 1.0),
+        ("at-capsnet", {}, 0.5),
+        ("syntax-capsnet", {}, 1.0),
+        ("capsule-a", {}, 0.5),
+        ("syntax-at-cnn", {}, 1.0),
+        ("at-cnn", {}, 0.5),
+        ("syntax-cnn", {}, 1.0),
+        ("textcnn", {}, 0.5),
+        ("syntax-bert-capsule", {"features.encoder": TINY_BERT}, 1.0),
+        ("syntax-bert-capsule", {"features.encoder": TINY_BERT, "context.syntax": False}, 0.5),
+    ],
+)
+def test_only_presets_with_syntax_learn_what_the_tree_alone_decides(
+    run, tmp_path, preset, changes, accuracy
+):
+    # The same words, with a different grandchild under the root.
+    heads = {"left": [1, 2, None, 2, 2], "right": [2, 2, None, 2, 3]}
+    labels = [*heads] * 25
+    random.Random(0).shuffle(labels)
+    trees = tmp_path / "trees.conllu"
+    trees.write_text(conllu((tree_of("a b c d e", heads[x]), x) for x in labels), encoding="utf-8")
+    settings = small_settings(preset, vectors=not changes) | changes
+    settings["training.min_steps"] = 300 if accuracy == 1 and not changes else 100
+    options = [f"--set={key}={value}" for key, value in settings.items()]
+    run("train", trees, "--model", preset, "--out", tmp_path / "model", *options)
+    result = run("evaluate", tmp_path / "model", trees, "--json")
+    assert json.loads(result.stdout)["accuracy"] == accuracy
