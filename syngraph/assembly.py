@@ -119,7 +119,8 @@ def _fused_context(settings: config.FusedContext, width: int) -> FusedContext:
 def _head(
     settings: config.Config, width: int, labels: int, input_length: float, own: nn.Module | None
 ) -> nn.Module:
-    arguments = dict(settings.head.model_dump(exclude={"kind"}), width=width, labels=labels)
+    arguments = settings.head.model_dump(exclude={"kind"})
+    arguments.update(width=width, labels=labels)
     multi_label = settings.labels.multi_label
     match settings.head:
         case config.RoutedHead():

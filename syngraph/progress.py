@@ -9,12 +9,16 @@ from rich import progress
 from rich.console import Console
 
 
+def shows_bars() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
 @contextmanager
 def progress_bar(
     description: str, total: float | None, *, in_bytes: bool = False
 ) -> Iterator[Callable[[float], None]]:
     """Show a bar while the block runs, and give the function that advances it."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if not shows_bars():
         yield lambda _: None
         return
     with progress.Progress(

@@ -1,8 +1,8 @@
 """Hugging Face encoders: a folder, or a download into the hub library's own cache."""
 
 import logging
-import sys
 from collections.abc import Collection
+from contextlib import nullcontext
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from huggingface_hub.utils import disable_progress_bars, httpx
 
 from syngraph.downloads import http
 from syngraph.errors import DownloadError, InputError
+from syngraph.progress import shows_bars
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +53,10 @@ def _download(name: str) -> Path:
         names = [file.rfilename for file in siblings if "/" not in file.rfilename]
         _check_whole(name, names)
         log.info("Downloading the encoder %s.", name)
-        if not sys.stderr.isatty():
-            disable_progress_bars()
-        # The weights come last, so that a folder which has them is whole.
-        for file in (*_matching(names, _DESCRIPTIONS + _TOKENIZER), *_weights(names)):
-            path = hf_hub_download(name, file, etag_timeout=http.TIMEOUT)
+        with nullcontext() if shows_bars() else disable_progress_bars():
+            # The weights come last, so that a folder which has them is whole.
+            for file in (*_matching(names, _DESCRIPTIONS + _TOKENIZER), *_weights(names)):
+                path = hf_hub_download(name, file, etag_timeout=http.TIMEOUT)
     except errors.HfHubHTTPError as error:
         cause = f"the hub answered {error.response.status_code} {error.response.reason_phrase}"
         raise DownloadError(f"Could not download the encoder {name}: {cause}. {remedy}") from None
