@@ -1,6 +1,7 @@
 """From settings, and any modules of the user's own, to a network."""
 
 import copy
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from syngraph.nn.routed_head import RoutedCapsuleHead
 from syngraph.nn.states import States
 from syngraph.nn.syntax import SyntaxConvolution
 from syngraph.nn.typed_syntax import TypedSyntax
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ class OwnModules:
                 )
             if module is not None and not isinstance(wanted, config.OwnModule):
                 raise InputError(f"This model has a {slot} of syngraph's. Leave {slot}= out.")
+        if differences := settings.changed(self.changes()).differences_from(settings):
+            trained = {key: settings.by_key()[key] for key in differences}
+            log.warning("The model was trained with %s, and this is %s.", trained, differences)
 
 
 NO_MODULES = OwnModules()
@@ -83,9 +89,10 @@ def build_network(
     length = features.typical_length if fused else float(seen.x.norm(dim=-1).mean())
 
     head = _head(settings, seen.x.size(-1), labels, length, own.head)
+    network = Network(features, context, head, labels=labels)  # type: ignore[arg-type]
     with _trying(head, own.head, seen):
-        head(seen)
-    return Network(features, context, head, labels=labels)  # type: ignore[arg-type]
+        network.head.loss(seen, torch.eye(2, labels))
+    return network
 
 
 def _context(
@@ -100,7 +107,7 @@ def _context(
             return RecurrentContext(input_width=width, **settings.model_dump(exclude={"kind"}))
         case config.NoContext():
             return NoContext()
-        case config.OwnModule():
+        case config.OwnContext():
             assert own is not None
             return OwnContext(own)
 

@@ -20,7 +20,7 @@ from syngraph.errors import InputError
 from syngraph.features.choice import resolve_features
 from syngraph.metrics import exact_match
 from syngraph.parsing.corpora import parse_corpus, parser_for
-from syngraph.parsing.parser import Parser
+from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.presets import DEFAULT_PRESET, PRESETS, find_config, nearest_preset, overridden
 from syngraph.python_input import as_examples, as_label_sets, as_texts, by_label_name, label_names
 from syngraph.runtime import Runtime
@@ -104,11 +104,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Some rows are set aside to choose the best epoch. Rows that share a value in
         ``groups`` stay on one side.
         """
-        own, runtime = OwnModules(self.context, self.head), self._runtime()
-        config = before_parsing(self._config(own), own_parser=self._own_parser() is not None)
-        own.check(config)
         label_sets = as_label_sets(y)
         names = label_names(label_sets)
+        own, runtime = OwnModules(self.context, self.head), self._runtime()
+        config = before_parsing(self._config(own, names), own_parser=self._own_parser() is not None)
         examples = usable(as_examples(as_texts(X), label_sets, names, groups), "The training data")
         corpus = Corpus({"train": examples}, ReadOptions(exact_labels=True))
         check_corpus(corpus.splits)
@@ -164,7 +163,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with staged_folder(Path(path), MODEL, overwrite=True) as folder:
             write_model(folder, self._predictor.model)
 
-    def _config(self, own: OwnModules) -> Config:
+    def _config(self, own: OwnModules, names: Mapping[LabelValue, str]) -> Config:
         named = {
             "features.encoder": None if self.encoder is None else os.fspath(self.encoder),
             "features.vectors": None if self.vectors is None else os.fspath(self.vectors),
@@ -175,14 +174,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "parsing.keep": self.keep,
             "training.epochs": self.epochs,
             "training.seed": self.seed,
-            "training.class_weight": by_label_name(self.class_weight),
+            "training.class_weight": by_label_name(self.class_weight, names),
             "training.metric": self.metric,
             "labels.multi_label": self.multi_label,
             "labels.threshold": self.threshold,
         }
-        return overridden(
-            overridden(find_config(self.model), self.settings or {}), named | own.changes()
-        )
+        return overridden(find_config(self.model), self.settings or {}, named, own.changes())
 
     def _runtime(self) -> Runtime:
         return Runtime.choose(self.device, self.precision, self.workers)
@@ -227,7 +224,13 @@ def load(
     stored = model.info.settings
     preset = model.info.preset if model.info.preset in PRESETS else nearest_preset(stored)
     settings = stored.differences_from(PRESETS[preset])
+    # So that a clone is this model again, and yet can be given other features or a tree.
+    settings.pop("features.kind", None)
+    settings.pop(f"features.{stored.features.kind}", None)
+    if stored.parsing.parser == WORDS_ONLY and not stored.reads_trees:
+        settings.pop("parsing.parser")
     classifier = Classifier(
         preset, parser=parser, context=context, head=head, settings=settings, device=device
     )
+    classifier.set_params(**stored.features.model_dump(include={"vectors", "encoder"}))
     return classifier._holding(model, parser)

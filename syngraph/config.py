@@ -5,6 +5,7 @@ stored models behave as they did.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -28,6 +29,8 @@ def _items(value: object) -> object:
     """A command line gives a list as ``3,4,5`` or ``[3, 4, 5]``."""
     return re.findall(r"[^\s,\[\]()]+", value) if isinstance(value, str) else value
 
+
+MANY_LANGUAGES = "multi"
 
 Auto = Literal["auto"]
 Keep = Literal["head-and-tail", "head"]
@@ -166,6 +169,9 @@ class OwnModule(Settings):
 
     kind: Literal["own"] = "own"
     module: str = ""
+
+
+class OwnContext(OwnModule):
     syntax: bool = False
 
 
@@ -198,7 +204,7 @@ class Training(Settings):
 
 
 Features = VectorFeatures | EncoderFeatures
-Context = FusedContext | TypedSyntaxContext | RecurrentContext | NoContext | OwnModule
+Context = FusedContext | TypedSyntaxContext | RecurrentContext | NoContext | OwnContext
 Head = RoutedHead | ClassCapsuleHead | CnnHead | LinearHead | OwnModule
 
 _KINDS: dict[str, dict[str, type[Settings]]] = {
@@ -222,6 +228,10 @@ class Config(Settings):
         return getattr(self.context, "syntax", False)
 
     @property
+    def tunes_encoder(self) -> bool:
+        return isinstance(self.features, EncoderFeatures) and self.features.finetune
+
+    @property
     def reads_words(self) -> bool:
         return isinstance(self.features, VectorFeatures) or self.features.over == "words"
 
@@ -238,7 +248,8 @@ class Config(Settings):
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with changes such as ``{"head.rounds": 2}``. ``None`` changes nothing.
 
-        A slot that changes its ``kind`` keeps the settings that both kinds have.
+        A slot that changes its ``kind`` keeps the settings that both kinds have, but for
+        ``syntax``: whoever asks for a syntax layer wants the tree.
         """
         changes = {key: value for key, value in changes.items() if value is not None}
         base = self.model_copy(update={slot: self._of_kind(slot, changes) for slot in _KINDS})
@@ -256,11 +267,13 @@ class Config(Settings):
             raise _refusal(error) from None
 
     def _of_kind(self, slot: str, changes: Mapping[str, object]) -> Settings:
-        current, kinds = getattr(self, slot), _KINDS[slot]
-        kind = str(changes.get(f"{slot}.kind", current.kind))
+        current: Features | Context | Head = getattr(self, slot)
+        kind, kinds = str(changes.get(f"{slot}.kind", current.kind)), _KINDS[slot]
         if kind not in kinds:
             raise InputError(f"{slot}.kind cannot be {kind!r}. {suggestion(kind, kinds)}")
-        shared = kinds[kind].model_fields.keys() - {"kind"}
+        if kind == current.kind:
+            return current
+        shared = kinds[kind].model_fields.keys() - {"kind", "syntax"}
         return kinds[kind](**current.model_dump(include=shared))
 
     def _check_key(self, key: str) -> None:
@@ -277,7 +290,13 @@ class Config(Settings):
 
 
 def _refusal(error: ValidationError) -> InputError:
-    problem = error.errors()[0]
-    section, *rest = map(str, problem["loc"])
-    name = rest[1] if section in _KINDS else rest[0]  # A slot's kind comes before the name.
-    return InputError(f"{section}.{name} cannot be {problem['input']!r}. {problem['msg']}.")
+    """The first wrong setting. Of a union, each alternative has had its say."""
+    problems = defaultdict(list)
+    for problem in error.errors():
+        section, *rest = map(str, problem["loc"])
+        name = rest[1] if section in _KINDS else rest[0]  # A slot's kind comes before the name.
+        problems[f"{section}.{name}"].append(problem)
+    key, found = next(iter(problems.items()))
+    reasons = ", or ".join(problem["msg"].removeprefix("Input should be ") for problem in found)
+    opening = "It should be " if found[0]["msg"].startswith("Input should be ") else ""
+    return InputError(f"{key} cannot be {found[0]['input']!r}. {opening}{reasons}.")

@@ -86,12 +86,21 @@ def find_config(model: str | os.PathLike[str]) -> Config:
     raise InputError(f"{name!r} is not a preset, a recipe or a TOML file. {advice}")
 
 
-def overridden(config: Config, changes: Mapping[str, object]) -> Config:
-    """As ``config.changed``, where naming vectors or an encoder also makes them the features."""
-    named = [kind for kind in ("vectors", "encoder") if changes.get(f"features.{kind}") is not None]
+def overridden(config: Config, *changes: Mapping[str, object]) -> Config:
+    """``config`` with a user's changes, of which later ones win, and with what they imply.
+
+    Naming vectors or an encoder makes them the features. A rate that was meant for an
+    encoder, and is far too low for the other layers alone, goes when its fine-tuning does.
+    """
+    asked = {key: value for each in changes for key, value in each.items() if value is not None}
+    named = [kind for kind in ("vectors", "encoder") if f"features.{kind}" in asked]
     if len(named) > 1:
         raise InputError("A model reads either word vectors or an encoder. Name only one.")
-    return config.changed({"features.kind": named[0] if named else None, **changes})
+    changed = config.changed({"features.kind": named[0] if named else None, **asked})
+    if config.tunes_encoder and not changed.tunes_encoder:
+        rate = asked.get("training.learning_rate", Training().learning_rate)
+        return changed.changed({"training.learning_rate": rate})
+    return changed
 
 
 def nearest_preset(config: Config) -> str:
@@ -114,6 +123,9 @@ def _read_toml(path: Path) -> Config:
                 changes |= {f"{section}.{name}": value for name, value in values.items()}
             else:
                 changes[section] = values
-        return overridden(find_config(base), changes)
+        # What a file merely repeats is no choice, so prepared data may still overrule it.
+        config = find_config(base)
+        repeated = [f"parsing.{k}" for k, v in config.parsing if changes.get(f"parsing.{k}") == v]
+        return overridden(config, {k: v for k, v in changes.items() if k not in repeated})
     except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}") from None

@@ -41,12 +41,11 @@ def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue
     return {v: str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values}
 
 
-def by_label_name(weights: object) -> object:
-    """A mapping from labels gets their stored names. Anything else stays as it is."""
+def by_label_name(weights: object, names: Mapping[LabelValue, str]) -> object:
+    """A mapping from labels gets their stored ``names``. Anything else stays as it is."""
     if not isinstance(weights, Mapping):
         return weights
-    names = label_names([tuple(map(_label, weights))])
-    return dict(zip(names.values(), weights.values(), strict=True))
+    return {names.get(label, str(label)): weight for label, weight in weights.items()}
 
 
 def as_examples(

@@ -26,6 +26,8 @@ def test_values_from_a_command_line_take_their_types():
         ({"head.ngrams": "2,3"}, "a setting of head.kind=cnn"),
         ({"head.kind": "cnn", "head.ngrams": "2,x"}, "head.ngrams cannot be 'x'"),
         ({"training.class_weight": "equal"}, "training.class_weight cannot be 'equal'.*'sqrt'"),
+        ({"training.epochs": "atuo"}, "valid integer.*or 'auto'"),
+        ({"training.class_weight": {"spam": 0}}, "greater than 0"),
         ({"features.dropout": "nan"}, "features.dropout cannot be"),
         ({"context.direction": "up"}, "'to_head', 'to_dependents' or 'both'"),
     ],
@@ -46,6 +48,23 @@ def test_a_slot_that_changes_its_kind_keeps_what_both_kinds_have():
     )
     for start in PRESETS.values():
         assert start.changed(config.differences_from(start)).by_key() == config.by_key()
+
+
+def test_a_new_syntax_layer_reads_the_tree():
+    assert PRESETS["textcnn"].changed({"context.kind": "typed-syntax"}).reads_trees
+
+
+@pytest.mark.parametrize(
+    ("changes", "rate"),
+    [
+        ({"features.encoder": "other"}, 5e-5),
+        ({"features.vectors": "learned"}, 1e-3),
+        ({"features.finetune": False}, 1e-3),
+        ({"features.finetune": False, "training.learning_rate": 5e-5}, 5e-5),
+    ],
+)
+def test_an_encoders_rate_goes_with_its_fine_tuning(changes, rate):
+    assert overridden(PRESETS["bert-capsule"], changes).training.learning_rate == rate
 
 
 @pytest.mark.parametrize(

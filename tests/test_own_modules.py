@@ -6,7 +6,6 @@ from torch import nn
 from torch_geometric.nn import GATv2Conv, Linear, RGCNConv, Sequential, global_max_pool
 
 import syngraph
-from syngraph.parsing.parser import Parser
 from tests.support.samples import reviews, small_settings, tree_of
 from tests.support.tiny_encoders import TINY_BERT
 
@@ -26,6 +25,11 @@ class MaxHead(nn.Module):
 
     def forward(self, x, batch):
         return global_max_pool(self.norm(self.linear(x)), batch)
+
+
+class MeanLoss(MaxHead):
+    def loss(self, logits, targets):
+        return nn.functional.cross_entropy(logits, targets)
 
 
 @pytest.fixture(scope="module")
@@ -70,12 +74,31 @@ def test_loading_needs_the_same_module(saved, modules, message):
         syngraph.load(saved[1], **modules)
 
 
+def test_a_module_of_another_class_is_noted(saved, notes):
+    class Other(GATv2Conv):
+        pass
+
+    syngraph.load(saved[1], context=Other(-1, 16, heads=2))
+    assert "trained with {'context.module': 'GATv2Conv'}" in notes.text
+
+
+def test_a_loaded_model_without_trees_can_be_refitted_with_them(tmp_path, notes):
+    settings = {"features.max_pieces": 64}
+    model = syngraph.Classifier("textcnn", encoder=TINY_BERT, epochs=1, settings=settings)
+    model.fit(TEXTS, LABELS).save(tmp_path / "model")
+    model.predict(TEXTS[:1])
+    assert "parser" not in notes.text
+    twin = clone(syngraph.load(tmp_path / "model")).set_params(context=GATv2Conv(-1, 8))
+    info = twin.fit(TEXTS, LABELS)._predictor.model.info
+    assert (info.parsing.family, info.settings.features.max_pieces) == ("spacy", 64)
+
+
 def test_the_commands_say_what_such_a_model_needs(saved, run):
     assert "context.module=GATv2Conv" in run("info", saved[1]).stdout
     assert "syngraph.load" in run("predict", saved[1], "--text", "fine", status=2).stderr
 
 
-class FlippingParser(Parser):
+class FlippingParser:
     """Leading punctuation, which it drops, decides the direction of the edges."""
 
     name, version = "flipping", "1"
@@ -136,6 +159,7 @@ def test_the_routed_head_learns_over_a_module_that_takes_no_edges():
         ({"context": GATv2Conv(300, 8)}, r"GATv2Conv failed.*x of shape \(8, 128\)"),
         ({"context": nn.Flatten(0)}, "one row a word"),
         ({"head": MaxHead(3)}, r"must give \(2, 2\).*gave \(2, 3\)"),
+        ({"head": MeanLoss()}, "one value a text"),
         ({"head": "linear"}, "must be a torch module"),
     ],
 )

@@ -101,5 +101,4 @@ def _config(model: str, given: options.Options) -> Config:
         "labels.multi_label": given["multi_label"] or None,
         **options.parsing_changes(given),
     }
-    chosen = {key: value for key, value in named.items() if value is not None}
-    return overridden(find_config(model), assigned | chosen)
+    return overridden(find_config(model), assigned, named)

@@ -7,7 +7,7 @@ from typing import Protocol
 from torch import nn
 from torch_geometric.data import Batch
 
-from syngraph.config import Config, EncoderFeatures
+from syngraph.config import MANY_LANGUAGES, Config, EncoderFeatures
 from syngraph.nn.states import States
 from syngraph.tree import Tree
 
@@ -45,6 +45,9 @@ def resolve_features(config: Config) -> Config:
         encoder = settings.for_language(lang)
         find_encoder(encoder)
         return config.changed({"features.encoder": encoder})
+
+    if settings.vectors == "auto" and lang == MANY_LANGUAGES:  # No vectors serve them all.
+        return resolve_features(config.changed({"features.kind": "encoder"}))
 
     from syngraph.features.vector_sources import LEARNED, resolve_vectors
 

@@ -72,8 +72,7 @@ class EncoderStates(nn.Module):
             pieces = self._encoded(graphs.piece_id, graphs.piece_count)
         if self.settings.over == "pieces":
             x = self.dropout(pieces.x)
-            has_summary = self.transformer.tokenizer.cls_token_id is not None
-            return States(x, pieces.mask, x[:, 0] if has_summary else None)
+            return States(x, pieces.mask, x[:, 0] if self.transformer.starts_with_cls else None)
         ranges = States.from_rows(graphs.piece_range, graphs.ptr.diff())
         return States(self.dropout(self.word_states(pieces.x, ranges.x)), ranges.mask)
 

@@ -38,6 +38,7 @@ class Transformer(nn.Module):
             with torch.no_grad():
                 ids = torch.tensor([self.tokenizer("a short text")["input_ids"]])
                 self.width = self(ids, torch.ones_like(ids)).size(-1)
+            self.starts_with_cls = ids[0, 0].item() == self.tokenizer.cls_token_id
         except (
             *(OSError, ValueError, TypeError, RuntimeError, ImportError, AttributeError),
             *(SafetensorError, UnpicklingError),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from torch_geometric.data import Data, Dataset
 
@@ -10,13 +11,15 @@ from syngraph.config import VectorFeatures
 from syngraph.corpus.corpus import SPLIT_BY_NAME
 from syngraph.errors import InputError
 from syngraph.features.vector_sources import resolve_vectors
-from syngraph.features.word_states import WordStates
 from syngraph.features.word_table import build_word_vectors
 from syngraph.features.word_vectors import WordVectors
 from syngraph.graphs.encoding import GraphEncoder, relation_names
 from syngraph.graphs.prepared import open_prepared
 from syngraph.tree import Tree
 from syngraph.wording import listed
+
+if TYPE_CHECKING:
+    from syngraph.features.word_states import WordStates
 
 
 class GraphDataset(Dataset):  # type: ignore[misc]
@@ -68,7 +71,9 @@ class GraphDataset(Dataset):  # type: ignore[misc]
                 trees, VectorFeatures(vectors=source, common_vectors=0)
             )
         elif vectors == "auto":
-            self._source = WordStates(os.fspath(encoder), list(trees), info.parsing)
+            from syngraph.features import word_states  # transformers is slow to import.
+
+            self._source = word_states.WordStates(os.fspath(encoder), list(trees), info.parsing)
         else:
             raise InputError("x comes from either vectors or an encoder. Name only one.")
 

@@ -57,7 +57,12 @@ class OwnHead(LogitHead):
 
     def loss(self, states: States, targets: Tensor) -> Tensor:
         if own_loss := getattr(self.module, "loss", None):
-            losses: Tensor = own_loss(self.logits(states), targets)
+            losses = own_loss(self.logits(states), targets)
+            if not isinstance(losses, Tensor) or losses.shape != targets.shape[:1]:
+                raise ValueError(
+                    f"its loss must give one value a text, as reduction='none' does, and gave "
+                    f"{_described(losses)}"
+                )
             return losses
         return super().loss(states, targets)
 

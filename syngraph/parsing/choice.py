@@ -3,9 +3,10 @@
 import logging
 from pathlib import Path
 
+from syngraph.config import MANY_LANGUAGES
 from syngraph.downloads.spacy_models import small_spacy_model
 from syngraph.errors import InputError
-from syngraph.parsing.parser import MANY_LANGUAGES, WORDS_ONLY, Parser
+from syngraph.parsing.parser import WORDS_ONLY, Parser
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,6 @@ GIVEN_TREES = "conllu"
 WORDS_ONLY = "words"
 """The name of the parser that only splits words."""
 
-MANY_LANGUAGES = "multi"
-
 
 @runtime_checkable
 class Parser(Protocol):

@@ -23,7 +23,11 @@ def reopen_parser(record: ParsedWith, given: str | Parser | None = None) -> Pars
             )
         return open_parser(given, record.lang)
 
-    if record.parser == WORDS_ONLY and given not in (None, "auto", WORDS_ONLY):
+    if record.parser == WORDS_ONLY and getattr(given, "name", given) not in (
+        None,
+        "auto",
+        WORDS_ONLY,
+    ):
         log.warning("This model was trained without trees, so the parser is not used.")
     elif given is not None and not (isinstance(given, str) and record.is_named_by(given)):
         parser = open_parser(given, record.lang)

@@ -44,7 +44,6 @@ def write_model(folder: Path, model: TrainedModel) -> None:
 
 def read_model(folder: Path, own: OwnModules = NO_MODULES) -> TrainedModel:
     info = MODEL.read_manifest(folder)
-    own.check(info.settings)
     weights = load_file(folder / _WEIGHTS)
     with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's random state.
         network = build_network(

@@ -71,7 +71,7 @@ def set_up(
     model.note_cut_texts(sum(example.tree.cut for example in (*train, *val)))
     note_unknown_labels((example.labels for example in val), model.info.labels)
     if config.reads_trees and corpus.parsing.parser == WORDS_ONLY:
-        log.info("These texts have no trees, so the syntax layers see no edges.")
+        log.warning("These texts have no trees, so the syntax layers see no edges.")
     return model, train, val
 
 

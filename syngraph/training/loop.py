@@ -9,7 +9,7 @@ import torch
 from torch_geometric.data import Data
 
 from syngraph.batching import BATCH_WORDS, shuffled_steps
-from syngraph.config import Config, EncoderFeatures, Training
+from syngraph.config import Config, Training
 from syngraph.corpus.example import ParsedExample
 from syngraph.errors import TrainingError
 from syngraph.graphs.loading import graph_lengths, graph_loader
@@ -135,5 +135,5 @@ def _steps_an_epoch(settings: Training, rows: int) -> int:
 def _batch_words(config: Config, runtime: Runtime) -> int:
     if config.training.batch_words != "auto":
         return config.training.batch_words
-    tuned = isinstance(config.features, EncoderFeatures) and config.features.finetune
-    return _TUNED_PIECES_ON_CPU if tuned and runtime.device.type == "cpu" else BATCH_WORDS
+    on_cpu = runtime.device.type == "cpu"
+    return _TUNED_PIECES_ON_CPU if config.tunes_encoder and on_cpu else BATCH_WORDS

@@ -1,8 +1,9 @@
 """Settings that depend on one another or on the data, settled before the work that needs them."""
 
 import logging
+import re
 
-from syngraph.config import ClassCapsuleHead, Config, EncoderFeatures
+from syngraph.config import MANY_LANGUAGES, ClassCapsuleHead, Config, Labels
 from syngraph.errors import InputError
 from syngraph.metrics import LabelSets
 from syngraph.parsing.parser import WORDS_ONLY
@@ -10,7 +11,7 @@ from syngraph.training.skew import resolve_skew
 
 log = logging.getLogger(__name__)
 
-_RATE_FOR_ENCODERS = 2e-4
+_LANGUAGE = re.compile(rf"[a-z]{{2,4}}([-_]\w+)?|{MANY_LANGUAGES}")
 
 
 def before_parsing(config: Config, *, own_parser: bool = False) -> Config:
@@ -19,9 +20,8 @@ def before_parsing(config: Config, *, own_parser: bool = False) -> Config:
         raise InputError(
             "A tree joins words, and features.over=pieces gives pieces. Set features.over=words."
         )
-    tuned = isinstance(config.features, EncoderFeatures) and config.features.finetune
-    if not tuned and (rate := config.training.learning_rate) < _RATE_FOR_ENCODERS:
-        log.warning("No encoder is fine-tuned, so training.learning_rate=%g may be too low.", rate)
+    if not _LANGUAGE.fullmatch(lang := config.parsing.lang):
+        raise InputError(f"--lang takes a code such as en or de, or multi, and not {lang!r}.")
 
     named = own_parser or config.parsing.parser not in ("auto", WORDS_ONLY)
     if config.reads_trees or (named and config.reads_words):
@@ -35,6 +35,10 @@ def for_labels(config: Config, train: LabelSets, val: LabelSets) -> Config:
     if any(len(labels) > 1 for labels in (*train, *val)):
         log.info("Some rows have several labels, so the model is multi-label.")
         config = config.changed({"labels.multi_label": True})
+    if not config.labels.multi_label and config.labels.threshold != Labels().threshold:
+        log.warning(
+            "Every row has one label, so the threshold has no effect without --multi-label."
+        )
     head = config.head
     if config.labels.multi_label and isinstance(head, ClassCapsuleHead):
         if head.loss != "cross-entropy":

@@ -155,6 +155,7 @@ def test_info(run, model, prepared):
         ("train DATA --out new --vectors learned --encoder auto", "only one"),
         ("train DATA --out new --encoder ./my/encoder", "neither a folder nor"),
         ("train DATA --out new --encoder DATA", "no config.json"),
+        ("train DATA --out new --model bert --lang english", "a code such as en"),
         ("train DATA --out new --set rounds", "KEY=VALUE"),
         ("train DATA --out new --vectors glove.txt", "no vector file"),
         ("train DATA --out new --label-column mood", "no column 'mood'"),

@@ -78,6 +78,14 @@ def test_other_languages_take_the_multilingual_encoder(run, encoders, tmp_path, 
     assert syngraph.load(out).score(*zip(*rows, strict=True)) == 1
 
 
+def test_a_printed_preset_leaves_the_language_to_prepared_data(run, data, tmp_path):
+    run("preprocess", data, "--out", tmp_path / "prepared", "--lang", "multi")
+    (tmp_path / "mine.toml").write_text(run("info", "syntax-cnn").stdout, encoding="utf-8")
+    options = ["--model", tmp_path / "mine.toml", "--out", tmp_path / "model"]
+    result = run("train", tmp_path / "prepared", *options, status=1)
+    assert "Could not download the encoder sentence-transformers/paraphrase-multi" in result.stderr
+
+
 def test_multi_label_is_forced_and_the_threshold_sets_the_cut(run, data, tmp_path):
     out = tmp_path / "model"
     run("train", data, "--out", out, "--multi-label", "--threshold", 0, *QUICK)
