@@ -55,7 +55,7 @@ PRESETS = {
         features=EncoderFeatures(),
         context=TypedSyntaxContext(),
         head=ClassCapsuleHead(),
-        training=_FOUR_EPOCHS.model_copy(update={"min_steps": 150, "max_steps": 10_000}),
+        training=_FOUR_EPOCHS.model_copy(update={"max_steps": 10_000}),
     ),
     "syntax-at-capsnet": Config(context=_BOTH, head=RoutedHead()),
     "at-capsnet": Config(context=_ATTENTION, head=RoutedHead()),
