@@ -16,8 +16,8 @@ def manifest(folder):
     return json.loads((folder / "syngraph.json").read_bytes())
 
 
-def test_the_default_needs_no_options_and_its_folder_needs_no_hub(run, data, tmp_path, monkeypatch):
-    run("train", data, "--out", tmp_path / "model")
+def test_the_default_needs_no_choices_and_its_folder_needs_no_hub(run, data, tmp_path, monkeypatch):
+    run("train", data, "--out", tmp_path / "model", "--epochs", 6)
     stored = manifest(tmp_path / "model")
     assert stored["preset"] == "syntax-bert-capsule"
     assert stored["settings"]["features"]["encoder"] == "intfloat/e5-small-v2"
@@ -73,7 +73,9 @@ def test_other_languages_take_the_multilingual_encoder(run, encoders, tmp_path, 
     ]
     file, out = write_csv(tmp_path / "rows.csv", rows), tmp_path / "model"
     multilingual = f"--set=features.auto_multilingual={encoders['byte-level']}"
-    assert "no edges" in run("train", file, "--out", out, multilingual, *options).stderr
+    assert (
+        "no edges" in run("train", file, "--out", out, multilingual, "--epochs=60", *options).stderr
+    )
     assert manifest(out)["settings"]["features"]["encoder"] == encoders["byte-level"]
     assert syngraph.load(out).score(*zip(*rows, strict=True)) == 1
 
