@@ -10,22 +10,47 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from syngraph.classifier import Classifier, load
     from syngraph.errors import InputError, SyngraphError
+    from syngraph.explain.explanation import Explanation
+    from syngraph.explain.insides import Insides
     from syngraph.graphs.dataset import GraphDataset
     from syngraph.parsing.single import parse
     from syngraph.tree import Tree
+    from syngraph.viz.capsules import plot_capsules
+    from syngraph.viz.nodes import to_networkx
+    from syngraph.viz.trees import plot_adjacency, plot_tree
 
 __version__ = "0.1.0"
-__all__ = ["Classifier", "GraphDataset", "InputError", "SyngraphError", "Tree", "load", "parse"]
 
 _MODULES = {
     "Classifier": "classifier",
+    "Explanation": "explain.explanation",
     "GraphDataset": "graphs.dataset",
     "InputError": "errors",
+    "Insides": "explain.insides",
     "SyngraphError": "errors",
     "Tree": "tree",
     "load": "classifier",
     "parse": "parsing.single",
+    "plot_adjacency": "viz.trees",
+    "plot_capsules": "viz.capsules",
+    "plot_tree": "viz.trees",
+    "to_networkx": "viz.nodes",
 }
+__all__ = [
+    "Classifier",
+    "Explanation",
+    "GraphDataset",
+    "InputError",
+    "Insides",
+    "SyngraphError",
+    "Tree",
+    "load",
+    "parse",
+    "plot_adjacency",
+    "plot_capsules",
+    "plot_tree",
+    "to_networkx",
+]
 
 
 def __getattr__(name: str) -> object:

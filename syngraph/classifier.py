@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -14,9 +15,12 @@ from syngraph.assembly import OwnModules
 from syngraph.config import Config, Keep, Metric, Precision, Weighting
 from syngraph.corpus.checks import check_corpus, note_unknown_labels
 from syngraph.corpus.corpus import Corpus, usable
+from syngraph.corpus.example import Example
 from syngraph.corpus.reading import ReadOptions, source_of_texts
 from syngraph.disk.staging import staged_folder
 from syngraph.errors import InputError
+from syngraph.explain.explainer import Explainer
+from syngraph.explain.explanation import Explanation
 from syngraph.features.choice import resolve_features
 from syngraph.metrics import exact_match
 from syngraph.parsing.corpora import parse_corpus, parser_for
@@ -29,6 +33,9 @@ from syngraph.trained.predictor import Prediction, Predictor
 from syngraph.trained.store import MODEL, read_model, write_model
 from syngraph.training.fit import fit
 from syngraph.training.settling import before_parsing
+
+if TYPE_CHECKING:
+    from syngraph.explain.insides import Insides
 
 PathLike = str | os.PathLike[str]
 
@@ -114,7 +121,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         config = resolve_features(config)
         parser = parser_for(corpus, config.parsing, self._own_parser())
         parsed = parse_corpus(corpus, parser, config.parsing, workers=runtime.workers)
-        model = fit(parsed, config, runtime, preset=Path(self.model).name, own=own)
+        model, _ = fit(parsed, config, runtime, preset=Path(self.model).name, own=own)
         if not all(isinstance(value, str) for value in names):
             values = {name: value for value, name in names.items()}
             model.info.label_values = [values[name] for name in model.info.labels]
@@ -135,11 +142,32 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         A blank text scores every label the same.
         """
-        predictions = self._predictions(X)
-        names = list(self._label_values())
-        blank = 0.0 if self._predictor.model.info.multi_label else 1 / len(names)
-        rows = [[found.scores.get(name, blank) for name in names] for found in predictions]
-        return np.array(rows).reshape(len(rows), len(names))
+        scores = [found.scores for found in self._predictions(X)]
+        multi_label = self._predictor.model.info.multi_label
+        return self._by_class(scores, blank=0.0 if multi_label else 1 / len(self.classes_))
+
+    def raw_scores(self, X: Iterable[str]) -> np.ndarray:
+        """``(texts, classes)`` as the head gives them: each capsule's probability or length.
+
+        A blank text scores 0 for every label.
+        """
+        return self._by_class([found.raw_scores for found in self._predictions(X)], blank=0.0)
+
+    def explain(self, text: str, label: LabelValue | None = None) -> Explanation:
+        """Which words and phrases speak for ``label``, or else for the predicted one."""
+        examples, values = [_one_example(text)], self._ready()._label_values()
+        name = None if label is None else label_names([(label,)])[label]
+        [found] = self._explainer.explain(examples, name)
+        return replace(
+            found,
+            labels=tuple(values[str(name)] for name in found.labels),
+            scores={values[str(name)]: score for name, score in found.scores.items()},
+            explained=values.get(str(found.explained)) if found.labels else None,
+        )
+
+    def inspect(self, text: str) -> "Insides":
+        """The attention and routing for one text. They are not an explanation."""
+        return self._ready()._explainer.inspect(_one_example(text))
 
     def score(
         self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
@@ -189,6 +217,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _holding(self, model: TrainedModel, parser: str | Parser | None) -> Self:
         self._predictor = Predictor(model, self._runtime(), parser)
+        self._explainer = Explainer(self._predictor)
         self.classes_ = np.array(list(self._label_values().values()))
         return self
 
@@ -198,10 +227,25 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         pairs = zip(info.labels, info.label_values or info.labels, strict=True)
         return dict(sorted(pairs, key=lambda pair: pair[1]))
 
-    def _predictions(self, texts: Iterable[str]) -> list[Prediction]:
+    def _by_class(self, rows: list[dict[str, float]], *, blank: float) -> np.ndarray:
+        names = list(self._label_values())
+        scores = [[row.get(name, blank) for name in names] for row in rows]
+        return np.array(scores).reshape(len(rows), len(names))
+
+    def _ready(self) -> Self:
+        """Fitted, and in line with any arguments that have been set since."""
         check_is_fitted(self)
         self._predictor.runtime, self._predictor.threshold = self._runtime(), self.threshold
-        return list(self._predictor.predict(source_of_texts(as_texts(texts)).examples))
+        return self
+
+    def _predictions(self, texts: Iterable[str]) -> list[Prediction]:
+        return list(self._ready()._predictor.predict(source_of_texts(as_texts(texts)).examples))
+
+
+def _one_example(text: str) -> Example:
+    if not isinstance(text, str):
+        raise InputError(f"Give one string, not a {type(text).__name__}. For several, use a loop.")
+    return source_of_texts([text]).examples[0]
 
 
 def load(

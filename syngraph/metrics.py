@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
 
@@ -38,6 +39,16 @@ class Evaluation(BaseModel):
     macro: Figures
     per_label: dict[str, LabelFigures]
     confusion: Confusion | None
+
+    @property
+    def accuracy_name(self) -> str:
+        return "accuracy" if self.confusion else "exact match"
+
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the accuracy."""
+        test = binomtest(round(self.accuracy * self.rows), self.rows)
+        low, high = test.proportion_ci(method="wilson")
+        return low, high
 
 
 def exact_match(

@@ -1,10 +1,14 @@
 """The dependency tree of a text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from syngraph.errors import InputError
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Word(NamedTuple):
@@ -68,6 +72,22 @@ class Tree:
         """The tree word by word."""
         return list(map(Word, self.words, self.spans, self.heads, self.relations, self.tags))
 
+    def to_networkx(self) -> "nx.DiGraph[int]":
+        """An edge from each head to its dependent, which has the ``relation``.
+
+        A node is a position in ``words``, with ``word``, ``relation``, ``tag``, ``start``
+        and ``end``.
+        """
+        import networkx as nx
+
+        graph: nx.DiGraph[int] = nx.DiGraph()
+        for at, (word, (start, end), _, relation, tag) in enumerate(self.rows()):
+            graph.add_node(at, word=word, relation=relation, tag=tag, start=start, end=end)
+        for at, head in enumerate(self.heads):
+            if head is not None:
+                graph.add_edge(head, at, relation=self.relations[at])
+        return graph
+
     def keeping(self, positions: Iterable[int]) -> Self:
         """Only the words at ``positions``. A word whose head is left out becomes a root."""
         words = self.rows()
@@ -77,3 +97,13 @@ class Tree:
             for word in map(words.__getitem__, moved)
         ]
         return replace(self.from_sentences(self.text, [kept]), cut=True)
+
+
+def crossings(heads: Sequence[int | None]) -> list[int]:
+    """How many arcs a break before each word, or after the last, would cut."""
+    changes = [0] * (len(heads) + 1)
+    for at, head in enumerate(heads):
+        if head is not None:
+            changes[min(at, head) + 1] += 1
+            changes[max(at, head) + 1] -= 1
+    return list(accumulate(changes))

@@ -1,12 +1,32 @@
 """Pieces of messages."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+from rich.cells import cell_len, set_cell_size
+
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+"""Control characters, the marks that reverse what follows them, and what XML forbids."""
+
+
+def inert(text: str) -> str:
+    """One line, with whatever a terminal would obey spelled out as ``\\x1b``."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def shortened(text: str, width: int) -> str:
+    text = inert(" ".join(text.split()))
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 def counted(count: int, noun: str) -> str:
     """``1 row``, ``1,200 rows``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def signed(weight: float) -> str:
+    return f"{weight:+z.2f}"
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

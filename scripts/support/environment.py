@@ -35,6 +35,12 @@ def run(*command: str | Path, cwd: Path | None = None) -> None:
         sys.exit(status)
 
 
+def run_module(name: str, *arguments: str | Path) -> None:
+    """Run a module of ``scripts`` in ``.venv``, or else in this Python."""
+    os.environ["PYTHONPATH"] = str(ROOT / "scripts")
+    run(PYTHON if PYTHON.exists() else sys.executable, "-m", name, *arguments)
+
+
 def install(*, dev: bool, cpu_only: bool) -> None:
     """Does nothing if the same has been installed before."""
     if sys.version_info < (3, 11):  # noqa: UP036 (any Python may run this script)

@@ -18,9 +18,11 @@ from syngraph.features.choice import resolve_features
 from syngraph.parsing.corpora import parse_corpus, parser_for
 from syngraph.presets import DEFAULT_PRESET, PRESETS
 from syngraph.runtime import Runtime
+from syngraph.trained.assessment import assess
 from syngraph.trained.predictor import Predictor
 from syngraph.trained.store import MODEL, write_model
 from syngraph.training.fit import fit
+from syngraph.wording import shortened
 
 HELD_OUT_SHARE = 0.2
 SHOWN = 6
@@ -47,21 +49,23 @@ def tour(out: Path, file: Path | None) -> None:
         corpus = Corpus({"train": train}, whole.reading)
         parser = parser_for(corpus, config.parsing)
         parsed = parse_corpus(corpus, parser, config.parsing, workers=None)
-        model = fit(parsed, config, runtime, preset=DEFAULT_PRESET)
+        model, _ = fit(parsed, config, runtime, preset=DEFAULT_PRESET)
         write_model(folder, model)
 
     predictor = Predictor(model, runtime)
-    accuracy = predictor.evaluate(test).accuracy
+    accuracy = assess(predictor, test).evaluation.accuracy
     click.echo(f"\nHeld-out accuracy: {accuracy:.1%} on {len(test):,} rows\n")
     shown = random.Random(0).sample(test, min(SHOWN, len(test)))
     lines = [
-        ("|".join(example.labels), "|".join(found.labels), terminal.shortened(example.text, 70))
+        ("|".join(example.labels), "|".join(found.labels), shortened(example.text, 70))
         for example, found in zip(shown, predictor.predict(shown), strict=True)
     ]
     click.echo(terminal.aligned([("true", "predicted", "text"), *lines]))
     program = Path(sys.executable).with_name("syngraph")
     program = program.relative_to(Path.cwd()) if program.is_relative_to(Path.cwd()) else program
-    click.echo(f'\nTry your own text:\n  {program} predict {out} --text "a warm, funny film"')
+    click.echo("\nTry your own text:")
+    for command in ("predict", "explain"):
+        click.echo(f'  {program} {command} {out} --text "a warm, funny film"')
 
 
 if __name__ == "__main__":

@@ -4,21 +4,23 @@ import platform
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from syngraph.cli.terminal import aligned, shortened
+from syngraph.cli.terminal import aligned
 from syngraph.disk.cache import cache_folder
-from syngraph.presets import DEFAULT_PRESET, PRESETS, RECIPES, find_config, nearest_preset
-from syngraph.wording import counted, listed
+from syngraph.presets import DEFAULT_PRESET, PRESETS, RECIPES
+from syngraph.trained.facts import labels_fact, model_facts, outcome_facts, parser_fact
+from syngraph.wording import counted, shortened
 
 if TYPE_CHECKING:
     from syngraph.graphs.prepared import PreparedInfo
     from syngraph.metrics import Confusion, Evaluation, Figures
-    from syngraph.parsing.parser import ParsedWith
+    from syngraph.trained.assessment import Assessment
     from syngraph.trained.model import ModelInfo
 
 _MOST_LABELS_IN_MATRIX = 15
 
 
-def describe_evaluation(evaluation: "Evaluation") -> str:
+def describe_evaluation(assessment: "Assessment") -> str:
+    evaluation = assessment.evaluation
     rows = [
         ("label", "precision", "recall", "F1", "rows"),
         *((name, *_percentages(f), f"{f.rows:,}") for name, f in evaluation.per_label.items()),
@@ -26,38 +28,30 @@ def describe_evaluation(evaluation: "Evaluation") -> str:
         ("micro average", *_percentages(evaluation.micro), ""),
         ("macro average", *_percentages(evaluation.macro), ""),
     ]
-    what = "Accuracy" if evaluation.confusion else "Exact match"
+    what = evaluation.accuracy_name.capitalize()
     parts = [f"{what} {_accuracy(evaluation)}", aligned(rows, numeric=range(1, 5))]
-    if evaluation.confusion:
+    if evaluation.confusion and len(evaluation.per_label) <= _MOST_LABELS_IN_MATRIX:
         parts.append(_confusion(evaluation.confusion))
+    elif assessment.mistakes:
+        parts.append(_commonest_mistakes(assessment))
     return "\n\n".join(parts)
 
 
 def describe_training(out: Path, info: "ModelInfo", tested: "Evaluation | None") -> str:
-    rows = [("model", str(out)), *_outcome(info)]
+    from syngraph.trained.store import REPORT
+
+    rows = [("model", str(out)), *outcome_facts(info)]
     if tested is not None:
         rows.append(("test accuracy", _accuracy(tested)))
         if info.settings.training.metric == "macro-f1":
             rows.append(("test macro-f1", f"{tested.macro.f1:.1%}"))
+    if (out / REPORT).is_file():
+        rows.append(("report", str(out / REPORT)))
     return aligned(rows)
 
 
 def describe_model(folder: Path, info: "ModelInfo") -> str:
-    base = info.preset if info.preset in PRESETS | RECIPES else nearest_preset(info.settings)
-    changed = info.settings.differences_from(find_config(base))
-    return aligned(
-        [
-            ("model", str(folder)),
-            ("preset", base if base == info.preset else f"{base}, as changed by {info.preset}"),
-            ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
-            ("labels", _labels(info.labels, multi_label=info.multi_label)),
-            ("parser", _parser(info.parsing)),
-            *([("parameters", f"{info.parameters:,} trained")] if info.parameters else []),
-            ("trained on", f"{counted(info.rows['train'], 'row')}, with seed {info.seed}"),
-            *_outcome(info),
-            ("made with", ", ".join(f"{name} {number}" for name, number in info.versions.items())),
-        ]
-    )
+    return aligned([("model", str(folder)), *model_facts(info)])
 
 
 def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
@@ -68,8 +62,8 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
                 (name, f"{counted(split.rows, 'row')}, {split.cut_texts:,} cut")
                 for name, split in info.splits.items()
             ),
-            ("labels", _labels(info.leading.labels, multi_label=info.leading.multi_label)),
-            ("parser", _parser(info.parsing)),
+            labels_fact(info.leading.labels, multi_label=info.leading.multi_label),
+            parser_fact(info.parsing),
         ]
     )
 
@@ -94,18 +88,6 @@ def describe_installation() -> str:
     )
 
 
-def _outcome(info: "ModelInfo") -> list[tuple[str, str]]:
-    rows = [("epoch kept", f"{info.best_epoch} of {info.epochs}")]
-    if (score := info.val_score) is not None:
-        rows.append(
-            (
-                f"validation {info.settings.training.metric}",
-                f"{score:.1%} on {counted(info.rows['val'], 'row')}",
-            )
-        )
-    return rows
-
-
 def _accuracy(evaluation: "Evaluation") -> str:
     return f"{evaluation.accuracy:.1%} on {counted(evaluation.rows, 'row')}"
 
@@ -114,29 +96,15 @@ def _percentages(figures: "Figures") -> list[str]:
     return [f"{value:.1%}" for value in (figures.precision, figures.recall, figures.f1)]
 
 
-def _labels(labels: list[str], *, multi_label: bool) -> str:
-    return listed(labels, most=30) + (" (several a text)" if multi_label else "")
-
-
-def _parser(parsing: "ParsedWith") -> str:
-    return f"{parsing.title}, language {parsing.lang}, at most {parsing.max_words} words"
-
-
 def _confusion(confusion: "Confusion") -> str:
     labels, counts = confusion.labels, confusion.counts
-    if len(labels) <= _MOST_LABELS_IN_MATRIX:
-        header = ["true \\ predicted", *(shortened(label, 12) for label in labels)]
-        rows = [
-            [label, *map("{:,}".format, row)] for label, row in zip(labels, counts, strict=True)
-        ]
-        return aligned([header, *rows], numeric=range(1, len(header)))
-    mistakes = [
-        (true, predicted, count)
-        for true, row in zip(labels, counts, strict=True)
-        for predicted, count in zip(labels, row, strict=True)
-        if count and predicted != true
-    ]
-    commonest = sorted(mistakes, key=lambda mistake: -mistake[2])[:_MOST_LABELS_IN_MATRIX]
-    rows = [[true, predicted, f"{count:,}"] for true, predicted, count in commonest]
-    title = "The commonest mistakes (--json has the whole confusion matrix):\n"
-    return title + aligned([["true", "predicted", "rows"], *rows], numeric={2})
+    header = ["true \\ predicted", *(shortened(label, 12) for label in labels)]
+    rows = [[label, *map("{:,}".format, row)] for label, row in zip(labels, counts, strict=True)]
+    return aligned([header, *rows], numeric=range(1, len(header)))
+
+
+def _commonest_mistakes(assessment: "Assessment") -> str:
+    commonest = assessment.commonest_mistakes(_MOST_LABELS_IN_MATRIX)
+    rows = [(", ".join(true), ", ".join(found), f"{count:,}") for true, found, count in commonest]
+    table = aligned([("true", "predicted", "rows"), *rows], numeric={2})
+    return f"The commonest mistakes:\n{table}"

@@ -1,7 +1,7 @@
 import click
 
-from syngraph.cli.terminal import inert
 from syngraph.config import Parsing
+from syngraph.wording import inert
 
 
 @click.command()

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from syngraph.cli.terminal import inert
 from syngraph.errors import InputError, SyngraphError
+from syngraph.wording import inert
 
 
 @contextmanager

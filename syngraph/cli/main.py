@@ -9,10 +9,12 @@ from syngraph.cli import terminal
 from syngraph.cli.download import download
 from syngraph.cli.errors import reported
 from syngraph.cli.evaluate import evaluate
+from syngraph.cli.explain import explain
 from syngraph.cli.info import info
 from syngraph.cli.predict import predict
 from syngraph.cli.preprocess import preprocess
 from syngraph.cli.train import train
+from syngraph.cli.tree import tree
 
 
 class Commands(click.Group):
@@ -28,7 +30,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[train, evaluate, predict, preprocess, download, info],
+    commands=[train, evaluate, predict, explain, tree, preprocess, download, info],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="syngraph")
@@ -38,4 +40,5 @@ def main() -> None:
     \b
       syngraph train reviews.csv --out model
       syngraph predict model --text "not bad at all"
+      syngraph explain model --text "not bad at all"
     """

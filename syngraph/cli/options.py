@@ -21,6 +21,23 @@ DATA = click.Path(exists=True, allow_dash=True, path_type=Path)
 COUNT = click.IntRange(min=1)
 
 
+class FileEndingIn(click.Path):
+    """A file to write, whose name says what to write there."""
+
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(dir_okay=False, path_type=Path)
+        self.suffixes = suffixes
+        self.name = "FILE" + "|".join(suffixes)
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if Path(value).suffix.lower() not in self.suffixes:
+            self.fail(f"{str(value)!r} must end in {' or '.join(self.suffixes)}.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
@@ -95,6 +112,9 @@ threshold = click.option(
     type=click.FloatRange(0, 1, max_open=True),
     metavar="SCORE",
     help="What a multi-label model's further labels must score.",
+)
+no_texts = click.option(
+    "--no-texts", is_flag=True, help="Leave the rows' texts out of the report, so as to share it."
 )
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace the folder, if syngraph wrote it."

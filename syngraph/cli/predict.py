@@ -2,16 +2,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import click
 
 from syngraph.cli import options
+from syngraph.cli.inputs import check_input, read_input
 from syngraph.disk.staging import staged_file
 from syngraph.errors import InputError
-
-if TYPE_CHECKING:
-    from syngraph.corpus.reading import ReadOptions, Source
 
 _FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
 
@@ -42,12 +40,7 @@ def predict(
 
     FILE is a table or has one text a line. '-' reads standard input.
     """
-    if file and texts:
-        raise click.UsageError("Give either FILE or --text, not both.")
-    if not file and not texts and sys.stdin.isatty():
-        raise click.UsageError("Give FILE, or --text, or pipe texts in.")
-    if file and out and out.exists() and file.exists() and out.samefile(file):
-        raise InputError(f"--out would replace the input, {file}. Name another file.")
+    check_input(file, texts, out)
     form = given["form"] or _format_of(out)
 
     from syngraph.cli.predictions import write_predictions
@@ -60,7 +53,7 @@ def predict(
     predictor = Predictor(
         trained, options.runtime(given), given["parser"], batch_size, given["threshold"]
     )
-    source = _source(file, texts, options.reading(given), trained.info.reading)
+    source = read_input(file, texts, options.reading(given), trained.info.reading)
     with _output(out, form) as stream:
         predictions = predictor.predict(source.examples)
         write_predictions(stream, form, source, predictions, trained.info, raw=given["raw"])
@@ -72,17 +65,6 @@ def _format_of(out: Path | None) -> str:
     if out.suffix.lower() not in _FORMAT_BY_SUFFIX:
         raise InputError(f"Name {out} with .csv or .jsonl at its end, or pass --format.")
     return _FORMAT_BY_SUFFIX[out.suffix.lower()]
-
-
-def _source(
-    file: Path | None, texts: tuple[str, ...], reading: "ReadOptions", remembered: "ReadOptions"
-) -> "Source":
-    from syngraph.corpus.reading import read_file, source_of_texts
-    from syngraph.corpus.text_file import STANDARD_INPUT
-
-    if texts:
-        return source_of_texts(texts)
-    return read_file(file or STANDARD_INPUT, reading, labelled=False, remembered=remembered)
 
 
 @contextmanager

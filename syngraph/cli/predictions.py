@@ -7,12 +7,13 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from syngraph.cli.terminal import aligned, inert, json_line, shortened
+from syngraph.cli.terminal import aligned, json_line
 from syngraph.corpus.example import Example
 from syngraph.corpus.reading import Source
 from syngraph.corpus.table import cell_text
 from syngraph.trained.model import ModelInfo
 from syngraph.trained.predictor import Prediction
+from syngraph.wording import inert, shortened
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?%?\s*")
@@ -30,22 +31,12 @@ def write_predictions(
     pairs = zip(source.examples, predictions, strict=True)
     separator = model.reading.label_separator or "|"
     if form == "jsonl":
-        stream.writelines(json_line(_record(*pair)) + "\n" for pair in pairs)
+        records = ({"row": e.row, "text": e.text, **found.to_dict()} for e, found in pairs)
+        stream.writelines(json_line(record) + "\n" for record in records)
     elif form == "csv":
         _write_csv(stream, _csv_rows(source, pairs, separator), raw=raw)
     else:
         stream.write(_table(pairs, separator) + "\n")
-
-
-def _record(example: Example, prediction: Prediction) -> dict[str, object]:
-    return {
-        "row": example.row,
-        "text": example.text,
-        "label": prediction.label,
-        "labels": prediction.labels,
-        "scores": prediction.scores,
-        **({"note": prediction.note} if prediction.note else {}),
-    }
 
 
 def _table(pairs: Iterable[tuple[Example, Prediction]], separator: str) -> str:

@@ -3,30 +3,18 @@
 import io
 import json
 import logging
-import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
-# Control characters, and the marks that reverse the direction of what follows them.
-_COMMANDS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def inert(text: str) -> str:
-    """One line, with whatever a terminal would obey spelled out as ``\\x1b``."""
-    return _COMMANDS.sub(lambda found: ascii(found[0])[1:-1], text)
+from syngraph.wording import UNPRINTABLE, inert
 
 
 def json_line(value: object) -> str:
     """JSON that reads back exactly, with accents legible and commands escaped."""
     line = json.dumps(value, ensure_ascii=False)
-    return _COMMANDS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
-
-
-def shortened(text: str, width: int) -> str:
-    text = inert(" ".join(text.split()))
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+    return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
 def aligned(rows: Iterable[Sequence[str]], *, numeric: Collection[int] = ()) -> str:

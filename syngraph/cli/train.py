@@ -55,6 +55,8 @@ from syngraph.presets import DEFAULT_PRESET, find_config, overridden
     metavar="KEY=VALUE",
     help="Change any setting. 'syngraph info PRESET' lists them.",
 )
+@click.option("--no-report", is_flag=True, help="Write no report.html into the model's folder.")
+@options.no_texts
 @options.texts
 @options.labels
 @options.groups
@@ -78,6 +80,8 @@ def train(data: Path, out: Path, model: str, overwrite: bool, **given: Any) -> N
         reading=options.reading(given),
         extra={split: given[split] for split in ("val", "test") if given[split]},
         overwrite=overwrite,
+        report=not given["no_report"],
+        quote_texts=not given["no_texts"],
     )
     click.echo(describe_training(out, trained.info, tested))
 

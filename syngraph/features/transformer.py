@@ -55,6 +55,17 @@ class Transformer(nn.Module):
         states: Tensor = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
         return states
 
+    def attention(self, ids: Tensor) -> Tensor:
+        """``(layers, heads, pieces, pieces)`` for one text's ``ids``."""
+        usual = self.model.config._attn_implementation
+        with _quiet():
+            self.model.set_attn_implementation("eager")  # The fast ones keep no weights.
+            try:
+                output = self.model(input_ids=ids[None], output_attentions=True)
+            finally:
+                self.model.set_attn_implementation(usual)
+        return torch.cat(output.attentions)
+
     @property
     def max_pieces(self) -> int:
         """Some tokenizers state no limit, and some models have none."""

@@ -31,7 +31,8 @@ class GraphDataset(Dataset):  # type: ignore[misc]
     - ``edge_index``: heads in row 0, their dependents in row 1, no self-loops;
     - ``edge_type``: each edge's position in :attr:`relations`;
     - ``y``: the position in :attr:`labels` with shape ``[1]``, or 0s and 1s with shape
-      ``[1, labels]`` when a row of this split, or of the training split, has several.
+      ``[1, labels]`` when a row of this split, or of the training split, has several;
+    - ``words`` and ``relations``: lists of each word's form and of its relation's name.
 
     Ids are the training split's. A label that only this split has comes after them.
 
@@ -88,7 +89,8 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         example, source = self._examples[idx], self._source
         tree = self._shortened(example.tree)
         x = source.vectors(tree) if isinstance(source, WordVectors) else source.vectors(idx, tree)
-        return self._encoder.graph(tree, x=x, y=self._encoder.target(example.labels))
+        names = {"words": list(tree.words), "relations": list(tree.relations)}
+        return self._encoder.graph(tree, x=x, y=self._encoder.target(example.labels), **names)
 
     def tree(self, index: int) -> Tree:
         """The words and the text behind item ``index``."""

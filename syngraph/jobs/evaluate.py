@@ -12,8 +12,8 @@ from syngraph.corpus.reading import ReadOptions
 from syngraph.errors import InputError
 from syngraph.graphs.prepared import PREPARED, open_prepared
 from syngraph.jobs.data import refuse_other_reading
-from syngraph.metrics import Evaluation
 from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY
+from syngraph.trained.assessment import Assessment, assess, assess_parsed
 from syngraph.trained.model import ModelInfo
 from syngraph.trained.predictor import Predictor
 from syngraph.wording import listed
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def evaluate(
     predictor: Predictor, data: Path, *, reading: ReadOptions, split: str | None = None
-) -> Evaluation:
+) -> Assessment:
     """``split`` chooses among the splits of a folder, and is ``test`` by default."""
     info = predictor.model.info
     if not PREPARED.found_in(data):
@@ -34,13 +34,13 @@ def evaluate(
         raw = read_corpus(
             {"test": path}, reading, remembered=info.reading, known_labels=info.labels
         )
-        return predictor.evaluate(raw.splits["test"])
+        return assess(predictor, raw.splits["test"])
 
     corpus, _ = open_prepared(data)
     refuse_other_reading(data, reading, corpus.reading)
     examples = corpus.splits[_chosen(split, corpus.splits, data)]
     if info.parsing.parser == WORDS_ONLY:
-        return predictor.evaluate([e.unparsed() for e in _in_spelling_of(info, examples)])
+        return assess(predictor, [e.unparsed() for e in _in_spelling_of(info, examples)])
     if info.parsing.parser != GIVEN_TREES and not corpus.parsing.has_parser_of(info.parsing):
         raise InputError(
             f"{data} was prepared with {corpus.parsing.title}, and the model learned from "
@@ -51,8 +51,8 @@ def evaluate(
     return evaluate_parsed(predictor, examples)
 
 
-def evaluate_parsed(predictor: Predictor, examples: Sequence[ParsedExample]) -> Evaluation:
-    return predictor.evaluate_parsed(_in_spelling_of(predictor.model.info, examples))
+def evaluate_parsed(predictor: Predictor, examples: Sequence[ParsedExample]) -> Assessment:
+    return assess_parsed(predictor, _in_spelling_of(predictor.model.info, examples))
 
 
 def _in_spelling_of(info: ModelInfo, examples: Sequence[ParsedExample]) -> Sequence[ParsedExample]:

@@ -1,20 +1,23 @@
 """From data to a model folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from pathlib import Path
 
 from syngraph.assembly import NO_MODULES
 from syngraph.config import Config
 from syngraph.corpus.reading import ReadOptions
-from syngraph.disk.staging import staged_folder
+from syngraph.disk.staging import staged_file, staged_folder
+from syngraph.explain.explainer import Explainer
 from syngraph.jobs.data import training_corpus
 from syngraph.jobs.evaluate import evaluate_parsed
 from syngraph.metrics import Evaluation
+from syngraph.report import Report
 from syngraph.runtime import Runtime
 from syngraph.trained.model import TrainedModel
 from syngraph.trained.predictor import Predictor
-from syngraph.trained.store import MODEL, write_model
+from syngraph.trained.store import CARD, MODEL, REPORT, write_model
 from syngraph.training.fit import fit
+from syngraph.wording import counted
 
 
 def train(
@@ -27,13 +30,38 @@ def train(
     reading: ReadOptions,
     extra: Mapping[str, Path],
     overwrite: bool = False,
+    report: bool = True,
+    quote_texts: bool = True,
 ) -> tuple[TrainedModel, Evaluation | None]:
-    """Train and save, and only then score the test rows, if there are any."""
+    """Train and save. Only then score the test rows, if there are any, and describe the model."""
     NO_MODULES.check(config)
     with staged_folder(out, MODEL, overwrite=overwrite) as folder:
         corpus, config = training_corpus(data, extra, reading, config, workers=runtime.workers)
-        model = fit(corpus, config, runtime, preset=preset, history_folder=folder)
+        model, val = fit(corpus, config, runtime, preset=preset, history_folder=folder)
         write_model(folder, model)
-    if "test" not in corpus.splits:
-        return model, None
-    return model, evaluate_parsed(Predictor(model, runtime), corpus.splits["test"])
+
+    predictor, test = Predictor(model, runtime), corpus.splits.get("test")
+    assessment = evaluate_parsed(predictor, rows) if (rows := test or val) else None
+    # Training a model without trees needs no parser, and must not fetch one for this.
+    explainer = Explainer(predictor, parses=False) if quote_texts else None
+    about = Report(out.resolve().name, model, _basis(test, val), assessment, explainer)
+    _write(out / CARD, about.card(beside_page=report))
+    if report:
+        _write(out / REPORT, about.page())
+    return model, assessment.evaluation if test and assessment else None
+
+
+def _basis(test: Sized | None, val: Sized) -> str:
+    if test:
+        return f"Measured on {counted(len(test), 'test row')}, which played no part in training."
+    if val:
+        return (
+            f"Measured on {counted(len(val), 'validation row')}. These chose the epoch, "
+            "so expect a little less on new rows."
+        )
+    return "No rows were held out, so there are no figures. syngraph evaluate scores new rows."
+
+
+def _write(out: Path, text: str) -> None:
+    with staged_file(out) as path:
+        path.write_bytes(text.encode())

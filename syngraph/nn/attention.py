@@ -25,9 +25,7 @@ class SelfAttention(nn.Module):
         self.output = nn.Linear(inner, width, bias=False)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        projected = self.query_key_value(x).unflatten(-1, (3, self.heads, -1))
-        # Each is (texts, heads, words, head width).
-        query, key, value = projected.to(x.dtype).permute(2, 0, 3, 1, 4)
+        query, key, value = self._projected(x)
         # On a CPU, this step's backward pass is several times slower in bf16.
         with torch.autocast(x.device.type, enabled=False):
             attended = scaled_dot_product_attention(
@@ -35,3 +33,14 @@ class SelfAttention(nn.Module):
             )
         update: Tensor = self.output(attended.transpose(1, 2).flatten(2))
         return x + update
+
+    def weights(self, x: Tensor, mask: Tensor) -> Tensor:
+        """``(texts, heads, words, words)``: how the word of each row shares out its attention."""
+        query, key, _ = self._projected(x)
+        logits: Tensor = query @ key.mT * self.scale
+        return logits.masked_fill(~mask[:, None, None, :], -torch.inf).softmax(-1)
+
+    def _projected(self, x: Tensor) -> Tensor:
+        """-> (query, key and value, texts, heads, words, head width)"""
+        projected: Tensor = self.query_key_value(x).unflatten(-1, (3, self.heads, -1))
+        return projected.to(x.dtype).permute(2, 0, 3, 1, 4)

@@ -68,15 +68,18 @@ class ClassCapsules(nn.Module):
         j, u = (hinge_loss(a, targets, wrong_weight=wrong_weight) for a in (p, p * likeness))
         return j + u
 
+    def weights(self, states: States) -> Tensor:
+        """``(texts, labels, positions)``: how each capsule shares out its attention."""
+        x, mask = states.x.to(self.attention.weight.dtype), states.mask[..., None]
+        # Not minus infinity, which would give a text without words NaN.
+        logits: Tensor = self.attention(x).masked_fill(~mask, torch.finfo(x.dtype).min)
+        return (logits.softmax(1) * mask).mT
+
     def _representations(self, states: States) -> Tensor:
         """-> (texts, labels, width)"""
-        mask = states.mask[..., None]
         with torch.autocast(states.x.device.type, enabled=False):  # Too narrow to gain from bf16.
-            x = states.x.to(self.attention.weight.dtype)
-            # Not minus infinity, which would give a text without words NaN.
-            logits = self.attention(x).masked_fill(~mask, torch.finfo(x.dtype).min)
-            weights: Tensor = logits.softmax(1) * mask
-            return weights.mT @ x
+            weights = self.weights(states)
+            return weights @ states.x.to(weights.dtype)
 
     def _logits(self, v: Tensor) -> Tensor:
         return (v * self.probability.weight).sum(-1) + self.probability.bias

@@ -72,19 +72,25 @@ class Routing(nn.Module):
         self.weight = nn.Parameter(pad(matrices, (0, 1)))  # The last column is the bias.
 
     def forward(self, u: Tensor, scale: Tensor | float = 1.0) -> Tensor:
+        return self.route(u, scale)[0]
+
+    def route(self, u: Tensor, scale: Tensor | float = 1.0) -> tuple[Tensor, Tensor]:
+        """The outputs, and the last round's ``c`` as ``(groups, outputs, inputs)``, unamended."""
         summands = u * vector_norm(u[:, :-1], dim=1, keepdim=True) if self.amend else u
 
         # All logits start at zero, so one sum serves every output in the first round.
-        pooled = summands.sum(2, keepdim=True) / (self.outputs + self.leaky)
+        shares = self.outputs + self.leaky
+        couplings = u.new_full((), 1 / shares).expand(len(u), self.outputs, u.size(2))
+        pooled = summands.sum(2, keepdim=True) / shares
         v = self._activate(pooled.expand(-1, -1, self.outputs), scale)
 
         q = v.new_zeros(())
         for _ in range(self.rounds - 1):
             q = q + torch.einsum("gjv,jvu->gju", v, self.weight)
             # Neither product transposes u, so its gradients add up in one memory layout.
-            couplings = self._couplings(q.to(u.dtype) @ u)  # (groups, outputs, inputs)
+            couplings = self._couplings(q.to(u.dtype) @ u)
             v = self._activate(summands @ couplings.mT, scale)
-        return v
+        return v, couplings
 
     def _activate(self, pooled: Tensor, scale: Tensor | float) -> Tensor:
         # Left strided, this product would copy its input once for each output.

@@ -28,7 +28,7 @@ def reopen_parser(record: ParsedWith, given: str | Parser | None = None) -> Pars
         "auto",
         WORDS_ONLY,
     ):
-        log.warning("This model was trained without trees, so the parser is not used.")
+        log.warning("This model was trained without trees, so the parser is not used for scores.")
     elif given is not None and not (isinstance(given, str) and record.is_named_by(given)):
         parser = open_parser(given, record.lang)
         if not ParsedWith.of(parser, record).has_parser_of(record):

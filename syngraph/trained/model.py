@@ -97,10 +97,10 @@ class TrainedModel:
         return [self.encoder.graph(tree, **own) for tree, own in zip(trees, attached, strict=True)]
 
     @torch.no_grad()
-    def scores(
+    def raw_scores(
         self, graphs: Sequence[Data], runtime: Runtime, *, batch_size: int = BATCH_SIZE
     ) -> np.ndarray:
-        """``(graphs, labels)``. A single-label model's scores sum to 1."""
+        """``(graphs, labels)``, as the head gives them."""
         self.network.to(runtime.device).eval()
         cap = self.info.settings.training.batch_words
         words = BATCH_WORDS if cap == "auto" else cap
@@ -115,10 +115,15 @@ class TrainedModel:
         for positions, batch in zip(batches, graph_loader(graphs, batches), strict=True):
             with runtime.autocast(training=False):
                 scores[positions] = self.network(batch.to(runtime.device)).float().cpu().numpy()
-        if not self.info.multi_label:
-            scores += 1e-12  # Where no capsule is active at all, the labels share equally.
-            scores /= scores.sum(axis=1, keepdims=True)
         return scores
+
+    def scores(self, raw: np.ndarray) -> np.ndarray:
+        """What users are told: a single-label model's scores sum to 1."""
+        if self.info.multi_label:
+            return raw
+        floored = raw + 1e-12  # Where no capsule is active at all, the labels share equally.
+        shares: np.ndarray = floored / floored.sum(axis=1, keepdims=True)
+        return shares
 
     def chosen_labels(self, scores: np.ndarray, threshold: float) -> tuple[str, ...]:
         """For one text: the top label, then any others above the threshold if multi-label."""

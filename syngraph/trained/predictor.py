@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from syngraph.corpus.checks import note_unknown_labels
-from syngraph.corpus.example import Example, ParsedExample, is_blank
+import numpy as np
+
+from syngraph.corpus.example import Example, is_blank
 from syngraph.cutting import cut_tree
 from syngraph.graphs.encoding import edge_relations
-from syngraph.metrics import Evaluation, measure
 from syngraph.parsing.corpora import brings_trees
 from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY, Parser
 from syngraph.parsing.reopening import reopen_parser
@@ -31,11 +31,16 @@ class Prediction:
 
     labels: tuple[str, ...]
     scores: dict[str, float]
+    raw_scores: dict[str, float]
     note: str | None = None
 
     @property
     def label(self) -> str | None:
         return self.labels[0] if self.labels else None
+
+    def to_dict(self) -> dict[str, object]:
+        note = {"note": self.note} if self.note else {}
+        return {"label": self.label, "labels": list(self.labels), "scores": self.scores, **note}
 
 
 @dataclass
@@ -53,19 +58,10 @@ class Predictor:
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Prediction]:
         """One prediction an example, in order. Nothing is written to the cache."""
-        return self._predict_trees(self._trees(examples, cached=False))
+        return (prediction for _, prediction in self.answers(self.trees(examples)))
 
-    def evaluate(self, examples: Sequence[Example]) -> Evaluation:
-        return self._evaluate(examples, self._trees(examples, cached=True))
-
-    def evaluate_parsed(self, examples: Sequence[ParsedExample]) -> Evaluation:
-        return self._evaluate(examples, (example.tree for example in examples))
-
-    @cached_property
-    def _parser(self) -> Parser:
-        return reopen_parser(self.model.info.parsing, self.given_parser)
-
-    def _trees(self, examples: Sequence[Example], *, cached: bool) -> Iterator[Tree]:
+    def trees(self, examples: Sequence[Example], *, cached: bool = False) -> Iterator[Tree]:
+        """Each example, parsed as the training text was."""
         parsing = self.model.info.parsing
         if brings_trees(examples):
             if parsing.parser == GIVEN_TREES:
@@ -77,16 +73,8 @@ class Predictor:
             texts, self._parser, parsing, workers=self.runtime.workers, cached=cached
         )
 
-    def _evaluate(
-        self, examples: Sequence[Example] | Sequence[ParsedExample], trees: Iterator[Tree]
-    ) -> Evaluation:
-        labels = self.model.info.labels
-        truth = [example.labels for example in examples]
-        note_unknown_labels(truth, labels)
-        predicted = [prediction.labels for prediction in self._predict_trees(trees)]
-        return measure(truth, predicted, labels)
-
-    def _predict_trees(self, trees: Iterator[Tree]) -> Iterator[Prediction]:
+    def answers(self, trees: Iterator[Tree]) -> Iterator[tuple[Tree, Prediction]]:
+        """As much of each tree as the model reads, with its prediction."""
         model = self.model
         rule = model.info.settings.changed({"labels.threshold": self.threshold}).labels
         if self.threshold is not None and not rule.multi_label:
@@ -96,15 +84,27 @@ class Predictor:
         while chunk := model.shortened(islice(trees, _TREES_AT_ONCE)):
             cut += sum(tree.cut for tree in chunk)
             relations.update(*map(edge_relations, chunk))
-            scores = model.scores(model.graphs(chunk), self.runtime, batch_size=self.batch_size)
-            for tree, row in zip(chunk, scores, strict=True):
+            raw = self.raw_scores(chunk)
+            for tree, scores, raw_scores in zip(chunk, model.scores(raw), raw, strict=True):
                 if is_blank(tree.text):
-                    yield Prediction((), {}, note="blank text")
+                    yield tree, Prediction((), {}, {}, note="blank text")
                 else:
-                    by_label = dict(zip(model.info.labels, row.tolist(), strict=True))
-                    yield Prediction(model.chosen_labels(row, rule.threshold), by_label)
+                    labels = model.chosen_labels(scores, rule.threshold)
+                    yield tree, Prediction(labels, self._named(scores), self._named(raw_scores))
         model.note_cut_texts(cut)
         self._note_foreign_relations(relations)
+
+    def raw_scores(self, trees: Sequence[Tree]) -> np.ndarray:
+        """``(trees, labels)``, for trees that the model has shortened."""
+        graphs = self.model.graphs(trees)
+        return self.model.raw_scores(graphs, self.runtime, batch_size=self.batch_size)
+
+    @cached_property
+    def _parser(self) -> Parser:
+        return reopen_parser(self.model.info.parsing, self.given_parser)
+
+    def _named(self, scores: np.ndarray) -> dict[str, float]:
+        return dict(zip(self.model.info.labels, scores.tolist(), strict=True))
 
     def _note_foreign_relations(self, relations: Iterable[str]) -> None:
         info = self.model.info

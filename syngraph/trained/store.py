@@ -17,6 +17,7 @@ from syngraph.features.word_vectors import WordVectors, scaled_length
 from syngraph.model import Network
 from syngraph.trained.model import Epoch, ModelInfo, TrainedModel
 
+REPORT, CARD = "report.html", "README.md"
 _HISTORY, _WEIGHTS = "history.jsonl", "weights.safetensors"
 _VOCABULARY, _ENCODER = "vocabulary.json", "encoder"
 
@@ -26,7 +27,7 @@ MODEL = FolderFormat(
     content=ModelInfo,
     version=1,
     files=(_WEIGHTS, _VOCABULARY, f"{_ENCODER}/*"),
-    extras=(_HISTORY,),
+    extras=(_HISTORY, REPORT, CARD, f"{REPORT}.*.partial", f"{CARD}.*.partial"),
 )
 
 

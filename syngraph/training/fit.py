@@ -40,8 +40,11 @@ def fit(
     preset: str,
     own: OwnModules = NO_MODULES,
     history_folder: Path | None = None,
-) -> TrainedModel:
-    """Train on the ``train`` split and stop on ``val``. The ``test`` split is never read."""
+) -> tuple[TrainedModel, Rows]:
+    """Train on the ``train`` split, and give the model with the rows that it was validated on.
+
+    The ``test`` split is never read.
+    """
     with seeded(config.training.seed, runtime.device):
         model, train, val = set_up(corpus, config, preset=preset, own=own)
         settings = model.info.settings.training
@@ -51,7 +54,7 @@ def fit(
                 log.info("%s", _summary(epoch, settings.metric))
             if history_folder is not None:
                 write_history(history_folder, model.history)
-    return model
+    return model, val
 
 
 def set_up(

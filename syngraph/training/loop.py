@@ -46,8 +46,8 @@ def run_epochs(
     for number in range(1, epochs + 1):
         epoch = train_epoch(network, optimizer, graphs, info.settings, runtime, number)
         if val:
-            scores, threshold = model.scores(val_graphs, runtime), info.settings.labels.threshold
-            predicted = [model.chosen_labels(row, threshold) for row in scores]
+            scores = model.scores(model.raw_scores(val_graphs, runtime))
+            predicted = [model.chosen_labels(row, info.settings.labels.threshold) for row in scores]
             epoch.val_score = by_metric(settings.metric, [e.labels for e in val], predicted)
         score = epoch.val_score or 0.0
         steps += epoch.steps

@@ -23,7 +23,7 @@ DEVICES = [
 
 def trained(changes=None, runtime=CPU, **splits):
     corpus = ParsedCorpus(splits or {"train": parsed(reviews())}, ReadOptions(), ParsedWith())
-    return fit(corpus, Config().changed(SMALL | (changes or {})), runtime, preset="test")
+    return fit(corpus, Config().changed(SMALL | (changes or {})), runtime, preset="test")[0]
 
 
 def accuracy(model, examples, runtime=CPU):
@@ -59,7 +59,7 @@ def test_the_default_repeats_itself_with_and_without_a_warm_cache(
     config, runtime = PRESETS[DEFAULT_PRESET].changed(changes), Runtime.choose(device)
     rows = parsed(reviews())
     corpus = ParsedCorpus({"train": rows[:200]}, ReadOptions(), ParsedWith())
-    first, again = (fit(corpus, config, runtime, preset="test") for _ in range(2))
+    first, again = (fit(corpus, config, runtime, preset="test")[0] for _ in range(2))
     assert accuracy(first, rows[200:], runtime) >= 0.9
     assert device == "mps" or same_weights(first, again)
 

@@ -1,0 +1,32 @@
+"""The texts that ``predict`` and ``explain`` answer for: a file, a pipe, or ``--text``."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from syngraph.errors import InputError
+
+if TYPE_CHECKING:
+    from syngraph.corpus.reading import ReadOptions, Source
+
+
+def check_input(file: Path | None, texts: tuple[str, ...], out: Path | None) -> None:
+    if file and texts:
+        raise click.UsageError("Give either FILE or --text, not both.")
+    if not file and not texts and sys.stdin.isatty():
+        raise click.UsageError("Give FILE, or --text, or pipe texts in.")
+    if file and out and out.exists() and file.exists() and out.samefile(file):
+        raise InputError(f"--out would replace the input, {file}. Name another file.")
+
+
+def read_input(
+    file: Path | None, texts: tuple[str, ...], reading: "ReadOptions", remembered: "ReadOptions"
+) -> "Source":
+    from syngraph.corpus.reading import read_file, source_of_texts
+    from syngraph.corpus.text_file import STANDARD_INPUT
+
+    if texts:
+        return source_of_texts(texts)
+    return read_file(file or STANDARD_INPUT, reading, labelled=False, remembered=remembered)

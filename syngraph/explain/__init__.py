@@ -1,0 +1,1 @@
+"""Why a model gave its answer, and what went on inside it."""

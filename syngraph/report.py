@@ -1,0 +1,70 @@
+"""What is written about a model for people to read: its report and its card."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from syngraph.explain.explainer import Explainer
+from syngraph.explain.explanation import View
+from syngraph.trained.assessment import Assessment, Mistake
+from syngraph.trained.facts import model_facts
+from syngraph.trained.model import TrainedModel
+from syngraph.viz.curves import learning_curves
+from syngraph.viz.files import data_address
+from syngraph.viz.markup import render
+
+# Long texts are slow to explain, and to read: no further one is begun past this many words.
+_WORDS_EXPLAINED = 600
+
+
+@dataclass(frozen=True)
+class Report:
+    """A model's results on some rows, or on none if there is no ``assessment``.
+
+    Attributes:
+        basis: A sentence that says which rows those are.
+        explainer: ``None`` leaves the rows' texts out.
+    """
+
+    name: str
+    model: TrainedModel
+    basis: str
+    assessment: Assessment | None
+    explainer: Explainer | None
+
+    def page(self) -> str:
+        """HTML that needs no other file."""
+        return self._render("report.html", title=f"Report on {self.name}", curves=self._curves())
+
+    def card(self, *, beside_page: bool) -> str:
+        """Markdown, with the front matter that a model hub reads."""
+        quoted = beside_page and self.explainer and self.assessment and self.assessment.mistakes
+        return self._render("card.md", info=self.model.info, quotes_texts=bool(quoted))
+
+    def explained_mistakes(self) -> Iterator[tuple[Mistake, View]]:
+        assert self.assessment
+        assert self.explainer
+        words = 0
+        for mistake in self.assessment.mistakes:
+            _, label = mistake.worst()
+            yield mistake, View(self.explainer.explain_one(mistake.tree, mistake.prediction, label))
+            if (words := words + len(mistake.tree)) > _WORDS_EXPLAINED:
+                return
+
+    def _render(self, template: str, **values: object) -> str:
+        return render(
+            template,
+            report=self,
+            assessment=self.assessment,
+            evaluation=self.assessment and self.assessment.evaluation,
+            facts=model_facts(self.model.info),
+            **values,
+        )
+
+    def _curves(self) -> str | None:
+        info, history = self.model.info, self.model.history
+        if len(history) != info.epochs:  # A model works without its history.
+            return None
+        scores = [epoch.val_score for epoch in history if epoch.val_score is not None]
+        named = {f"Validation {info.settings.training.metric}": scores} if scores else {}
+        losses = [epoch.loss for epoch in history]
+        return data_address(learning_curves(losses, named, kept=info.best_epoch))

@@ -1,0 +1,1 @@
+"""Pictures and pages. They know trees and arrays, and nothing of models."""

@@ -1,0 +1,113 @@
+"""Drawing with matplotlib, in which users' text must stay text."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch, PathPatch
+from matplotlib.path import Path
+
+from syngraph.viz.colours import GREY, INK
+from syngraph.viz.drawing import LINE_WIDTH, Drawing, Line, padded
+
+FONT_POINTS = 11.0
+
+_INCHES_AN_EM = FONT_POINTS / 72
+# Of the axes' width. Longer lines, in smaller type, need less height.
+_LINE_SHARES = (0.95, 0.8, 1.1, 1.3, 1.6, 2, 3, 5)
+# For the scripts that matplotlib's own font lacks, on Linux, macOS and Windows.
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Noto Sans Devanagari", "Noto Sans Thai"),
+    *("Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Segoe UI Emoji"),
+)
+_ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
+_CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3}
+
+
+def plain() -> dict[str, Any]:
+    """The properties under which a ``$`` starts no formula."""
+    return {"parse_math": False, "usetex": False, "fontfamily": _fonts()}
+
+
+def new_axes(width: float, height: float) -> Axes:
+    """In a figure of pyplot's, which a notebook or ``plt.show()`` then shows. Sizes in inches."""
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def plot_drawing(lay_out: Callable[[float], Drawing], ax: Axes | None) -> Axes:
+    """Draw ``lay_out(line width)``: in a figure of its own size, or as large as ``ax`` allows."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        return fill(pyplot.figure(), lay_out(LINE_WIDTH))
+    room = _room(ax)[0]
+    drawings = (padded(lay_out(room * share)) for share in _LINE_SHARES)
+    return _draw(max(drawings, key=lambda drawing: _zoom(drawing, ax)), ax)
+
+
+def fill(figure: Figure, drawing: Drawing) -> Axes:
+    """Give ``figure`` the size of ``drawing``, and draw it there."""
+    drawing = padded(drawing)
+    figure.set_size_inches(drawing.width * _INCHES_AN_EM, drawing.height * _INCHES_AN_EM)
+    return _draw(drawing, figure.add_axes((0, 0, 1, 1)))
+
+
+def set_title(ax: Axes, title: str) -> None:
+    ax.set_title(title, size=FONT_POINTS, color=INK, **plain())
+
+
+def points_in(ax: Axes) -> tuple[float, float]:
+    """The width and height of ``ax``."""
+    return 72 * ax.bbox.width / ax.figure.dpi, 72 * ax.bbox.height / ax.figure.dpi
+
+
+def _room(ax: Axes) -> tuple[float, float]:
+    """Its width and height in ems of the usual font."""
+    width, height = points_in(ax)
+    return width / FONT_POINTS, height / FONT_POINTS
+
+
+def _zoom(drawing: Drawing, ax: Axes) -> float:
+    """How far ``drawing`` must shrink to fit."""
+    width, height = _room(ax)
+    return min(1.0, width / drawing.width, height / drawing.height)
+
+
+def _draw(drawing: Drawing, ax: Axes) -> Axes:
+    scale = _zoom(drawing, ax)
+    width, height = (side / scale for side in _room(ax))
+    ax.set_xlim((drawing.width - width) / 2, (drawing.width + width) / 2)
+    ax.set_ylim((drawing.height + height) / 2, (drawing.height - height) / 2)
+    ax.set_axis_off()
+
+    boxes = [
+        FancyBboxPatch(box.at, box.width, box.height, f"round,pad=0,rounding_size={box.corner}")
+        for box in drawing.boxes
+    ]
+    colours = [box.colour for box in drawing.boxes]
+    ax.add_collection(PatchCollection(boxes, facecolors=colours, linewidths=0))
+    edges = Path.make_compound_path(*map(_path, drawing.lines))
+    ax.add_artist(PathPatch(edges, fill=False, edgecolor=GREY, linewidth=0.8 * scale))
+    arrowheads = [line.arrowhead() for line in drawing.lines if line.arrow]
+    ax.add_collection(PolyCollection(arrowheads, facecolors=GREY, linewidths=0))
+    for text in drawing.texts:
+        look = {"size": text.size * FONT_POINTS * scale, "color": text.colour, **plain()}
+        ax.text(*text.baseline(), text.text, ha=_ALIGNMENTS[text.anchor], in_layout=False, **look)
+    return ax
+
+
+def _path(line: Line) -> Path:
+    steps = [(point, _CODES[name]) for name, points in line.commands() for point in points]
+    return Path([point for point, _ in steps], [code for _, code in steps])
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed), "sans-serif"]

@@ -1,0 +1,104 @@
+"""Guo's figure: each capsule's probability across a sample of texts."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle, groupby, product
+from typing import Protocol
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from syngraph.errors import InputError
+from syngraph.viz.canvas import FONT_POINTS, new_axes, plain
+from syngraph.viz.colours import GREY, PALE
+from syngraph.wording import shortened
+
+_PANEL_GAP = 0.06
+
+
+class Model(Protocol):
+    classes_: np.ndarray
+
+    def raw_scores(self, X: Iterable[str]) -> np.ndarray: ...
+
+
+def plot_capsules(
+    models: Model | Sequence[Model] | Mapping[str, Model],
+    texts: Iterable[str],
+    labels: Iterable[object] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a dot for each capsule and text, at the probability that the capsule gives.
+
+    Args:
+        models: One classifier, or several to set side by side. A mapping names them.
+        labels: The texts' true labels, to group them by.
+    """
+    named = _named(models)
+    texts = list(texts) if iter(texts) is texts else texts
+    scores = {name: model.raw_scores(texts) for name, model in named.items()}
+    count = len(next(iter(scores.values())))
+    truth = [""] * count if labels is None else list(map(str, labels))
+    if len(truth) != count or not count:
+        raise InputError(f"There are {count:,} texts and {len(truth):,} labels.")
+    order = sorted(range(count), key=truth.__getitem__)
+
+    ax = ax or new_axes(2 + 4.5 * len(named), 3.6)
+    capsules = dict.fromkeys(str(label) for model in named.values() for label in model.classes_)
+    styles = cycle(product("o^sDv", colormaps["tab10"](range(10))))
+    looks = dict(zip(capsules, styles, strict=False))
+    dots: dict[str, Artist] = {}
+    ticks: dict[float, str] = {}
+    for panel, (name, model) in enumerate(named.items()):
+        left = panel * (1 + _PANEL_GAP)
+        x = left + (np.arange(count) + 0.5) / count
+        for capsule, column in zip(map(str, model.classes_), scores[name][order].T, strict=True):
+            marker, colour = looks[capsule]
+            dots[capsule] = ax.scatter(x, column, 14, color=colour, marker=marker, alpha=0.8, lw=0)
+        ax.text(left + 0.5, 1.07, shortened(name, 40), size=FONT_POINTS, ha="center", **plain())
+        ticks |= _bands(ax, sorted(truth), left)
+
+    ax.set(xlim=(0, left + 1), ylim=(-0.04, 1.04))
+    ax.set_xticks(list(ticks), list(ticks.values()), **plain())
+    ax.tick_params(axis="x", length=0, labelrotation=0 if len(ticks) <= 5 * len(named) else 90)
+    ax.set_xlabel("texts" if labels is None else "texts, by true label", color=GREY)
+    ax.set_ylabel("capsule's probability", color=GREY)
+    ax.spines[["top", "right", "bottom"]].set_visible(False)
+    _legend(ax, dots)
+    return ax
+
+
+def _named(models: Model | Sequence[Model] | Mapping[str, Model]) -> Mapping[str, Model]:
+    if isinstance(models, Sequence):
+        models = {f"model {number}": model for number, model in enumerate(models, start=1)}
+    named = models if isinstance(models, Mapping) else {"": models}
+    if not named or not all(hasattr(model, "raw_scores") for model in named.values()):
+        raise InputError("Give a Classifier, or a list or a dict of them, before the texts.")
+    return named
+
+
+def _bands(ax: Axes, truth: list[str], left: float) -> dict[float, str]:
+    """Shade the texts of each true label, and give the middle of each band."""
+    middles = {}
+    for number, (label, rows) in enumerate(groupby(truth)):
+        width = len(list(rows)) / len(truth)
+        ax.axvspan(left, left + width, color=PALE, alpha=0.4 if number % 2 else 1, lw=0, zorder=0)
+        middles[left + width / 2] = shortened(label, 16)
+        left += width
+    return middles
+
+
+def _legend(ax: Axes, dots: Mapping[str, Artist]) -> None:
+    legend = ax.legend(
+        dots.values(),
+        [""] * len(dots),  # Named below, or matplotlib would read a name as markup.
+        title="capsule",
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        ncols=math.ceil(len(dots) / 12),
+        frameon=False,
+    )
+    for text, name in zip(legend.get_texts(), dots, strict=True):
+        text.set(text=shortened(name, 20), **plain())

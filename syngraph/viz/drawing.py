@@ -1,0 +1,142 @@
+"""A picture as plain shapes, which matplotlib and SVG then draw alike.
+
+Lengths are in ems of a word's font, and y grows downward.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from rich.cells import cell_len
+
+from syngraph.viz.colours import INK
+
+Point = tuple[float, float]
+
+LINE_WIDTH = 60.0
+SMALL = 0.78
+_CORNER = 0.45
+_ARROW_LENGTH, _ARROW_HALF_WIDTH = 0.45, 0.2
+
+# A little over DejaVu Sans, which is wider than the fonts that browsers choose.
+_LETTER_WIDTHS = {
+    **dict.fromkeys("ijlI.,:;'|/ ’‘", 0.34),
+    **dict.fromkeys("frt!-()[]", 0.43),
+    **dict.fromkeys("mwMW@%—…", 1.0),
+}
+
+
+@dataclass(frozen=True)
+class Text:
+    """``at`` is the middle of its height, and the point of its width that ``anchor`` names."""
+
+    text: str
+    at: Point
+    size: float = 1.0
+    colour: str = INK
+    anchor: Literal["start", "middle", "end"] = "middle"
+
+    def baseline(self) -> Point:
+        return _sum(self.at, (0, 0.35 * self.size))
+
+    def moved(self, by: Point) -> Self:
+        return replace(self, at=_sum(self.at, by))
+
+
+@dataclass(frozen=True)
+class Box:
+    """``at`` is its top left corner. A page shows ``hint`` under the pointer."""
+
+    at: Point
+    width: float
+    height: float
+    colour: str
+    hint: str = ""
+
+    @property
+    def corner(self) -> float:
+        return min(0.3, self.height / 2)
+
+    def moved(self, by: Point) -> Self:
+        return replace(self, at=_sum(self.at, by))
+
+
+@dataclass(frozen=True)
+class Line:
+    """Straight stretches with round corners. An arrow's last stretch runs downward."""
+
+    points: list[Point]
+    arrow: bool = False
+
+    def moved(self, by: Point) -> Self:
+        return replace(self, points=[_sum(point, by) for point in self.points])
+
+    def commands(self) -> Iterator[tuple[str, list[Point]]]:
+        """As in an SVG path: move, line, and quadratic curve."""
+        points = self.points
+        yield "M", points[:1]
+        for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+            yield "L", [_toward(corner, before)]
+            yield "Q", [corner, _toward(corner, after)]
+        yield "L", [_sum(points[-1], (0, -_ARROW_LENGTH * self.arrow))]
+
+    def arrowhead(self) -> list[Point]:
+        tip = self.points[-1]
+        return [tip, *(_sum(tip, (side * _ARROW_HALF_WIDTH, -_ARROW_LENGTH)) for side in (-1, 1))]
+
+
+@dataclass
+class Drawing:
+    width: float = 0.0
+    height: float = 0.0
+    boxes: list[Box] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    texts: list[Text] = field(default_factory=list)
+
+    def place(self, other: Self, at: Point) -> None:
+        """Add the shapes of ``other``, and grow to hold it."""
+        self.boxes += (box.moved(at) for box in other.boxes)
+        self.lines += (line.moved(at) for line in other.lines)
+        self.texts += (text.moved(at) for text in other.texts)
+        self.width = max(self.width, at[0] + other.width)
+        self.height = max(self.height, at[1] + other.height)
+
+
+def stacked(drawings: Iterable[Drawing], *, gap: float) -> Drawing:
+    whole = Drawing()
+    for drawing in drawings:
+        whole.place(drawing, (0, whole.height and whole.height + gap))
+    return whole
+
+
+def padded(drawing: Drawing, margin: float = 0.6) -> Drawing:
+    whole = Drawing(drawing.width + 2 * margin, drawing.height + 2 * margin)
+    whole.place(drawing, (margin, margin))
+    return whole
+
+
+def caption(text: str, *, size: float = 1.0, colour: str = INK) -> Drawing:
+    height = 1.4 * size
+    line = Text(text, (0, height / 2), size, colour, "start")
+    return Drawing(text_width(text, size), height, texts=[line])
+
+
+def text_width(text: str, size: float = 1.0) -> float:
+    return size * sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if cell_len(letter) != 1:  # An accent of its own, or a wide character.
+        return 0.58 * cell_len(letter)
+    return _LETTER_WIDTHS.get(letter, 0.63 if letter.isascii() and letter.islower() else 0.76)
+
+
+def _sum(point: Point, by: Point) -> Point:
+    return point[0] + by[0], point[1] + by[1]
+
+
+def _toward(corner: Point, end: Point) -> Point:
+    """Where the curve at ``corner`` meets the stretch to ``end``."""
+    share = _CORNER / max(math.dist(corner, end), 2 * _CORNER)
+    return _sum(corner, (share * (end[0] - corner[0]), share * (end[1] - corner[1])))
