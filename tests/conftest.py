@@ -6,11 +6,15 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import matplotlib
 import pytest
 from click.testing import CliRunner
 from gensim import downloader
 from huggingface_hub import constants as hub
+from matplotlib import pyplot
+from playwright.sync_api import sync_playwright
 from stanza.resources import common
+from support.browser import find_chromium
 
 from syngraph.cli.main import main
 from syngraph.config import EncoderFeatures
@@ -21,6 +25,19 @@ from tests.support.samples import SMALL_OPTIONS, reviews, write_csv
 from tests.support.server import Server
 
 TESTS = Path(__file__).parent
+
+matplotlib.use("agg")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests that share a trained parser or model on one worker."""
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "tiny_stanza" in item.fixturenames or parameters.get("parser") == "stanza":
+            item.add_marker(pytest.mark.xdist_group("stanza"))
+        elif "fitted" in parameters:
+            item.add_marker(pytest.mark.xdist_group(item.callspec.id))
 
 
 def send_downloads_to(server, folder, patch):
@@ -74,6 +91,31 @@ def server(tmp_path, monkeypatch):
     with Server() as server:
         send_downloads_to(server, tmp_path / "home", monkeypatch)
         yield server
+
+
+@pytest.fixture(autouse=True)
+def no_figures_left():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture
+def browse():
+    """Open a file in headless Chromium. It must need no other, and run nothing."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium())
+
+        def browse(path):
+            page, events = browser.new_page(offline=True), []
+            for event in ("console", "dialog", "pageerror", "request"):
+                page.on(event, lambda each: events.append(getattr(each, "url", each)))
+            page.goto(path.as_uri())
+            assert [each for each in events if not str(each).startswith("data:")] == [path.as_uri()]
+            assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+            assert not page.locator("script").count()
+            return page
+
+        yield browse
 
 
 @pytest.fixture

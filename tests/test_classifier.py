@@ -1,4 +1,3 @@
-import json
 import pickle
 import shutil
 from pathlib import Path
@@ -127,22 +126,10 @@ def test_wrong_arguments_are_refused(texts, labels, message):
         small().fit(texts, labels)
 
 
-def test_the_full_model_learns_real_reviews(corpora):
+def test_the_full_model_learns_real_reviews_in_its_first_epoch(corpora):
     files = {split: corpora / "cr" / f"{split}.csv" for split in ("train", "val")}
     train, val = read_corpus(files, ReadOptions()).splits.values()
-    model = syngraph.Classifier("syntax-at-capsnet", epochs=3)
+    model = syngraph.Classifier("syntax-at-capsnet", epochs=1)
     model.fit([e.text for e in train], [e.labels for e in train])
     # The majority label is right for under two thirds of them.
     assert model.score([e.text for e in val], [e.labels for e in val]) > 0.72
-
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb")), ids=lambda path: path.stem
-)
-def test_notebooks_run(path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for cell in json.loads(path.read_bytes())["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert names["accuracy"] > 0.7

@@ -52,6 +52,12 @@ def test_gatv2_trains_and_is_loaded_into_a_fresh_module(saved):
     assert clone(loaded).fit(TEXTS, LABELS).score(TEXTS, LABELS) >= 0.9
 
 
+def test_own_modules_are_explained_like_any_others():
+    model = classifier(context=GATv2Conv(-1, 16), head=MaxHead()).fit(TEXTS[:200], LABELS[:200])
+    assert max(model.explain("The plot was dull.").words, key=lambda w: w.weight).text == "dull"
+    assert model.explain("dull").words[0].weight > 0
+
+
 def test_the_given_module_is_left_as_it_was():
     conv = GATv2Conv(128, 8)
     before = conv.att.clone()

@@ -97,6 +97,25 @@ def test_one_word_awkward_and_blank_texts_work(fitted):
     assert fitted.predict([""]).tolist() == [None]
 
 
+def test_it_is_explained_by_the_word_that_decides(fitted):
+    for text, word in (("The plot was dull.", "dull"), ("I found the cast superb.", "superb")):
+        found = fitted.explain(text)
+        assert max(found.words, key=lambda each: each.weight).text == word
+        assert word in found.phrases[0].text
+
+
+def test_awkward_texts_are_explained_and_inspected(fitted):
+    for text in [*AWKWARD[:-1], "unrefrigerated " * 3]:
+        assert np.isfinite([word.weight for word in fitted.explain(text).words]).all()
+        insides = fitted.inspect(text)
+        for shares in (insides.attention, insides.capsule_attention):
+            if shares is not None:
+                assert shares.shape[-1] == len(insides.positions)
+                np.testing.assert_allclose(shares.sum(-1), 1, rtol=1e-4)
+    features = fitted._predictor.model.info.settings.features
+    assert (insides.encoder_attention is not None) == (features.kind == "encoder")
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_it_trains_on_awkward_texts_in_bf16_and_parses_only_for_trees(preset, monkeypatch):
     parsed_texts, parse = [], SpacyParser.parse
@@ -154,6 +173,6 @@ def test_only_presets_with_syntax_learn_what_the_tree_alone_decides(
     settings = small_settings(preset, vectors=not changes) | changes
     settings["training.min_steps"] = 300 if accuracy == 1 and not changes else 100
     options = [f"--set={key}={value}" for key, value in settings.items()]
-    run("train", trees, "--model", preset, "--out", tmp_path / "model", *options)
+    run("train", trees, "--model", preset, "--out", tmp_path / "model", "--no-report", *options)
     result = run("evaluate", tmp_path / "model", trees, "--json")
     assert json.loads(result.stdout)["accuracy"] == accuracy

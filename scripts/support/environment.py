@@ -51,16 +51,20 @@ def install(*, dev: bool, cpu_only: bool) -> None:
     if PYTHON.exists() and stamp.exists() and stamp.read_text(encoding="ascii") == digest:
         return
 
-    print(f"Installing into {VENV}. The first time takes a few minutes.", file=sys.stderr)
+    print(f"Installing into {VENV}. The first time takes a minute or more.", file=sys.stderr)
     if not (PYTHON.exists() and any(PROGRAMS.glob("pip*"))):
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--constraint", CONSTRAINTS]
+    pinned: list[str | Path] = ["install", "--constraint", CONSTRAINTS]
+    pip: list[str | Path] = [PYTHON, "-m", "pip", *pinned, "--no-compile"]
+    uv: list[str | Path] = [PYTHON, "-m", "uv", "pip", *pinned, "--python", PYTHON]
+    run(*pip, "uv")
     # torch comes first, so that no other package gets to choose its build.
-    torch = next(pin for pin in CONSTRAINTS.read_text("ascii").split() if pin.startswith("torch=="))
     if cpu_only and sys.platform == "linux":  # Elsewhere the usual build is the small one.
-        run(*pip, "uv")  # It knows where PyTorch publishes each build.
-        run(PYTHON, "-m", "uv", "pip", "install", "--python", PYTHON, "--torch-backend=cpu", torch)
+        run(*uv, "--torch-backend=cpu", "torch")
     else:
-        run(*pip, torch)
-    run(*pip, "--editable", ".[dev]" if dev else ".", cwd=ROOT)
+        run(*pip, "torch")
+    # uv is several times quicker, but knows nothing of a mirror that only pip has been told of.
+    project = ["--editable", ".[dev]" if dev else "."]
+    if subprocess.run([*uv, *project], cwd=ROOT, check=False).returncode:
+        run(*pip, *project, cwd=ROOT)
     stamp.write_text(digest, encoding="ascii")

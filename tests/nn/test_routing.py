@@ -38,6 +38,17 @@ def test_equals_a_loop_over_the_equations_in_value_and_gradient(rounds, leaky, a
     )
 
 
+@pytest.mark.parametrize(("rounds", "leaky"), list(product([1, 3], [False, True])))
+def test_the_couplings_are_those_of_the_last_round(rounds, leaky):
+    torch.manual_seed(0)
+    routing = Routing(outputs=3, width=4, rounds=rounds, leaky=leaky).double()
+    u = torch.randn(5, 4, dtype=torch.float64)
+    _, [couplings] = routing.route(as_columns(u[None], torch.tensor([True])))
+    matrices, biases = routing.weight[..., :-1], routing.weight[..., -1]
+    _, plain = equations.route_and_couple(list(u), matrices, biases, rounds=rounds, leaky=leaky)
+    torch.testing.assert_close(couplings.T, plain)
+
+
 def test_squash_keeps_the_direction_and_bounds_the_length():
     torch.testing.assert_close(squash(torch.tensor([3.0, 4.0])), torch.tensor([0.6, 0.8]) * 25 / 26)
 

@@ -8,7 +8,13 @@ def squash(s, constant=1.0):
     return squared / (constant + squared) * s / squared.sqrt()
 
 
-def route(inputs, matrices, biases, *, rounds=3, leaky=False, amend=False, constant=1.0, scale=1.0):
+def route(*arguments, **settings):
+    return route_and_couple(*arguments, **settings)[0]
+
+
+def route_and_couple(
+    inputs, matrices, biases, *, rounds=3, leaky=False, amend=False, constant=1.0, scale=1.0
+):
     """One group of input capsules to ``len(matrices)`` output capsules."""
     outputs = range(len(matrices))
     votes = [[matrices[j] @ u + biases[j] for j in outputs] for u in inputs]
@@ -30,7 +36,7 @@ def route(inputs, matrices, biases, *, rounds=3, leaky=False, amend=False, const
             [row[j] + vote[j] @ v[j] for j in outputs]
             for row, vote in zip(logits, votes, strict=True)
         ]
-    return torch.stack(v)
+    return torch.stack(v), torch.stack([torch.stack(row) for row in couplings])
 
 
 def adjacency(heads):

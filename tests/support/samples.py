@@ -29,7 +29,12 @@ SMALL = {
     "training.learning_rate": 0.01,
     "training.min_steps": 100,
 }
-SMALL_OPTIONS = ["--model=syntax-at-capsnet", *(f"--set={k}={v}" for k, v in SMALL.items())]
+SMALL_OPTIONS = [
+    "--model=syntax-at-capsnet",
+    "--no-report",
+    *(f"--set={key}={value}" for key, value in SMALL.items()),
+]
+HOSTILE = "=1+1 <script>alert(1)</script> $x_{$ [red] \x1b[31m &amp;"
 
 
 def small_settings(preset, *, vectors):
