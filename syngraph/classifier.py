@@ -125,7 +125,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not all(isinstance(value, str) for value in names):
             values = {name: value for value, name in names.items()}
             model.info.label_values = [values[name] for name in model.info.labels]
-        return self._holding(model, parser)
+        # A model that only split words is left free to find a parser for its explanations.
+        return self._holding(model, None if parsed.parsing.parser == WORDS_ONLY else parser)
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
         """Each text's label, or ``None`` if it is blank. A multi-label model gives lists."""

@@ -77,7 +77,9 @@ class RoutedCapsuleHead(nn.Module):
         self.class_routing = routing(outputs=labels + orphan, gain=(2 / labels) ** 0.5)
 
     def forward(self, states: States) -> Tensor:
-        classes, _ = self._routed(states)
+        inputs = self._class_inputs(states)
+        with torch.autocast(states.x.device.type, enabled=False):
+            classes = self.class_routing(*inputs)
         lengths: Tensor = vector_norm(classes[:, : self.labels], dim=-1)
         return lengths
 
@@ -86,10 +88,11 @@ class RoutedCapsuleHead(nn.Module):
 
     def couplings(self, states: States) -> Tensor:
         """``(texts, labels and the orphan, words)``: where each word's capsules go, on average."""
-        _, couplings = self._routed(states)
+        _, couplings = self.class_routing.route(*self._class_inputs(states))
         return couplings.reshape(*couplings.shape[:2], states.mask.size(1), -1).mean(-1)
 
-    def _routed(self, states: States) -> tuple[Tensor, Tensor]:
+    def _class_inputs(self, states: States) -> tuple[Tensor, Tensor]:
+        """All of a text's window capsules as columns, and the scale of their sum."""
         mask = states.mask
         ngrams = self.convolution(windows(states.x * mask[..., None], self.ngram)).relu()
         # Under autocast, only the windows are large enough to gain from bf16. The many
@@ -97,7 +100,10 @@ class RoutedCapsuleHead(nn.Module):
         with torch.autocast(ngrams.device.type, enabled=False):
             primary = self._primary_capsules(ngrams.to(self.primary.weight.dtype))
             capsules = self._window_capsules(primary.to(ngrams.dtype), mask)
-            return self._class_capsules(capsules, mask)
+        # The sum runs over the whole text: unscaled, a long one saturates every capsule.
+        words = mask.sum(1).clamp(min=1).to(capsules.dtype)
+        scale = self.labels / (8 * words.sqrt())
+        return as_columns(capsules, mask).transpose(1, 2).flatten(2), scale[:, None, None]
 
     def _primary_capsules(self, ngrams: Tensor) -> Tensor:
         """-> (texts, words, primary capsules, capsule width)"""
@@ -109,14 +115,6 @@ class RoutedCapsuleHead(nn.Module):
         inputs = windows(as_columns(primary, mask), self.window)
         routed: Tensor = self.window_routing(inputs.flatten(0, 1))
         return routed.reshape(*mask.shape, -1, self.capsule_width)
-
-    def _class_capsules(self, capsules: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """-> (texts, labels and the orphan, capsule width), and the couplings"""
-        # This sum runs over the whole text: unscaled, a long one saturates every capsule.
-        words = mask.sum(1).clamp(min=1).to(capsules.dtype)
-        scale = self.labels / (8 * words.sqrt())
-        inputs = as_columns(capsules, mask).transpose(1, 2).flatten(2)
-        return self.class_routing.route(inputs, scale[:, None, None])
 
 
 def _linear(inputs: int, outputs: int, *, std: float) -> nn.Linear:

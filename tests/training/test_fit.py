@@ -8,6 +8,7 @@ from syngraph.parsing.corpora import ParsedCorpus
 from syngraph.parsing.parser import ParsedWith
 from syngraph.presets import DEFAULT_PRESET, PRESETS
 from syngraph.runtime import Runtime
+from syngraph.trained.assessment import assess_parsed
 from syngraph.trained.predictor import Predictor
 from syngraph.training.fit import fit
 from tests.support.samples import SMALL, parsed, reviews
@@ -27,7 +28,7 @@ def trained(changes=None, runtime=CPU, **splits):
 
 
 def accuracy(model, examples, runtime=CPU):
-    return Predictor(model, runtime).evaluate_parsed(examples).accuracy
+    return assess_parsed(Predictor(model, runtime), examples).evaluation.accuracy
 
 
 def same_weights(first, second):
