@@ -246,7 +246,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _one_example(text: str) -> Example:
     if not isinstance(text, str):
         raise InputError(f"Give one string, not a {type(text).__name__}. For several, use a loop.")
-    return source_of_texts([text]).examples[0]
+    return source_of_texts(as_texts([text])).examples[0]
 
 
 def load(

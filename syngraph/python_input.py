@@ -8,6 +8,7 @@ import numpy as np
 
 from syngraph.corpus.example import Example, encodable
 from syngraph.errors import InputError
+from syngraph.limits import check_text
 from syngraph.trained.model import LabelValue
 
 _NAMES_PLEASE = "Give a text's several labels as a list of their names."
@@ -20,6 +21,7 @@ def as_texts(texts: Iterable[object]) -> list[str]:
         if not isinstance(text, str) and not _is_missing(text):
             raise InputError(f"Text {row} is of type {type(text).__name__}, and must be a string.")
         result.append(encodable(str(text)) if isinstance(text, str) else "")
+        check_text(result[-1], f"Text {row}")
     return result
 
 

@@ -25,6 +25,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def megabytes(size: int) -> str:
+    """Rounded up, so that only nothing is ``0 MB``."""
+    return f"{-(-size >> 20):,} MB"
+
+
 def signed(weight: float) -> str:
     return f"{weight:+z.2f}"
 

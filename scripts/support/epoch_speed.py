@@ -12,15 +12,16 @@ from torch_geometric.data import Batch, Data
 from support.textbook import textbook_form
 from syngraph.cli import terminal
 from syngraph.cli.errors import reported
-from syngraph.config import Config, Precision
+from syngraph.config import Precision
 from syngraph.corpus.reading import ReadOptions
 from syngraph.jobs.data import training_corpus
 from syngraph.model import Network
 from syngraph.presets import PRESETS
 from syngraph.runtime import Runtime
-from syngraph.trained.model import Epoch
+from syngraph.trained.model import TrainedModel
+from syngraph.training.checkpoint import Run, Tally
 from syngraph.training.fit import set_up
-from syngraph.training.loop import labelled, train_epoch
+from syngraph.training.loop import labelled, train_steps
 from syngraph.training.optimizer import Optimizer
 
 PRESET = "syntax-at-capsnet"
@@ -45,10 +46,10 @@ def benchmark(data: Path) -> None:
         torch.testing.assert_close(textbook(sample), fast(sample), atol=1e-5, rtol=0)
 
     # The fast form runs on both sides of the baseline, so that a drift in load shows.
-    before = first_epoch(fast, graphs, config, "auto")
-    baseline = first_epoch(textbook, graphs, config, "fp32")
-    after = first_epoch(fast, graphs, config, "auto")
-    in_fp32 = first_epoch(fast, graphs, config, "fp32")
+    before = first_epoch(model, fast, graphs, "auto")
+    baseline = first_epoch(model, textbook, graphs, "fp32")
+    after = first_epoch(model, fast, graphs, "auto")
+    in_fp32 = first_epoch(model, fast, graphs, "fp32")
 
     timed = {
         f"textbook, fp32, padded to {longest} words": baseline,
@@ -59,9 +60,9 @@ def benchmark(data: Path) -> None:
     rows = [
         (
             name,
-            f"{e.train_seconds:.1f}",
-            f"{baseline.train_seconds / e.train_seconds:.1f}x",
-            f"{e.loss:.4f}",
+            f"{e.seconds:.1f}",
+            f"{baseline.seconds / e.seconds:.1f}x",
+            f"{e.loss / len(graphs):.4f}",
         )
         for name, e in timed.items()
     ]
@@ -71,21 +72,21 @@ def benchmark(data: Path) -> None:
         f"{torch.get_num_threads()} threads and torch {torch.__version__}\n"
     )
     click.echo(terminal.aligned([("form", "seconds", "speed", "loss"), *rows], numeric={1, 2, 3}))
-    ratio = baseline.train_seconds / statistics.mean([before.train_seconds, after.train_seconds])
+    ratio = baseline.seconds / statistics.mean([before.seconds, after.seconds])
     click.echo(f"\nThe fast form is {ratio:.1f} times faster.")
 
 
 def first_epoch(
-    network: Network, graphs: Sequence[Data], config: Config, precision: Precision
-) -> Epoch:
+    model: TrainedModel, network: Network, graphs: Sequence[Data], precision: Precision
+) -> Tally:
     """From the same weights each time, after a few untimed steps on a spare copy."""
-    runtime = Runtime.choose("cpu", precision)
+    runtime, settings = Runtime.choose("cpu", precision), model.info.settings.training
     for rows in (graphs[:WARM_UP_ROWS], graphs):
-        fresh = copy.deepcopy(network)
-        torch.manual_seed(config.training.seed)
-        optimizer = Optimizer(fresh, config.training, steps=len(rows))
-        epoch = train_epoch(fresh, optimizer, rows, config, runtime, 1)
-    return epoch
+        fresh = TrainedModel(model.info, copy.deepcopy(network))
+        torch.manual_seed(settings.seed)
+        optimizer = Optimizer(fresh.network, settings, steps=len(rows))
+        tally = train_steps(Run(fresh, optimizer, runtime.device), rows, runtime)
+    return tally
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syngraph.cli.terminal import aligned
-from syngraph.disk.cache import cache_folder
+from syngraph.disk.cache import PARTS, cache_folder, size_of
 from syngraph.presets import DEFAULT_PRESET, PRESETS, RECIPES
 from syngraph.trained.facts import labels_fact, model_facts, outcome_facts, parser_fact
-from syngraph.wording import counted, shortened
+from syngraph.wording import counted, megabytes, shortened
 
 if TYPE_CHECKING:
     from syngraph.graphs.prepared import PreparedInfo
@@ -82,10 +82,17 @@ def describe_installation() -> str:
             *library_versions().items(),
             ("device", str(Runtime.choose().device)),
             ("cache", str(cache_folder())),
+            ("cache size", _cache_size()),
             ("spaCy downloads", ", ".join(downloaded_spacy_models()) or "none"),
             ("Stanza's English", "on disk" if has_stanza_models("en") else "not downloaded"),
         ]
     )
+
+
+def _cache_size() -> str:
+    sizes = {part: size_of(part) for part in PARTS}
+    parts = ", ".join(f"{part} {megabytes(size)}" for part, size in sizes.items())
+    return f"{megabytes(sum(sizes.values()))} ({parts}); syngraph clear-cache frees it"
 
 
 def _accuracy(evaluation: "Evaluation") -> str:

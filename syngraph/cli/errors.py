@@ -1,5 +1,6 @@
 """The errors that a user can act on, as a message without a traceback."""
 
+import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,11 @@ from typing import NoReturn
 
 from syngraph.errors import InputError, SyngraphError
 from syngraph.wording import inert
+
+_REMEDIES: dict[int | None, str] = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), " Free some space, or write to another disk."),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), " Allow it, or name another place."),
+}
 
 
 @contextmanager
@@ -18,7 +24,7 @@ def reported() -> Iterator[None]:
         raise  # Click ends quietly, as `| head` expects.
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _fail(f"{place}{error.strerror or error}.", 2)
+        _fail(f"{place}{error.strerror or error}.{_REMEDIES.get(error.errno, '')}", 2)
     except SyngraphError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
 

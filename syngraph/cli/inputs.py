@@ -24,8 +24,8 @@ def check_input(file: Path | None, texts: tuple[str, ...], out: Path | None) -> 
 def read_input(
     file: Path | None, texts: tuple[str, ...], reading: "ReadOptions", remembered: "ReadOptions"
 ) -> "Source":
+    from syngraph.corpus.raw_file import STANDARD_INPUT
     from syngraph.corpus.reading import read_file, source_of_texts
-    from syngraph.corpus.text_file import STANDARD_INPUT
 
     if texts:
         return source_of_texts(texts)

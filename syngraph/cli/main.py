@@ -6,6 +6,7 @@ import click
 
 from syngraph import __version__
 from syngraph.cli import terminal
+from syngraph.cli.clear_cache import clear_cache
 from syngraph.cli.download import download
 from syngraph.cli.errors import reported
 from syngraph.cli.evaluate import evaluate
@@ -30,7 +31,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[train, evaluate, predict, explain, tree, preprocess, download, info],
+    commands=[train, evaluate, predict, explain, tree, preprocess, download, info, clear_cache],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="syngraph")

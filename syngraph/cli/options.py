@@ -55,10 +55,17 @@ texts = _together(
         metavar="NAME",
         help="The column of texts. Repeat it to join several, in order.",
     ),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
     click.option("--encoding", metavar="NAME", help="The file's encoding, if it is misjudged."),
 )
 labels = _together(
-    click.option("--label-column", metavar="NAME", help="The column of labels."),
+    click.option(
+        "--label-column",
+        "label_columns",
+        multiple=True,
+        metavar="NAME",
+        help="The column of labels. Repeat it where each label has a column of 0s and 1s.",
+    ),
     click.option(
         "--label-separator",
         metavar="TEXT",
@@ -125,7 +132,8 @@ def reading(options: Options) -> "ReadOptions":
     from syngraph.corpus.reading import ReadOptions
 
     names = {field.name for field in fields(ReadOptions)}
-    return ReadOptions(**{name: value for name, value in options.items() if name in names})
+    given = ReadOptions(**{name: value for name, value in options.items() if name in names})
+    return given.with_label_columns(options.get("label_columns", ()))
 
 
 def parsing_changes(options: Options) -> dict[str, object]:

@@ -1,8 +1,6 @@
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
@@ -11,7 +9,7 @@ from syngraph.cli.inputs import check_input, read_input
 from syngraph.disk.staging import staged_file
 from syngraph.errors import InputError
 
-_FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
+_FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
 
 
 @click.command()
@@ -21,7 +19,7 @@ _FORMAT_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "csv", "jsonl"]),
+    type=click.Choice(["table", "csv", "xlsx", "jsonl"]),
     help="[default: by the extension of --out, or else table]",
 )
 @click.option(
@@ -38,10 +36,12 @@ def predict(
 ) -> None:
     """Classify new texts: one row out for each row in.
 
-    FILE is a table or has one text a line. '-' reads standard input.
+    FILE is a table, has one text a line, or is a folder of text files. '-' reads standard input.
     """
     check_input(file, texts, out)
     form = given["form"] or _format_of(out)
+    if form == "xlsx" and out is None:
+        raise click.UsageError("--format xlsx needs --out FILE.xlsx.")
 
     from syngraph.cli.predictions import write_predictions
     from syngraph.trained.model import BATCH_SIZE
@@ -53,26 +53,15 @@ def predict(
     predictor = Predictor(
         trained, options.runtime(given), given["parser"], batch_size, given["threshold"]
     )
-    source = read_input(file, texts, options.reading(given), trained.info.reading)
-    with _output(out, form) as stream:
+    with staged_file(out) if out else nullcontext() as path:
+        source = read_input(file, texts, options.reading(given), trained.info.reading)
         predictions = predictor.predict(source.examples)
-        write_predictions(stream, form, source, predictions, trained.info, raw=given["raw"])
+        write_predictions(path, form, source, predictions, trained.info, raw=given["raw"])
 
 
 def _format_of(out: Path | None) -> str:
     if out is None:
         return "table"
-    if out.suffix.lower() not in _FORMAT_BY_SUFFIX:
-        raise InputError(f"Name {out} with .csv or .jsonl at its end, or pass --format.")
-    return _FORMAT_BY_SUFFIX[out.suffix.lower()]
-
-
-@contextmanager
-def _output(out: Path | None, form: str) -> Iterator[TextIO]:
-    if out is None:
-        yield sys.stdout
-        return
-    # Without a byte order mark, Excel reads a CSV file in the system's legacy encoding.
-    encoding = "utf-8-sig" if form == "csv" else "utf-8"
-    with staged_file(out) as path, path.open("w", encoding=encoding, newline="") as stream:
-        yield stream
+    if out.suffix.lower() not in _FORMATS:
+        raise InputError(f"Name {out} with .csv, .xlsx or .jsonl at its end, or pass --format.")
+    return _FORMATS[out.suffix.lower()]

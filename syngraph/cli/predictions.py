@@ -1,26 +1,25 @@
-"""Predictions as a table, CSV or JSON Lines."""
+"""Predictions as a table, JSON Lines, or the input's own rows with more columns."""
 
-import csv
-import io
-import re
 import shutil
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TextIO
+from contextlib import nullcontext
+from pathlib import Path
 
+from syngraph.cli.spreadsheets import check_fits_sheet, write_csv, write_xlsx
 from syngraph.cli.terminal import aligned, json_line
 from syngraph.corpus.example import Example
 from syngraph.corpus.reading import Source
-from syngraph.corpus.table import cell_text
+from syngraph.corpus.table import Typed, cell_text
 from syngraph.trained.model import ModelInfo
 from syngraph.trained.predictor import Prediction
-from syngraph.wording import inert, shortened
+from syngraph.wording import shortened
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?%?\s*")
+_ADDED = ("predicted_label", "score", "runner_up", "runner_up_score", "note")
 
 
 def write_predictions(
-    stream: TextIO,
+    out: Path | None,
     form: str,
     source: Source,
     predictions: Iterable[Prediction],
@@ -28,15 +27,24 @@ def write_predictions(
     *,
     raw: bool,
 ) -> None:
+    """To standard output, if there is no ``out``."""
     pairs = zip(source.examples, predictions, strict=True)
     separator = model.reading.label_separator or "|"
-    if form == "jsonl":
-        records = ({"row": e.row, "text": e.text, **found.to_dict()} for e, found in pairs)
-        stream.writelines(json_line(record) + "\n" for record in records)
-    elif form == "csv":
-        _write_csv(stream, _csv_rows(source, pairs, separator), raw=raw)
-    else:
-        stream.write(_table(pairs, separator) + "\n")
+    if form == "xlsx":
+        assert out is not None
+        check_fits_sheet(len(source.examples), len(source.table.columns) + len(_ADDED))
+        write_xlsx(out, _extended_rows(source, pairs, separator))
+        return
+    # Without a byte order mark, Excel reads a CSV file in the system's legacy encoding.
+    encoding = "utf-8-sig" if form == "csv" else "utf-8"
+    with out.open("w", encoding=encoding, newline="") if out else nullcontext(sys.stdout) as stream:
+        if form == "jsonl":
+            records = ({"row": e.row, "text": e.text, **found.to_dict()} for e, found in pairs)
+            stream.writelines(json_line(record) + "\n" for record in records)
+        elif form == "csv":
+            write_csv(stream, _extended_rows(source, pairs, separator), raw=raw)
+        else:
+            stream.write(_table(pairs, separator) + "\n")
 
 
 def _table(pairs: Iterable[tuple[Example, Prediction]], separator: str) -> str:
@@ -51,12 +59,11 @@ def _table(pairs: Iterable[tuple[Example, Prediction]], separator: str) -> str:
     return aligned(rows, numeric={0, 2})
 
 
-def _csv_rows(
+def _extended_rows(
     source: Source, pairs: Iterable[tuple[Example, Prediction]], separator: str
 ) -> Iterator[list[str]]:
     columns = source.table.columns
-    added = ("predicted_label", "score", "runner_up", "runner_up_score", "note")
-    yield [*columns, *(_unused(name, columns) for name in added)]
+    yield [*columns, *(_unused(name, columns) for name in _ADDED)]
     for cells, (_, found) in zip(source.table.rows, pairs, strict=True):
         others = [label for label in found.scores if label not in found.labels]
         runner_up = max(others, key=found.scores.__getitem__, default=None)
@@ -71,7 +78,9 @@ def _csv_rows(
 
 
 def _score(prediction: Prediction, label: str | None) -> str:
-    return "" if label is None else f"{prediction.scores[label]:.4f}"
+    if label is None:
+        return ""
+    return Typed(f"{prediction.scores[label]:.4f}", round(prediction.scores[label], 4))
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:
@@ -79,18 +88,3 @@ def _unused(name: str, taken: Sequence[str]) -> str:
     taken = [column.casefold() for column in taken]
     candidates = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
     return next(candidate for candidate in candidates if candidate not in taken)
-
-
-def _write_csv(stream: TextIO, rows: Iterable[list[str]], *, raw: bool) -> None:
-    if isinstance(stream, io.TextIOWrapper):
-        stream.reconfigure(newline="")  # Or Windows would double the line endings.
-    if not raw:
-        rows = ([_guarded(cell) for cell in row] for row in rows)
-    if stream.isatty():
-        rows = ([inert(cell) for cell in row] for row in rows)
-    csv.writer(stream).writerows(rows)
-
-
-def _guarded(cell: str) -> str:
-    """A leading ``'`` stops a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

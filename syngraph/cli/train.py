@@ -16,6 +16,7 @@ from syngraph.presets import DEFAULT_PRESET, find_config, overridden
     "--out", type=options.PATH, required=True, metavar="MODEL", help="The folder to write."
 )
 @options.overwrite
+@click.option("--resume", is_flag=True, help="Go on from the last checkpoint, if there is one.")
 @click.option(
     "--model",
     default=DEFAULT_PRESET,
@@ -80,10 +81,11 @@ def train(data: Path, out: Path, model: str, overwrite: bool, **given: Any) -> N
         reading=options.reading(given),
         extra={split: given[split] for split in ("val", "test") if given[split]},
         overwrite=overwrite,
+        resume=given["resume"],
         report=not given["no_report"],
         quote_texts=not given["no_texts"],
     )
-    click.echo(describe_training(out, trained.info, tested))
+    click.echo(describe_training(out, trained, tested))
 
 
 def _config(model: str, given: options.Options) -> Config:

@@ -8,6 +8,7 @@ from itertools import combinations
 
 from syngraph.corpus.example import AnyExample
 from syngraph.errors import InputError
+from syngraph.limits import check_label_count
 from syngraph.wording import counted, listed
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ def note_unknown_labels(truth: Iterable[Sequence[str]], known: Sequence[str]) ->
 
 def _check_labels(examples: Sequence[AnyExample]) -> None:
     counts = Counter(label for example in examples for label in example.labels)
+    check_label_count(counts, "The training data")
     if len(counts) < 2:
         raise InputError(
             f"Every training row has the label {listed(counts)}, and a classifier needs two "

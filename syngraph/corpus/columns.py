@@ -5,22 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from syngraph.corpus.column_names import LABEL_NAMES, TEXT_NAMES, name_key
+from syngraph.corpus.labels import as_flag
 from syngraph.corpus.table import Table, cell_text
 from syngraph.errors import InputError
 from syngraph.wording import listed, suggestion
 
 _SAMPLE_ROWS = 2_000
-_INDEX_NAME = re.compile(r"|id|idx|index|row|unnamed:\d+")
+_INDEX_NAME = re.compile(r"|id|idx|index|row|unnamed:\d+|indexlevel\d+")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Positions in a table's rows."""
+    """Positions in a table's rows. Several label columns each say if their name applies."""
 
     text: tuple[int, ...]
-    label: int | None
+    label: tuple[int, ...]
     group: int | None
 
 
@@ -28,21 +29,21 @@ def choose_columns(
     table: Table,
     *,
     text: Sequence[str],
-    label: str | None,
+    label: Sequence[str],
     group: str | None,
     labelled: bool,
 ) -> Columns:
     """Take the named columns, and find the others where only one reading is possible."""
     texts = tuple(_named(table, name) for name in text)
-    label_at = None if label is None else _named(table, label)
+    labels = tuple(dict.fromkeys(_named(table, name) for name in label))
     group_at = None if group is None else _named(table, group)
-    if label_at in texts:
-        raise InputError(f"{table.name}: {label!r} cannot be both the text and the label.")
+    if both := [table.columns[index] for index in labels if index in texts]:
+        raise InputError(f"{table.name}: {both[0]!r} cannot be both the text and the label.")
     if not texts:
-        texts = (_find_text(table, _others(table, label_at, group_at)),)
-    if labelled and label_at is None:
-        label_at = _find_label(table, _others(table, *texts, group_at))
-    return Columns(texts, label_at, group_at)
+        texts = (_find_text(table, _others(table, *labels, group_at)),)
+    if labelled and not labels:
+        labels = _find_labels(table, _others(table, *texts, group_at))
+    return Columns(texts, labels, group_at)
 
 
 def has_column(table: Table, name: str) -> bool:
@@ -89,11 +90,17 @@ def _find_text(table: Table, among: list[int]) -> int:
     return _only(table, sorted({*usual, *rivals}) or lettered, "text")
 
 
-def _find_label(table: Table, among: list[int]) -> int:
+def _find_labels(table: Table, among: list[int]) -> tuple[int, ...]:
     named = _called(table, among, {"label", "labels"}) or _called(table, among, LABEL_NAMES)
     if table.trees is not None and not named:
         raise InputError(f"{table.name} has no labels. Give each row a comment: # label = NAME")
-    return _only(table, named or [i for i in among if not _is_bookkeeping(table, i)], "label")
+    others = [index for index in among if not _is_bookkeeping(table, index)]
+    flags = [i for i in others if all(as_flag(value) is not None for value in _values(table, i))]
+    # Among many such columns, one may be called "rating" or "tag" by chance.
+    by_chance = len(flags) > 3 and not _called(table, named, {"label", "labels", "target", "y"})
+    if len(flags) > 1 and flags == others and (not named or by_chance):
+        return tuple(flags)
+    return (_only(table, named or others, "label"),)
 
 
 def _only(table: Table, candidates: list[int], role: str) -> int:
@@ -101,10 +108,10 @@ def _only(table: Table, candidates: list[int], role: str) -> int:
         return candidates[0]
     if candidates:
         names = listed(table.columns[index] for index in candidates)
-        several = ", or repeat it to join several" if role == "text" else ""
+        several = "to join several" if role == "text" else "for columns of 0s and 1s"
         raise InputError(
             f"{table.name}: the {role} could be in any of the columns {names}. "
-            f"Name one with --{role}-column{several}."
+            f"Name one with --{role}-column, or repeat it {several}."
         )
     raise InputError(
         f"{table.name} has no {role} column. Read as {table.format}, it has only "

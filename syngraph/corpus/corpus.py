@@ -7,6 +7,7 @@ from pathlib import Path
 
 from syngraph.corpus.example import Example, is_blank
 from syngraph.corpus.labels import common_spellings, respelled
+from syngraph.corpus.raw_file import plain_name
 from syngraph.corpus.reading import ReadOptions, read_file
 from syngraph.errors import InputError
 from syngraph.wording import counted, listed
@@ -17,6 +18,7 @@ SPLITS = ("train", "val", "test")
 SPLIT_BY_NAME = {name: name for name in SPLITS} | dict.fromkeys(
     ("dev", "valid", "validation"), "val"
 )
+_ONLY_SHARD = "-00000-of-00001"  # As a file from Hugging Face is named.
 
 
 @dataclass(frozen=True)
@@ -28,23 +30,20 @@ class Corpus:
 
 
 def split_files(data: Path) -> dict[str, Path]:
-    """The file of each split. A lone file is the training split."""
+    """The file, or the folder of labels' folders, of each split. A lone one is for training."""
     if not data.is_dir():
         return {"train": data}
     found: dict[str, list[Path]] = {split: [] for split in SPLITS}
     for path in sorted(data.iterdir()):
-        split = SPLIT_BY_NAME.get(Path(path.name.lower().removesuffix(".gz")).stem)
-        if split and path.is_file():
+        split = SPLIT_BY_NAME.get(plain_name(path.name).stem.removesuffix(_ONLY_SHARD))
+        # A folder that holds texts and no folders is a label, whatever its name.
+        if split and (path.is_file() or any(map(Path.is_dir, path.glob("[!.]*")))):
             found[split].append(path)
     for split, paths in found.items():
         if len(paths) > 1:
             names = listed(path.name for path in paths)
             raise InputError(f"{data} has several files for the {split} split: {names}. Keep one.")
-    if not any(found.values()):
-        raise InputError(
-            f"{data} has no file named train, val or test, such as train.csv. Name a file instead."
-        )
-    return {split: paths[0] for split, paths in found.items() if paths}
+    return {split: paths[0] for split, paths in found.items() if paths} or {"train": data}
 
 
 def read_corpus(
@@ -63,15 +62,16 @@ def read_corpus(
     for split in sorted(files, key=SPLITS.index):
         source = read_file(files[split], options, labelled=True, remembered=remembered)
         examples = usable(source.examples, source.table.name)
+        if len(source.label_columns) > 1 and not all(e.labels for e in source.examples):
+            log.warning("To learn when no label applies, add a column such as 'none' for that.")
         if not exact:
             labels = (label for example in examples for label in example.labels)
             spellings = common_spellings(labels, known_labels)
             examples = [replace(e, labels=respelled(e.labels, spellings)) for e in examples]
             known_labels = list(dict.fromkeys([*known_labels, *spellings.values()]))
         splits[split] = examples
-        remembered = remembered or replace(
-            options, text_columns=source.text_columns, label_column=source.label_column
-        )
+        found = replace(options, text_columns=source.text_columns)
+        remembered = remembered or found.with_label_columns(source.label_columns)
     return Corpus(splits, remembered or options)
 
 

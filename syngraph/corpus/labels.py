@@ -13,6 +13,15 @@ log = logging.getLogger(__name__)
 
 _ITEM = r""""([^"\\]*)"|'([^'\\]*)'|(\d+)"""
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?\s*\]")
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no", "n", ""), False),
+}
+
+
+def as_flag(cell: str) -> bool | None:
+    """Whether a cell says that its column's label applies, if it says anything of the kind."""
+    return _FLAGS.get(cell.strip().lower())
 
 
 def split_labels(cell: Cell, separator: str) -> tuple[str, ...]:

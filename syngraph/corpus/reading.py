@@ -1,25 +1,32 @@
 """The one reader that serves every command: a file in, examples out."""
 
 import logging
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from syngraph.corpus.columns import Columns, choose_columns, has_column
 from syngraph.corpus.example import Example, encodable, is_blank
 from syngraph.corpus.formats.detect import read_table
-from syngraph.corpus.labels import split_labels
+from syngraph.corpus.labels import as_flag, split_labels
 from syngraph.corpus.table import Table, cell_text
-from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
+from syngraph.limits import check_label_count, check_text
 from syngraph.wording import counted, listed
 
 log = logging.getLogger(__name__)
 
+_MOJIBAKE = re.compile("Ã[¡-¿]|â€[™œ“”]")  # UTF-8, read as Windows-1252.
+
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user says about a file. Whatever is left out is found from the file."""
+    """What the user says about a file. Whatever is left out is found from the file.
+
+    ``flag_columns`` take the place of ``label_column``: one of 0s and 1s for each label.
+    """
 
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
@@ -27,6 +34,17 @@ class ReadOptions:
     label_separator: str | None = None
     exact_labels: bool = False
     encoding: str | None = None
+    sheet: str | None = None
+    flag_columns: tuple[str, ...] = ()
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return self.flag_columns or (() if self.label_column is None else (self.label_column,))
+
+    def with_label_columns(self, names: Sequence[str]) -> Self:
+        if len(names) > 1:
+            return replace(self, label_column=None, flag_columns=tuple(names))
+        return replace(self, label_column=next(iter(names), None), flag_columns=())
 
 
 @dataclass(frozen=True)
@@ -36,13 +54,13 @@ class Source:
     table: Table
     examples: list[Example]
     text_columns: tuple[str, ...]
-    label_column: str | None
+    label_columns: tuple[str, ...]
 
 
 def read_file(
     path: Path, options: ReadOptions, *, labelled: bool, remembered: ReadOptions | None = None
 ) -> Source:
-    """Read a file, and say in a line what it holds.
+    """Read a file or a folder of texts, and say in a line what it holds.
 
     Args:
         labelled: Whether it must have a label column.
@@ -50,16 +68,21 @@ def read_file(
             out, as far as this file has the same columns.
     """
     remembered = remembered or ReadOptions()
-    names = [*options.text_columns, options.label_column, options.group_column]
-    names += [*remembered.text_columns, remembered.label_column]
-    file = TextFile(path, options.encoding)
-    table = read_table(file, expected_columns=list(filter(None, names)), labelled=labelled)
+    names = [*options.text_columns, *options.label_columns, options.group_column]
+    names += [*remembered.text_columns, *remembered.label_columns]
+    table = read_table(
+        path,
+        encoding=options.encoding,
+        sheet=options.sheet,
+        expected_columns=list(filter(None, names)),
+        labelled=labelled,
+    )
     if not table.rows and (labelled or not table.columns):
         raise InputError(f"{table.name} has no rows.")
 
-    label, group = options.label_column, options.group_column
-    if labelled and not label and _has_named(table, [remembered.label_column]):
-        label = remembered.label_column
+    label, group = options.label_columns, options.group_column
+    if labelled and not label and _has_named(table, remembered.label_columns):
+        label = remembered.label_columns
     if group and group == remembered.group_column and not has_column(table, group):
         group = None  # Only the training file is split, so only it needs its groups.
     text = options.text_columns
@@ -72,9 +95,12 @@ def read_file(
         table,
         [_example(table, index, columns, separator) for index in range(len(table.rows))],
         tuple(table.columns[index] for index in columns.text),
-        None if columns.label is None else table.columns[columns.label],
+        tuple(table.columns[index] for index in columns.label),
     )
-    log.info("%s", _summary(source))
+    labels = dict.fromkeys(label for example in source.examples for label in example.labels)
+    check_label_count(labels, table.name)
+    log.info("%s", _summary(source, len(labels)))
+    _note_mojibake(source)
     if len(remembered.text_columns) > max(1, len(source.text_columns)):
         log.warning("The model learned from the columns %s.", listed(remembered.text_columns))
     return source
@@ -84,7 +110,7 @@ def source_of_texts(texts: Sequence[str]) -> Source:
     """Texts that came from no file, as if from one with a single column."""
     examples = [Example(row, encodable(text)) for row, text in enumerate(texts, start=1)]
     table = Table("the texts", "plain lines", ("text",), [(e.text,) for e in examples])
-    return Source(table, examples, ("text",), None)
+    return Source(table, examples, ("text",), ())
 
 
 def _has_named(table: Table, names: Sequence[str | None]) -> bool:
@@ -97,20 +123,49 @@ def _example(table: Table, index: int, columns: Columns, separator: str) -> Exam
     parts = [cell_text(row[column]) for column in columns.text]
     # A blank line between the columns makes each start a new sentence.
     text = parts[0] if len(parts) == 1 else "\n\n".join(p for p in parts if not is_blank(p))
-    labels = () if columns.label is None else split_labels(row[columns.label], separator)
+    check_text(text, f"{table.name}, row {index + 1}")
+    if len(columns.label) > 1:
+        labels = _flagged(table, index, columns.label)
+    else:
+        labels = split_labels(row[columns.label[0]], separator) if columns.label else ()
     group = None if columns.group is None else cell_text(row[columns.group]).strip() or None
     tree = table.trees[index] if table.trees and columns.text == (0,) else None
     return Example(index + 1, text, labels, group, tree)
 
 
-def _summary(source: Source) -> str:
+def _flagged(table: Table, index: int, columns: Sequence[int]) -> tuple[str, ...]:
+    labels = []
+    for column in columns:
+        name, cell = table.columns[column], cell_text(table.rows[index][column])
+        if (flag := as_flag(cell)) is None:
+            raise InputError(
+                f"{table.name}, row {index + 1}: {name!r} has {listed([cell])}. With several "
+                "label columns, each holds 0 or 1. Mend the cell, or name one --label-column."
+            )
+        labels += [name] * flag
+    return split_labels(tuple(labels), "")
+
+
+def _summary(source: Source, labels: int) -> str:
     table = source.table
     facts = [
         table.format,
         counted(len(table.rows), "row"),
         f"text in {listed(source.text_columns)}",
     ]
-    if source.label_column is not None:
-        labels = {label for example in source.examples for label in example.labels}
-        facts.append(f"{counted(len(labels), 'label')} in {source.label_column!r}")
+    if source.label_columns:
+        form = " as 0s and 1s" if len(source.label_columns) > 1 else ""
+        facts.append(f"{counted(labels, 'label')}{form} in {listed(source.label_columns)}")
     return f"{table.name}: {', '.join(facts)}."
+
+
+def _note_mojibake(source: Source) -> None:
+    """Only noted: the damage is in the file, and a text may be about it."""
+    if rows := [example.row for example in source.examples if _MOJIBAKE.search(example.text)]:
+        log.warning(
+            "%s: the accents of %s look garbled, as in 'cafÃ©' (row %s). "
+            "The file was probably opened in a wrong encoding, and saved again.",
+            source.table.name,
+            counted(len(rows), "text"),
+            listed(rows, 3),
+        )

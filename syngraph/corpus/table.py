@@ -1,11 +1,25 @@
 """What every file format is read into."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from syngraph.tree import Tree
 
 Cell = str | tuple[str, ...]
 """Text as it was written, or a list of it. Only an empty cell is missing."""
+
+Row = tuple[Cell, ...]
+
+
+class Typed(str):
+    """A number, truth value or date as text, which can go back into a spreadsheet as it came."""
+
+    value: object
+
+    def __new__(cls, text: str, value: object = None) -> Self:
+        cell = super().__new__(cls, text)
+        cell.value = value
+        return cell
 
 
 @dataclass(frozen=True)
@@ -22,7 +36,7 @@ class Table:
     name: str
     format: str
     columns: tuple[str, ...]
-    rows: list[tuple[Cell, ...]]
+    rows: list[Row]
     trees: list[Tree] | None = None
 
 

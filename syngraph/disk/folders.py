@@ -26,6 +26,8 @@ class FolderFormat(Generic[Content]):
         version: The newest format version that this code reads, and the one it writes.
         files: Patterns for the files that it needs, which the manifest vouches for.
         extras: Files that syngraph writes there too, which a user may change or delete.
+        progress: A file in a subfolder of its own, with which an unfinished folder is worth
+            keeping.
     """
 
     noun: str
@@ -34,14 +36,16 @@ class FolderFormat(Generic[Content]):
     version: int
     files: tuple[str, ...]
     extras: tuple[str, ...] = ()
+    progress: str | None = None
 
     def found_in(self, folder: Path) -> bool:
         return (folder / self.manifest).is_file()
 
     def foreign_files(self, folder: Path) -> list[str]:
         """The names in ``folder`` that syngraph did not put there."""
-        files = (pattern.partition("/")[0] for pattern in self.files)
-        known = (self.manifest, *files, *self.extras, *_LEFT_BY_FILE_MANAGERS)
+        ours = (self.manifest, *self.files, *self.extras, *filter(None, [self.progress]))
+        names = [pattern.partition("/")[0] for pattern in ours]
+        known = (*names, *(f"{name}.*.partial" for name in names), *_LEFT_BY_FILE_MANAGERS)
         return sorted(path.name for path in folder.iterdir() if not any(map(path.match, known)))
 
     def write_manifest(self, folder: Path, content: Content) -> None:

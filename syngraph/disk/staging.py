@@ -1,47 +1,76 @@
 """Writing so that a result appears whole or not at all, and replaces nothing by accident."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from syngraph.disk.folders import FolderFormat
+from syngraph.disk.room import require_room, writing
 from syngraph.errors import InputError
 from syngraph.wording import listed
+
+_LEAST_ROOM = 1 << 18
 
 
 @contextmanager
 def staged_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Iterator[Path]:
-    """Give an empty ``OUT.partial``, which becomes ``out`` if the block ends well.
+    """Give ``OUT.partial``, which becomes ``out`` if the block ends well.
 
+    It is empty but for any progress of an earlier run, which goes only when ``out`` is whole.
     All that could refuse ``out`` is checked on entry, so enter before long work.
     """
     out = out.resolve()
     if Path.cwd().is_relative_to(out):
         raise InputError(f"{out} is, or holds, the current folder. Name a new folder.")
     partial, replaced = _sibling(out, ".partial"), _sibling(out, ".partial.old")
-    out.parent.mkdir(parents=True, exist_ok=True)
+    _check_writable(out)
     with _exclusive(out):
         if replaced.is_dir() and not out.exists():  # Killed between the two renames below.
             replaced.rename(out)
         _check_replaceable(out, kind, overwrite=overwrite)
         _remove(replaced, kind)
-        _remove(partial, kind)
-        partial.mkdir()
+        if partial.exists():
+            _check_ours(partial, kind)
+        partial.mkdir(exist_ok=True)
+        _keep_only_progress(partial, kind)
         try:
-            yield partial
+            require_room(partial, _LEAST_ROOM, kind.noun)
+            with writing(partial):
+                yield partial
+                for path in filter(Path.is_file, partial.rglob("*")):
+                    _flush(path)
         except BaseException:
-            shutil.rmtree(partial, ignore_errors=True)
+            with suppress(OSError):
+                _keep_only_progress(partial, kind)
+                partial.rmdir()
             raise
         _check_replaceable(out, kind, overwrite=overwrite)
         if out.exists():
             out.rename(replaced)
         partial.rename(out)
-        _remove(replaced, kind)
+        _clear_up(out, kind)
+
+
+def is_finished(out: Path, kind: FolderFormat[Any]) -> bool:
+    """Whether ``out`` is whole, and no run to replace it was cut short."""
+    out = out.resolve()
+    if _sibling(out, ".partial").exists() or not kind.found_in(out):
+        return False
+    with suppress(OSError), _exclusive(out):  # The last run may have been killed at its very end.
+        _clear_up(out, kind)
+    return True
+
+
+def has_progress(out: Path, kind: FolderFormat[Any]) -> bool:
+    partial = _sibling(out.resolve(), ".partial")
+    return kind.progress is not None and (partial / kind.progress).exists()
 
 
 @contextmanager
@@ -50,17 +79,55 @@ def staged_file(out: Path) -> Iterator[Path]:
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file.")
     if out.exists() and not out.is_file():  # A pipe or a device cannot be replaced.
-        yield out
+        with writing(out):
+            yield out
         return
     out = out.resolve()
     partial = _sibling(out, f".{secrets.token_hex(4)}.partial")
-    out.parent.mkdir(parents=True, exist_ok=True)
+    _check_writable(out)
     try:
-        partial.touch()
-        yield partial
+        with writing(out):
+            require_room(out.parent, 1, "the file")
+            partial.touch()
+            yield partial
+            _flush(partial)
         partial.replace(out)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _check_writable(out: Path) -> None:
+    """Makes the folder that will hold ``out``."""
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        cause = "A file has this name" if out.parent.is_file() else error.strerror
+        raise OSError(error.errno, f"Cannot write here: {cause}", str(out.parent)) from None
+
+
+def _flush(path: Path) -> None:
+    """Or after a power cut, a file could have its new name and not its content."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _keep_only_progress(partial: Path, kind: FolderFormat[Any]) -> None:
+    progress = partial / kind.progress if kind.progress else None
+    for path in sorted(partial.rglob("*"), reverse=True):  # A folder's content comes before it.
+        if path.is_dir() and not path.is_symlink():
+            with suppress(OSError):  # It holds the progress.
+                path.rmdir()
+        elif path != progress:
+            path.unlink()
+
+
+def _clear_up(out: Path, kind: FolderFormat[Any]) -> None:
+    if kind.progress is not None:
+        with suppress(OSError):
+            (out / kind.progress).unlink(missing_ok=True)
+            (out / kind.progress).parent.rmdir()
+    _remove(_sibling(out, ".partial.old"), kind)
 
 
 def _sibling(path: Path, suffix: str) -> Path:

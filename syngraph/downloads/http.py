@@ -1,10 +1,10 @@
 """One careful download: with a timeout, a progress bar and a checksum."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ import requests
 from filelock import FileLock
 
 from syngraph.disk.digests import file_digest
+from syngraph.disk.room import require_room, writing
 from syngraph.errors import DownloadError
 from syngraph.progress import progress_bar
 
@@ -34,6 +35,7 @@ def fetch_file(url: str, path: Path, **checksums: Sequence[str | None]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with _response(url) as response, path.open("wb") as file:
         size = int(response.headers.get("Content-Length", 0)) or None
+        require_room(path.parent, size or 0, path.name)
         with progress_bar(f"Downloading {path.name}", size, in_bytes=True) as advance:
             for chunk in response.iter_content(1 << 18):
                 advance(file.write(chunk))
@@ -54,12 +56,24 @@ def fetch_once(target: Path, what: str, fetch: Callable[[Path], Path], *, remedy
     with FileLock(target.with_name(f".{target.name}.lock")):
         if not target.exists():  # Another run may have fetched it while this one waited.
             log.info("Downloading %s to %s.", what, target)
-            with TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:
-                try:
-                    fetch(Path(scratch)).replace(target)
-                except DownloadError as error:
-                    raise DownloadError(f"Could not download {what}: {error}. {remedy}") from None
+            try:
+                with _scratch_folder(target) as scratch, writing(target):
+                    fetch(scratch).replace(target)
+            except DownloadError as error:
+                raise DownloadError(f"Could not download {what}: {error}. {remedy}") from None
     return target
+
+
+@contextmanager
+def _scratch_folder(target: Path) -> Iterator[Path]:
+    """Always of the same name, so that the next run clears what a killed one left."""
+    scratch = target.with_name(f".download-{target.name}")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager

@@ -35,6 +35,9 @@ class Features(Protocol):
     def rate_factors(self) -> dict[nn.Parameter, float]:
         """The share of the learning rate for each parameter that takes less than all."""
 
+    def fingerprint(self) -> str:
+        """A hash of what they are before training."""
+
 
 def resolve_features(config: Config) -> Config:
     """``config`` without ``auto`` for its source. What is missing is refused, or fetched."""

@@ -106,6 +106,9 @@ class EncoderStates(nn.Module):
         top, decay = self.settings.rate_factor, self.settings.layer_decay
         return {p: top * decay**depth for p, depth in self.transformer.depths().items()}
 
+    def fingerprint(self) -> str:
+        return self.transformer.fingerprint()
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         self.transformer.train(mode and self.settings.finetune)  # Frozen, it has no dropout.

@@ -18,7 +18,7 @@ from syngraph.batching import sorted_batches
 from syngraph.disk.cache import cache_folder
 from syngraph.disk.staging import staged_file
 from syngraph.progress import progress_bar
-from syngraph.wording import counted
+from syngraph.wording import counted, megabytes
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class StateCache:
         lengths = list(map(len, texts))
         size = sum(lengths) * self._piece_bytes
         self._make_room(size, in_use)
-        log.info("Encoding %s into %s of cache.", counted(len(texts), "text"), _megabytes(size))
+        log.info("Encoding %s into %s of cache.", counted(len(texts), "text"), megabytes(size))
         pieces = _SHARD_BYTES // self._piece_bytes
         places: dict[bytes, Place] = {}
         with progress_bar("Encoding", sum(lengths)) as advance:
@@ -134,18 +134,14 @@ class StateCache:
         excess = size + sum(stat.st_size for stat in files.values()) - MAX_BYTES
         unused = sorted(files.keys() - in_use, key=lambda path: files[path].st_mtime)
         if excess > sum(files[path].st_size for path in unused):
-            raise OSError(f"they would take it past its cap of {_megabytes(MAX_BYTES)}")
+            raise OSError(f"they would take it past its cap of {megabytes(MAX_BYTES)}")
         for path in unused:
             if excess > 0:
                 path.unlink(missing_ok=True)
                 excess -= files[path].st_size
         if size + _SPARE_DISK_BYTES > shutil.disk_usage(self.folder).free:
-            raise OSError(f"{_megabytes(size)} more would nearly fill the disk")
+            raise OSError(f"{megabytes(size)} more would nearly fill the disk")
 
 
 def _key(ids: Tensor) -> bytes:
     return hashlib.sha256(ids.numpy().tobytes()).digest()[:16]
-
-
-def _megabytes(size: int) -> str:
-    return f"{-(-size >> 20):,} MB"

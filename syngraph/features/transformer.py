@@ -106,10 +106,14 @@ class Transformer(nn.Module):
 
 def _load_model(folder: Path) -> transformers.PreTrainedModel:
     config = AutoConfig.from_pretrained(folder, **_OFFLINE_AND_INERT)
+    # transformers would download and run the kernels that a config.json names in these.
+    config._attn_implementation = config._experts_implementation = None
+    if getattr(config, "quantization_config", None):
+        raise ValueError("it is quantised. Take the model that it was made from.")
     # Of a T5, this takes the encoder alone.
     known = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
     model, report = (AutoModelForTextEncoding if known else AutoModel).from_pretrained(
-        folder, dtype=torch.float32, output_loading_info=True, **_OFFLINE_AND_INERT
+        folder, config=config, dtype=torch.float32, output_loading_info=True, **_OFFLINE_AND_INERT
     )
     if hasattr(model, "decoder"):
         raise ValueError(f"{config.model_type} is an encoder and a decoder in one.")

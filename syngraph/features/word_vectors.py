@@ -1,5 +1,6 @@
 """Word vectors as a model's features."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 import torch
@@ -8,6 +9,7 @@ from torch.nn.functional import embedding, pad
 from torch_geometric.data import Batch
 
 from syngraph.config import VectorFeatures
+from syngraph.disk.digests import json_digest
 from syngraph.nn.states import States
 from syngraph.tree import Tree
 
@@ -67,6 +69,10 @@ class WordVectors(nn.Module):
 
     def rate_factors(self) -> dict[nn.Parameter, float]:
         return {}
+
+    def fingerprint(self) -> str:
+        table = hashlib.sha256(self.table.cpu().numpy().data)
+        return json_digest([self.rows, table.hexdigest()])
 
     def vectors(self, tree: Tree) -> Tensor:
         """``(words, width)``, outside training."""

@@ -20,6 +20,8 @@ from syngraph.training.settling import before_parsing
 
 log = logging.getLogger(__name__)
 
+_OPTIONS = {"text_columns": "--text-column", "flag_columns": "--label-column"}
+
 
 def training_corpus(
     data: Path,
@@ -34,8 +36,10 @@ def training_corpus(
     The files in ``extra`` add splits to ``data``, or take their place.
     """
     for path in extra.values():
-        if path.is_dir():
-            raise InputError(f"{path} is a folder, and --val and --test each take a file.")
+        if PREPARED.found_in(path) or split_files(path) != {"train": path}:
+            raise InputError(
+                f"{path} is a folder of splits, and --val and --test each take a file."
+            )
     config = before_parsing(config)
     if not PREPARED.found_in(data):
         files = split_files(data) | dict(extra)
@@ -70,7 +74,7 @@ def refuse_other_reading(data: Path, asked: ReadOptions, stored: ReadOptions) ->
     """Prepared data has been read already, so such an option would silently do nothing."""
     for name, value in asdict(asked).items():
         if value and value != getattr(stored, name):
-            option = "--text-column" if name == "text_columns" else f"--{name.replace('_', '-')}"
+            option = _OPTIONS.get(name, f"--{name.replace('_', '-')}")
             raise InputError(f"{data} is prepared data. Give {option} to syngraph preprocess.")
 
 

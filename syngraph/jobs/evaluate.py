@@ -27,10 +27,11 @@ def evaluate(
     """``split`` chooses among the splits of a folder, and is ``test`` by default."""
     info = predictor.model.info
     if not PREPARED.found_in(data):
-        if split and not data.is_dir():
-            raise InputError(f"--split chooses within a folder, and {data} is one file.")
         files = split_files(data)
-        path = files[_chosen(split, files, data)] if data.is_dir() else data
+        is_whole = files == {"train": data}
+        if split and is_whole:
+            raise InputError(f"--split chooses within a folder of splits, and {data} is none.")
+        path = data if is_whole else files[_chosen(split, files, data)]
         raw = read_corpus(
             {"test": path}, reading, remembered=info.reading, known_labels=info.labels
         )

@@ -9,6 +9,7 @@ from syngraph.config import Parsing
 from syngraph.corpus.corpus import Corpus, read_corpus, split_files
 from syngraph.corpus.reading import ReadOptions
 from syngraph.disk.digests import json_digest
+from syngraph.disk.room import require_room
 from syngraph.disk.staging import staged_folder
 from syngraph.errors import InputError
 from syngraph.graphs.prepared import PREPARED, PreparedInfo, write_prepared
@@ -16,6 +17,8 @@ from syngraph.parsing.corpora import note_cut_texts, parse_examples, parser_for
 from syngraph.parsing.parser import ParsedWith
 
 log = logging.getLogger(__name__)
+
+_LEAST_BYTES_A_WORD = 32
 
 
 def preprocess(
@@ -39,6 +42,9 @@ def preprocess(
             return existing
 
     with staged_folder(out, PREPARED, overwrite=overwrite) as folder:
+        texts = (example.text for rows in corpus.splits.values() for example in rows)
+        words = sum(min(text.count(" "), settings.max_words) for text in texts)
+        require_room(folder, words * _LEAST_BYTES_A_WORD, "the trees")
         splits = {
             name: parse_examples(examples, parser, settings, workers=workers)
             for name, examples in corpus.splits.items()

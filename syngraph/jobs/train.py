@@ -1,23 +1,27 @@
 """From data to a model folder."""
 
-from collections.abc import Mapping, Sized
+import logging
+from collections.abc import Iterator, Mapping, Sized
+from contextlib import contextmanager
 from pathlib import Path
 
 from syngraph.assembly import NO_MODULES
 from syngraph.config import Config
 from syngraph.corpus.reading import ReadOptions
-from syngraph.disk.staging import staged_file, staged_folder
+from syngraph.disk.staging import has_progress, is_finished, staged_file, staged_folder
 from syngraph.explain.explainer import Explainer
 from syngraph.jobs.data import training_corpus
 from syngraph.jobs.evaluate import evaluate_parsed
 from syngraph.metrics import Evaluation
 from syngraph.report import Report
 from syngraph.runtime import Runtime
-from syngraph.trained.model import TrainedModel
+from syngraph.trained.model import ModelInfo
 from syngraph.trained.predictor import Predictor
 from syngraph.trained.store import CARD, MODEL, REPORT, write_model
 from syngraph.training.fit import fit
 from syngraph.wording import counted
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -30,14 +34,25 @@ def train(
     reading: ReadOptions,
     extra: Mapping[str, Path],
     overwrite: bool = False,
+    resume: bool = False,
     report: bool = True,
     quote_texts: bool = True,
-) -> tuple[TrainedModel, Evaluation | None]:
-    """Train and save. Only then score the test rows, if there are any, and describe the model."""
+) -> tuple[ModelInfo, Evaluation | None]:
+    """Train and save. Only then score the test rows, if there are any, and describe the model.
+
+    An interrupted run goes on, unless ``overwrite`` alone asks for a new one.
+    """
     NO_MODULES.check(config)
-    with staged_folder(out, MODEL, overwrite=overwrite) as folder:
+    if resume and not overwrite and is_finished(out, MODEL):
+        info = MODEL.read_manifest(out)
+        log.info("%s is finished, so there is nothing to resume. --overwrite trains anew.", out)
+        return info, None
+
+    replacing = overwrite or resume  # The run that was cut short had leave to.
+    with _offering_to_resume(out), staged_folder(out, MODEL, overwrite=replacing) as folder:
         corpus, config = training_corpus(data, extra, reading, config, workers=runtime.workers)
-        model, val = fit(corpus, config, runtime, preset=preset, history_folder=folder)
+        resume = resume or not overwrite
+        model, val = fit(corpus, config, runtime, preset=preset, folder=folder, resume=resume)
         write_model(folder, model)
 
     predictor, test = Predictor(model, runtime), corpus.splits.get("test")
@@ -48,7 +63,17 @@ def train(
     _write(out / CARD, about.card(beside_page=report))
     if report:
         _write(out / REPORT, about.page())
-    return model, assessment.evaluation if test and assessment else None
+    return model.info, assessment.evaluation if test and assessment else None
+
+
+@contextmanager
+def _offering_to_resume(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, OSError):
+        if has_progress(out, MODEL):
+            log.warning("The last checkpoint is kept. Add --resume to go on from there.")
+        raise
 
 
 def _basis(test: Sized | None, val: Sized) -> str:

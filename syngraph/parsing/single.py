@@ -5,6 +5,7 @@ from functools import lru_cache
 from syngraph.config import Config, Keep
 from syngraph.corpus.example import encodable
 from syngraph.errors import InputError
+from syngraph.limits import check_text
 from syngraph.parsing.choice import open_parser
 from syngraph.parsing.parser import Parser
 from syngraph.parsing.texts import parse_texts
@@ -28,6 +29,7 @@ def parse(
     """
     if not isinstance(text, str):
         raise InputError(f"parse takes one string, not a {type(text).__name__}.")
+    check_text(text, "parse")
     limit = Config().changed({"parsing.max_words": max_words, "parsing.keep": keep}).parsing
     opened = _open_once(parser, lang) if isinstance(parser, str) else open_parser(parser, lang)
     [tree] = parse_texts([encodable(text)], opened, limit, workers=1, cached=False)

@@ -1,5 +1,6 @@
 """The one path from strings to trees: cut, look up, and parse the rest in batches."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 
 import joblib
@@ -11,6 +12,9 @@ from syngraph.parsing.passages import excerpt
 from syngraph.parsing.tree_cache import TreeCache
 from syngraph.progress import progress_bar
 from syngraph.tree import Tree
+from syngraph.wording import counted
+
+log = logging.getLogger(__name__)
 
 _BATCH_CHARACTERS = 12_000
 _ROUND_CHARACTERS = 1_200_000  # Bounds memory, however many texts there are.
@@ -30,11 +34,13 @@ def parse_texts(
     if parser.name == WORDS_ONLY:  # Quicker than the cache, and than starting a worker.
         workers, cached = 1, False
     cache = TreeCache(parser) if cached else None
+    known = 0
     with progress_bar("Parsing", len(texts)) as advance:
         for chunk in _chunks(texts, _ROUND_CHARACTERS):
             excerpts = [excerpt(text, limit) for text in chunk]
             wanted = dict.fromkeys(passage.text for e in excerpts for passage in e.passages)
             trees = cache.find(wanted) if cache else {}
+            known += sum(all(p.text in trees for p in e.passages) for e in excerpts if e.passages)
             batches = list(
                 _chunks((text for text in wanted if text not in trees), _BATCH_CHARACTERS)
             )
@@ -51,6 +57,9 @@ def parse_texts(
 
             for each in excerpts:
                 yield cut_tree(each.tree([trees[passage.text] for passage in each.passages]), limit)
+    if known:
+        new = counted(len(texts) - known, "new text")
+        log.info("Parsed %s, and found the other %s in the cache.", new, f"{known:,}")
 
 
 def _parse(batches: list[list[str]], parser: Parser, workers: int) -> Iterator[list[Tree]]:

@@ -66,7 +66,11 @@ class TreeCache:
             yield
         except (OSError, sqlite3.Error, zlib.error) as error:
             if not self._failed:
-                log.warning("Going on without the cache %s: %s.", self.path, error)
+                log.warning(
+                    "Going on without the cache %s: %s. syngraph clear-cache starts a new one.",
+                    self.path,
+                    error,
+                )
             self._failed = True
 
 

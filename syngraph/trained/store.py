@@ -18,6 +18,7 @@ from syngraph.model import Network
 from syngraph.trained.model import Epoch, ModelInfo, TrainedModel
 
 REPORT, CARD = "report.html", "README.md"
+CHECKPOINT = "checkpoint/run.safetensors"
 _HISTORY, _WEIGHTS = "history.jsonl", "weights.safetensors"
 _VOCABULARY, _ENCODER = "vocabulary.json", "encoder"
 
@@ -27,7 +28,8 @@ MODEL = FolderFormat(
     content=ModelInfo,
     version=1,
     files=(_WEIGHTS, _VOCABULARY, f"{_ENCODER}/*"),
-    extras=(_HISTORY, REPORT, CARD, f"{REPORT}.*.partial", f"{CARD}.*.partial"),
+    extras=(_HISTORY, REPORT, CARD),
+    progress=CHECKPOINT,
 )
 
 

@@ -1,7 +1,6 @@
 """Setting a model up for its data, and training it."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,21 +12,21 @@ from syngraph.corpus.example import ParsedExample
 from syngraph.corpus.splits import hold_out
 from syngraph.cutting import cut_tree
 from syngraph.disk.digests import json_digest
+from syngraph.errors import TrainingError
 from syngraph.features.choice import build_features, resolve_features
 from syngraph.graphs.encoding import edge_relations, relation_names
 from syngraph.parsing.corpora import ParsedCorpus
 from syngraph.parsing.parser import WORDS_ONLY
 from syngraph.runtime import Runtime, library_versions, seeded
-from syngraph.trained.model import Epoch, ModelInfo, TrainedModel
-from syngraph.trained.store import write_history
-from syngraph.training.loop import planned_epochs, run_epochs
+from syngraph.trained.model import ModelInfo, TrainedModel
+from syngraph.training.checkpoint import Checkpoint
+from syngraph.training.loop import run_epochs
 from syngraph.training.settling import for_labels
 from syngraph.wording import counted
 
 log = logging.getLogger(__name__)
 
 _FEWEST_TO_SPLIT, _FEWEST_TO_VALIDATE = 100, 20
-_MOST_LINES = 20
 
 Rows = list[ParsedExample]
 
@@ -39,21 +38,23 @@ def fit(
     *,
     preset: str,
     own: OwnModules = NO_MODULES,
-    history_folder: Path | None = None,
+    folder: Path | None = None,
+    resume: bool = False,
 ) -> tuple[TrainedModel, Rows]:
     """Train on the ``train`` split, and give the model with the rows that it was validated on.
 
-    The ``test`` split is never read.
+    The ``test`` split is never read. Checkpoints go into ``folder``, and ``resume`` goes on
+    from one that is there.
     """
     with seeded(config.training.seed, runtime.device):
         model, train, val = set_up(corpus, config, preset=preset, own=own)
-        settings = model.info.settings.training
-        every = math.ceil(planned_epochs(settings, len(train), validated=bool(val)) / _MOST_LINES)
-        for epoch in run_epochs(model, train, val, runtime):
-            if epoch.epoch % every == 0:
-                log.info("%s", _summary(epoch, settings.metric))
-            if history_folder is not None:
-                write_history(history_folder, model.history)
+        checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
+        try:
+            run_epochs(model, train, val, runtime, checkpoint)
+        except TrainingError:
+            if checkpoint:  # It could only lead to the same end.
+                checkpoint.discard()
+            raise
     return model, val
 
 
@@ -128,8 +129,3 @@ def _set_aside(rows: Rows, settings: Training) -> tuple[Rows, Rows]:
 
 def _digest(examples: Sequence[ParsedExample]) -> str:
     return json_digest([e.text, e.labels, e.tree.heads, e.tree.relations] for e in examples)
-
-
-def _summary(epoch: Epoch, metric: str) -> str:
-    score = "" if epoch.val_score is None else f", validation {metric} {epoch.val_score:.1%}"
-    return f"Epoch {epoch.epoch}: loss {epoch.loss:.4f}{score} ({epoch.train_seconds:.1f} s)"

@@ -1,8 +1,9 @@
 """The one training loop."""
 
+import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice
 
 import torch
@@ -14,12 +15,17 @@ from syngraph.corpus.example import ParsedExample
 from syngraph.errors import TrainingError
 from syngraph.graphs.loading import graph_lengths, graph_loader
 from syngraph.metrics import by_metric
-from syngraph.model import Network
 from syngraph.progress import progress_bar
 from syngraph.runtime import Runtime, keep_freed_memory
 from syngraph.trained.model import Epoch, TrainedModel
+from syngraph.training.checkpoint import Checkpoint, Run, Tally
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.skew import row_weights
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 120.0
+_MOST_LINES = 20
 
 # BERT-base keeps over a megabyte a piece for the backward pass.
 _TUNED_PIECES_ON_CPU = 768
@@ -30,8 +36,9 @@ def run_epochs(
     train: Sequence[ParsedExample],
     val: Sequence[ParsedExample],
     runtime: Runtime,
-) -> Iterator[Epoch]:
-    """Train, yielding each epoch. At the end the model has the weights of its best one."""
+    checkpoint: Checkpoint | None = None,
+) -> None:
+    """Train, and leave the model with the weights of its best epoch."""
     info, settings = model.info, model.info.settings.training
     keep_freed_memory()
     network = model.network.to(runtime.device)
@@ -39,41 +46,34 @@ def run_epochs(
         graphs = model.graphs([example.tree for example in (*train, *val)], cached=True)
     graphs, val_graphs = labelled(graphs[: len(train)], train, model), graphs[len(train) :]
     epochs = planned_epochs(settings, len(train), validated=bool(val))
-    optimizer = Optimizer(network, settings, steps=epochs * _steps_an_epoch(settings, len(train)))
+    steps = _steps_an_epoch(settings, len(train))
+    run = Run(model, Optimizer(network, settings, steps=epochs * steps), runtime.device)
+    if checkpoint:
+        checkpoint.restore(run)
 
-    best_weights: dict[str, torch.Tensor] = {}
-    best_score, steps, stale_epochs = -math.inf, 0, 0
-    for number in range(1, epochs + 1):
-        epoch = train_epoch(network, optimizer, graphs, info.settings, runtime, number)
-        if val:
-            scores = model.scores(model.raw_scores(val_graphs, runtime))
-            predicted = [model.chosen_labels(row, info.settings.labels.threshold) for row in scores]
-            epoch.val_score = by_metric(settings.metric, [e.labels for e in val], predicted)
-        score = epoch.val_score or 0.0
-        steps += epoch.steps
-        stale_epochs = 0 if score > best_score else stale_epochs + 1
-        if score >= best_score:  # A few rows tie often, and the later epoch has learned more.
-            best_score, info.best_epoch, info.val_score = score, number, epoch.val_score
-            best_weights.clear()  # Or a large encoder would be in memory three times.
-            best_weights = {name: w.clone() for name, w in network.trained_state().items()}
-        info.epochs = number
-        model.history.append(epoch)
-        yield epoch
-        if val and steps >= settings.min_steps and stale_epochs >= settings.patience:
-            break
-    network.load_state_dict(best_weights, strict=False)
+    while len(model.history) < epochs and not _has_stalled(model.history, settings):
+        run.tally = train_steps(run, graphs, runtime, seconds=CHECKPOINT_SECONDS)
+        if run.tally.steps == steps:
+            score = _validation_score(model, val_graphs, val, runtime) if val else None
+            _end_epoch(run, rows=len(train), val_score=score)
+        if checkpoint:
+            checkpoint.save(run)
+        if not run.tally.steps and len(model.history) % math.ceil(epochs / _MOST_LINES) == 0:
+            log.info("%s", _summary(model.history[-1], settings.metric))
+
+    best = _best(model.history)
+    info.epochs, info.best_epoch, info.val_score = len(model.history), best.epoch, best.val_score
+    network.load_state_dict(run.best_weights, strict=False)
     network.eval()
 
 
-def train_epoch(
-    network: Network,
-    optimizer: Optimizer,
-    graphs: Sequence[Data],
-    config: Config,
-    runtime: Runtime,
-    number: int,
-) -> Epoch:
-    started = time.perf_counter()
+def train_steps(
+    run: Run, graphs: Sequence[Data], runtime: Runtime, *, seconds: float = math.inf
+) -> Tally:
+    """Go on with the epoch under way, until it ends or ``seconds`` have passed."""
+    started, done = time.perf_counter(), run.tally.steps
+    network, config = run.model.network.train(), run.model.info.settings
+    number = len(run.model.history) + 1
     steps = shuffled_steps(
         graph_lengths(graphs),
         texts=config.training.batch_size,
@@ -81,29 +81,70 @@ def train_epoch(
         seed=config.training.seed,
         epoch=number,
     )
-    batches = iter(graph_loader(graphs, list(chain(*steps))))
-    network.train()
-    total = torch.zeros((), device=runtime.device)
+    batches = iter(graph_loader(graphs, list(chain(*steps[done:]))))
+    total = torch.tensor(run.tally.loss, device=runtime.device)
     with progress_bar(f"Epoch {number}", len(steps)) as advance:
-        for step in steps:
+        advance(done)
+        for step in steps[done:]:
             for batch in islice(batches, len(step)):
                 batch = batch.to(runtime.device)
                 with runtime.autocast(training=True):
                     loss = (network.loss(batch) * batch.weight).sum()
                 (loss / sum(map(len, step))).backward()
                 total += loss.detach()
-            optimizer.update()
+            run.optimizer.update()
+            done += 1
             advance(1)
-    mean_loss = total.item() / len(graphs)
-    if not (math.isfinite(mean_loss) and all(p.isfinite().all() for p in optimizer.parameters)):
+            if time.perf_counter() - started > seconds:
+                break
+    if not all(tensor.isfinite().all() for tensor in (total, *run.optimizer.parameters)):
         raise TrainingError(
             f"The loss stopped being a number in epoch {number}, so nothing was saved. "
             "Lower training.learning_rate, or pass --precision fp32."
         )
-    seconds = time.perf_counter() - started
-    return Epoch(
-        epoch=number, steps=len(steps), loss=mean_loss, val_score=None, train_seconds=seconds
+    spent = run.tally.seconds + time.perf_counter() - started
+    return Tally(steps=done, loss=total.item(), seconds=spent)
+
+
+def _validation_score(
+    model: TrainedModel, graphs: Sequence[Data], rows: Sequence[ParsedExample], runtime: Runtime
+) -> float:
+    config, scores = model.info.settings, model.scores(model.raw_scores(graphs, runtime))
+    predicted = [model.chosen_labels(row, config.labels.threshold) for row in scores]
+    return by_metric(config.training.metric, [example.labels for example in rows], predicted)
+
+
+def _end_epoch(run: Run, *, rows: int, val_score: float | None) -> None:
+    history, tally = run.model.history, run.tally
+    epoch = Epoch(
+        epoch=len(history) + 1,
+        steps=tally.steps,
+        loss=tally.loss / rows,
+        val_score=val_score,
+        train_seconds=tally.seconds,
     )
+    history.append(epoch)
+    run.tally = Tally()
+    if _best(history) is epoch:
+        run.best_weights.clear()  # Or a large encoder would be in memory three times.
+        run.best_weights = {k: w.clone() for k, w in run.model.network.trained_state().items()}
+
+
+def _best(history: Sequence[Epoch]) -> Epoch:
+    """A few rows tie often, and the later epoch has learned more."""
+    return max(reversed(history), key=lambda epoch: epoch.val_score or 0)
+
+
+def _has_stalled(history: Sequence[Epoch], settings: Training) -> bool:
+    scores = [epoch.val_score for epoch in history if epoch.val_score is not None]
+    if not scores or sum(epoch.steps for epoch in history) < settings.min_steps:
+        return False
+    return len(scores) - 1 - scores.index(max(scores)) >= settings.patience
+
+
+def _summary(epoch: Epoch, metric: str) -> str:
+    score = "" if epoch.val_score is None else f", validation {metric} {epoch.val_score:.1%}"
+    return f"Epoch {epoch.epoch}: loss {epoch.loss:.4f}{score} ({epoch.train_seconds:.1f} s)"
 
 
 def labelled(

@@ -1,9 +1,10 @@
 """AdamW, and how its learning rate varies with the layer and the step."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from syngraph.config import Training
 from syngraph.model import Network
@@ -14,7 +15,7 @@ class Optimizer:
 
     def __init__(self, network: Network, settings: Training, *, steps: int) -> None:
         self.parameters = [p for p in network.parameters() if p.requires_grad]
-        self.clip = settings.clip
+        self._settings, self._steps = settings, steps
         factors = network.features.rate_factors()
         groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         for parameter in self.parameters:
@@ -27,16 +28,33 @@ class Optimizer:
             ],
             fused=True,
         )
-        self.schedule = torch.optim.lr_scheduler.LambdaLR(
-            self.adam, lambda step: rate_share(step, steps, settings)
-        )
+        self._full_rates = [rate for rate, _ in groups]
+        self._go_to(0)
 
     def update(self) -> None:
-        if self.clip:
-            nn.utils.clip_grad_norm_(self.parameters, self.clip)
+        if self._settings.clip:
+            nn.utils.clip_grad_norm_(self.parameters, self._settings.clip)
         self.adam.step()
         self.adam.zero_grad()
-        self.schedule.step()
+        self._go_to(self._step + 1)
+
+    def state(self) -> dict[str, Tensor]:
+        by_parameter = self.adam.state_dict()["state"].items()
+        return {f"{at}.{name}": value for at, own in by_parameter for name, value in own.items()}
+
+    def restore(self, state: Mapping[str, Tensor], *, step: int) -> None:
+        """To the :meth:`state` that it had after ``step`` updates."""
+        by_parameter: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, value in state.items():
+            at, _, name = key.partition(".")
+            by_parameter[int(at)][name] = value
+        self.adam.load_state_dict(self.adam.state_dict() | {"state": by_parameter})
+        self._go_to(step)
+
+    def _go_to(self, step: int) -> None:
+        self._step = step
+        for group, rate in zip(self.adam.param_groups, self._full_rates, strict=True):
+            group["lr"] = rate * rate_share(step, self._steps, self._settings)
 
 
 def rate_share(step: int, steps: int, settings: Training) -> float:

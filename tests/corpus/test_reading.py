@@ -157,7 +157,7 @@ def test_other_legacy_encodings(read, encoding, text):
         ('{"text": "a", "label": "b"}\n{"text": "a"\n{"text": "c"}', "line 2: .* not valid JSON"),
         ('{"text": "a", "label": "b"}\n[1]', "row 2: expected an object"),
         ("text,label\ncafé crème,a\n".encode() + b"caf\xe9,b\n", "line 3: this is not utf-8"),
-        (b"PK\x03\x04 and so on", "spreadsheet"),
+        (b"PK\x03\x04 and so on", "damaged zip"),
         (gzip.compress(table().encode())[:-20], "damaged gzip"),
     ],
 )

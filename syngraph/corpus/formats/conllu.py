@@ -15,6 +15,7 @@ from conllu.parser import DEFAULT_FIELDS, parse_line, parse_pair_value
 from syngraph.corpus.table import Cell, Table
 from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
+from syngraph.limits import check_expansion
 from syngraph.tree import Tree, Word
 
 
@@ -32,6 +33,7 @@ def read_conllu(file: TextFile) -> Table:
     trees = [_tree(document) for document in documents]
     comments = [_comments(document) for document in documents]
     keys = tuple(dict.fromkeys(key for found in comments for key in found))
+    check_expansion(file.name, file.stored, cells=len(trees) * len(keys))
     rows = [
         (tree.text, *(found.get(key, "") for key in keys))
         for tree, found in zip(trees, comments, strict=True)

@@ -2,19 +2,27 @@
 
 import csv
 import logging
+import re
 from collections.abc import Collection
 from itertools import dropwhile, islice
 
 from syngraph.corpus.column_names import name_key
-from syngraph.corpus.formats.layout import Layout, find_layout, looks_like_a_name, usual_names
+from syngraph.corpus.formats.headers import (
+    SAMPLE_ROWS,
+    headed_table,
+    headless_table,
+    looks_like_a_name,
+    usual_names,
+)
+from syngraph.corpus.formats.layout import Layout, find_layout
 from syngraph.corpus.formats.quoting import read_rows
-from syngraph.corpus.table import Cell, Table
+from syngraph.corpus.table import Row, Table
 from syngraph.corpus.text_file import TextFile
-from syngraph.wording import counted, listed
+from syngraph.limits import check_expansion
 
 log = logging.getLogger(__name__)
 
-_SAMPLE_LINES = 2_000
+_RULE = re.compile(r"[\s:]*--[-\s:]*")  # Under the header of a Markdown table.
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _FORMATS = {",": "CSV", "\t": "TSV"}
 
@@ -24,7 +32,7 @@ def read_delimited(
 ) -> Table | None:
     """The file's table, or ``None`` if it is only lines of text."""
     csv.field_size_limit(2**31 - 1)  # The default refuses a cell over 131,072 characters.
-    sample = list(islice(file.lines(), _SAMPLE_LINES))
+    sample = list(islice(file.lines(), SAMPLE_ROWS))
     layout = find_layout(sample, expected_columns)
     first = next(filter(str.strip, file.lines())).strip().strip('"')
     if not (layout and layout.named) and _names_a_column(first, file.suffix, expected_columns):
@@ -56,25 +64,18 @@ def _is_surely_a_table(layout: Layout, suffix: str) -> bool:
 
 
 def _table(file: TextFile, layout: Layout) -> Table:
+    lines = max(map(file.text.count, "\r\n"))
+    check_expansion(file.name, file.stored, cells=lines * layout.width)
     rows = read_rows(file, layout)
     name = _FORMATS.get(layout.delimiter, f"CSV with {layout.delimiter!r}")
+    if layout.delimiter == "|" and len(rows) > 1 and _RULE.fullmatch("".join(map(str, rows[1]))):
+        rows = [tuple(str(cell).strip() for cell in row) for row in (rows[0], *rows[2:])]
     if not layout.has_header:
-        return Table(file.name, name, tuple(map(str, range(1, layout.width + 1))), rows)
-    header = rows[0]
-    columns = tuple(str(name).strip() for name in header)
-    if layout.titles:
-        log.info("%s: skipped %s above the header.", file.name, counted(layout.titles, "row"))
-    if not layout.named:
-        log.warning(
-            "%s: took %s for the header. If that is a row of data, add a header above it.",
-            file.name,
-            listed(columns),
-        )
-    # Files that were joined repeat their header.
-    return Table(file.name, name, columns, [row for row in rows if row != header])
+        return headless_table(file.name, name, rows)
+    return headed_table(file.name, name, rows, titles=layout.titles, named=layout.named)
 
 
-def _one_column(file: TextFile) -> list[tuple[Cell, ...]]:
+def _one_column(file: TextFile) -> list[Row]:
     """With nothing to separate, a comma is the text's own, and so is a quote left open."""
     try:
         texts = [",".join(row) for row in csv.reader(file.lines(), strict=True) if row]

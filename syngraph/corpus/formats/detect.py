@@ -1,37 +1,71 @@
 """Which format a file has. Its content decides, because extensions mislead."""
 
+import logging
 import re
 from collections.abc import Collection
 from itertools import islice
+from pathlib import Path
 
 from syngraph.corpus.formats.conllu import read_conllu
 from syngraph.corpus.formats.delimited import read_delimited
-from syngraph.corpus.formats.json_lines import read_json_lines
+from syngraph.corpus.formats.json_tables import NotJson, read_json
 from syngraph.corpus.formats.lines import LABEL_PREFIX, read_fasttext, read_plain_lines
+from syngraph.corpus.formats.text_folder import read_text_folder
+from syngraph.corpus.formats.workbook import read_workbook
+from syngraph.corpus.raw_file import STANDARD_INPUT, ZIP_SIGNATURE, read_raw
 from syngraph.corpus.table import Table
 from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
 
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
+log = logging.getLogger(__name__)
+
+_WORKBOOK_SIGNATURES = (ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
+_PARQUET_SIGNATURE = re.compile(rb"PAR1[\x00-\x1f]")
+_OBJECT = re.compile(r"""\s*(\[\s*)?\{\s*("[^"]*"|'[^']*')\s*:""")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype html|html|table)\b", re.IGNORECASE)
 _CONLLU_WORD = re.compile(r"\d+(-\d+|\.\d+)?(\t[^\t]*){5}\t(-?\d+|_)(\t[^\t]*){3}")
 _FASTTEXT_LABEL = re.compile(rf"(^|\s){LABEL_PREFIX}\S")
 
 
-def read_table(file: TextFile, *, expected_columns: Collection[str], labelled: bool) -> Table:
-    """Read a file of any format.
+def read_table(
+    path: Path,
+    *,
+    encoding: str | None,
+    sheet: str | None,
+    expected_columns: Collection[str],
+    labelled: bool,
+) -> Table:
+    """Read a file of any format, or a folder of texts.
 
     Args:
         expected_columns: Names that mark a header, besides the usual ones.
         labelled: Whether labels are needed. If not, a file may be plain lines of text.
     """
+    if path != STANDARD_INPUT and path.is_dir():
+        return read_text_folder(path, encoding, labelled=labelled)
+    raw = read_raw(path)
+    if raw.data.startswith(_WORKBOOK_SIGNATURES):
+        return read_workbook(raw, sheet, expected_columns)
+    if sheet is not None:
+        log.warning("%s is no workbook, so --sheet does not apply to it.", raw.name)
+    if _PARQUET_SIGNATURE.match(raw.data):
+        from syngraph.corpus.formats.parquet import read_parquet  # pyarrow is slow to import.
+
+        return read_parquet(raw)
+    return _read_text(TextFile(raw, encoding), expected_columns, labelled)
+
+
+def _read_text(file: TextFile, expected_columns: Collection[str], labelled: bool) -> Table:
     start = [line.rstrip("\r\n") for line in islice(filter(str.strip, file.lines()), 50)]
     if not start:
         if labelled:
             raise InputError(f"{file.name} is empty.")
         return read_plain_lines(file)
-    if _is_json(start, file.suffix):
-        return read_json_lines(file)
+    if _MARKUP.match(start[0]) and file.suffix != ".txt":  # Many a web export named .xls is.
+        raise InputError(f"{file.name} is a web page or XML. Save its table as xlsx or CSV.")
+    if table := _as_json(file, start, expected_columns):
+        return table
     if _is_conllu(start, file.suffix):
         return read_conllu(file)
     if _is_fasttext(start):
@@ -40,9 +74,18 @@ def read_table(file: TextFile, *, expected_columns: Collection[str], labelled: b
     return table or read_plain_lines(file)
 
 
-def _is_json(lines: list[str], suffix: str) -> bool:
-    start = "".join(line[:200] for line in lines if not line.startswith(("#", "//")))
-    return bool(_JSON.match(start)) or (suffix in _JSON_SUFFIXES and start.startswith(("[", "{")))
+def _as_json(file: TextFile, lines: list[str], expected_columns: Collection[str]) -> Table | None:
+    """An object is surely meant as JSON. A bracket may start prose, as in "[sic] it was"."""
+    start = "".join(line[:200] for line in lines if not line.startswith(("#", "//"))).lstrip()
+    meant = _OBJECT.match(start) or (file.suffix in _JSON_SUFFIXES and start[:1] in ("[", "{"))
+    if not meant and not start.startswith("["):
+        return None
+    try:
+        return read_json(file, expected_columns)
+    except NotJson:
+        if meant:
+            raise
+        return None
 
 
 def _is_conllu(lines: list[str], suffix: str) -> bool:

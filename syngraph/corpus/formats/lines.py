@@ -2,7 +2,7 @@
 
 import re
 
-from syngraph.corpus.table import Cell, Table
+from syngraph.corpus.table import Row, Table
 from syngraph.corpus.text_file import TextFile
 
 LABEL_PREFIX = "__label__"
@@ -11,13 +11,13 @@ _LABEL = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S+)\s*")
 
 def read_plain_lines(file: TextFile) -> Table:
     """Blank lines are rows too, so that the output lines up with the input."""
-    rows: list[tuple[Cell, ...]] = [(line.rstrip("\r\n"),) for line in file.lines()]
+    rows: list[Row] = [(line.rstrip("\r\n"),) for line in file.lines()]
     return Table(file.name, "plain lines", ("text",), rows)
 
 
 def read_fasttext(file: TextFile) -> Table:
     """Each word that starts with ``__label__`` is a label, wherever it stands in the line."""
-    rows: list[tuple[Cell, ...]] = [
+    rows: list[Row] = [
         (_LABEL.sub("", line).strip(), tuple(_LABEL.findall(line)))
         for line in file.lines()
         if line.strip()

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from syngraph.corpus.formats.layout import Layout
-from syngraph.corpus.table import Cell
+from syngraph.corpus.table import Row
 from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
 
@@ -16,7 +16,7 @@ RowsByLine = dict[int, tuple[str, ...]]
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
 
 
-def read_rows(file: TextFile, layout: Layout) -> list[tuple[Cell, ...]]:
+def read_rows(file: TextFile, layout: Layout) -> list[Row]:
     """Try each way of quoting, and report the usual one's error if none reads every row."""
     try:
         rows = _rows(file.name, file.lines(), layout, skipinitialspace=layout.spaced)

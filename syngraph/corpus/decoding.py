@@ -1,0 +1,105 @@
+"""Bytes to text, in whichever encoding they are."""
+
+import codecs
+import re
+
+import charset_normalizer
+
+from syngraph.corpus.raw_file import ZIP_SIGNATURE, RawFile
+from syngraph.errors import InputError
+
+# UTF-32 comes first: its little-endian mark starts with UTF-16's.
+_BYTE_ORDER_MARKS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+    (codecs.BOM_UTF8,): "utf-8",
+}
+_NOT_TEXT = {
+    ZIP_SIGNATURE: "an Office document",
+    b"\xd0\xcf\x11\xe0": "an Office document",
+    b"%PDF-": "a PDF",
+    b"{\\rtf": "rich text",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"SQLite format": "a database",
+    b"ARROW1\x00": "an Arrow file",
+    b"\x80\x04\x95": "a pickle",
+    b"\x80\x05\x95": "a pickle",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"\x1f\x8b": "compressed twice",
+}
+# Where Mac Roman has lower-case accents, Windows-1252 has capitals and signs, or nothing.
+_MAC_ACCENT = re.compile(rb"[a-z](?:[\x87-\x89\x8b\x98\x9f\xd5][a-z]|[\x8d-\x90\x9d])")
+_WESTERN = "àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ‘’‚“”„«»–—…•·€£¥¢©®™°±×½¼¾¿¡ºª´§\xa0\xad"
+# What spreadsheets save in. Given every codec, the detector picks exotic ones for short files.
+_LEGACY_ENCODINGS = [
+    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)),
+    "gb18030",
+    "mac_roman",
+]
+
+
+def decode(file: RawFile, encoding: str | None) -> tuple[str, str | None]:
+    """The text, and the name of its encoding if that had to be guessed."""
+    data = file.data
+    for signature, kind in _NOT_TEXT.items():
+        if data.startswith(signature):
+            raise InputError(f"{file.name} is {kind}, not plain text. Save it as text or CSV.")
+    if data[257:263] == b"ustar\x00" or data[257:265] == b"ustar  \x00":
+        raise InputError(f"{file.name} is a tar archive. Unpack it, and name the file or folder.")
+
+    known = encoding or _unicode_encoding(data)
+    if (encoding := known or _legacy_encoding(data)) is None:
+        raise InputError(f"{file.name} is not text in a known encoding. Pass --encoding.")
+    try:
+        return data.decode(encoding).lstrip("\ufeff"), None if known else encoding
+    except LookupError:
+        raise InputError(f"There is no text encoding named {encoding!r}.") from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"{file.name}, line {line}: this is not {encoding}, unlike the lines before it. "
+            "Mend the line, or pass --encoding."
+        ) from None
+
+
+def _legacy_encoding(data: bytes) -> str | None:
+    unusual = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    western = [name for name in ("cp1252", "mac_roman") if _reads_as_western(unusual, name)]
+    if "mac_roman" in western and 4 * len(_MAC_ACCENT.findall(unusual)) > _non_ascii(unusual):
+        return "mac_roman"
+    return "cp1252" if "cp1252" in western else _detect(unusual)
+
+
+def _non_ascii(data: bytes) -> int:
+    return len(data) - len(data.decode("ascii", "ignore"))
+
+
+def _unicode_encoding(data: bytes) -> str | None:
+    for marks, encoding in _BYTE_ORDER_MARKS.items():
+        if data.startswith(marks):
+            return encoding
+    # Without its mark, UTF-16 shows as zeros on one side: commas and line breaks have them.
+    start = data[:4096]
+    even, odd = start[0::2].count(0), start[1::2].count(0)
+    if abs(even - odd) > max(2, len(start) / 20):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    # UTF-8 with a few bad bytes is still UTF-8: any other reading would garble all the rest.
+    text = data.decode("utf-8", "ignore")
+    bad_bytes = len(data) - len(text.encode())
+    good_characters = len(text) - len(text.encode("ascii", "ignore"))
+    return "utf-8" if good_characters >= bad_bytes else None
+
+
+def _reads_as_western(data: bytes, encoding: str) -> bool:
+    """Whether it gives only the letters and signs of the languages of Western Europe."""
+    text = data.decode(encoding, "replace")
+    unusual = [character for character in text.lower() if not character.isascii()]
+    western = sum(character in _WESTERN for character in unusual)
+    return "\ufffd" not in text and western >= 0.95 * len(unusual) and len(unusual) < len(text) / 3
+
+
+def _detect(data: bytes) -> str | None:
+    best = charset_normalizer.from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()
+    return best.encoding if best else None

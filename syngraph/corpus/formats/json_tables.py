@@ -1,0 +1,128 @@
+"""JSON Lines, and a table as one JSON value in any of the shapes that pandas writes."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from syngraph.corpus.formats.headers import grid_table, known, usual_names
+from syngraph.corpus.formats.values import as_cell, record_table
+from syngraph.corpus.table import Table, Typed
+from syngraph.corpus.text_file import TextFile
+from syngraph.errors import InputError
+from syngraph.limits import JSON_DEPTH, check_expansion
+from syngraph.wording import listed
+
+# Space, the commas of an array that has lost its brackets, and comment lines.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]|(?:#|//)[^\r\n]*)*+")
+
+# Numbers stay as written. pandas writes a column of integers with a gap as 5.0, which is 5.
+_DECODER = json.JSONDecoder(
+    parse_int=lambda written: Typed(written, int(written) if len(written) < 20 else written),
+    parse_float=lambda written: Typed(re.sub(r"\.0+$", "", written), float(written)),
+    parse_constant=lambda _: None,
+    strict=False,
+)
+
+
+class NotJson(InputError):
+    """It may be prose that only starts as JSON would."""
+
+
+def read_json(file: TextFile, expected_columns: Collection[str]) -> Table:
+    values = list(_values(file))
+    rows = [row for value in values for row in _rows_in_line(value)]
+    if len(values) == 1:
+        rows = _rows_in_document(values[0], file.name, usual_names(expected_columns))
+    form = "JSON" if len(values) == 1 and rows != values else "JSON Lines"
+
+    if rows and not any(isinstance(row, dict) for row in rows):
+        lists = [row if isinstance(row, list) else [row] for row in rows]
+        width = max(map(len, lists))
+        check_expansion(file.name, file.stored, cells=len(lists) * width)
+        grid = [(*map(as_cell, row), *[""] * (width - len(row))) for row in lists]
+        if width <= 1:  # Only texts, of which a blank one is a row like any other.
+            return Table(file.name, form, ("text",), [row or ("",) for row in grid])
+        return grid_table(file.name, form, grid, expected_columns)
+    for number, row in enumerate(rows, start=1):
+        if not isinstance(row, dict):
+            raise InputError(
+                f"{file.name}, row {number}: expected an object such as "
+                '{"text": "...", "label": "..."}.'
+            )
+    return record_table(file.name, form, rows, stored=file.stored)
+
+
+def _values(file: TextFile) -> Iterator[Any]:
+    text, position = file.text, 0
+    while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
+        try:
+            value, position = _DECODER.raw_decode(text, gap.end())
+            _check_depth(value)
+        except (json.JSONDecodeError, RecursionError) as error:
+            line = text.count("\n", 0, gap.end()) + 1
+            place = f"{file.name}, line {line}: the value that starts here"
+            if isinstance(error, RecursionError):
+                raise InputError(f"{place} is nested over {JSON_DEPTH} deep. Flatten it.") from None
+            raise NotJson(f"{place} is not valid JSON ({error}).") from None
+        yield value
+
+
+def _check_depth(value: object, depth: int = 1) -> None:
+    if isinstance(value, dict | list):
+        if depth > JSON_DEPTH:
+            raise RecursionError
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_depth(inner, depth + 1)
+
+
+def _rows_in_line(value: Any) -> list[Any]:
+    return value if _is_list_of(dict, value) else [value]
+
+
+def _rows_in_document(value: Any, name: str, names: frozenset[str]) -> list[Any]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    keys, inner = list(value), list(value.values())
+    if isinstance(value.get("columns"), list) and _is_list_of(list, value.get("data")):
+        return _zipped(list(map(str, value["columns"])), value["data"], name)  # orient="split"
+    if _is_list_of(dict, inner):
+        return inner if _is_by_row(value, names) else _by_column(value)
+    wrapped = [key for key in keys if _is_list_of(dict, value[key])]
+    if wrapped and not known(keys, frozenset({"text"})):  # As in {"data": [...]}.
+        if len(wrapped) > 1:
+            raise InputError(f"{name} holds several tables: {listed(wrapped)}. Save each alone.")
+        return list(value[wrapped[0]])
+    if _is_list_of(list, inner):
+        if len(set(map(len, inner))) > 1:
+            raise InputError(f"{name}: the columns {listed(keys)} differ in length. Even them out.")
+        return _zipped(keys, list(zip(*inner, strict=True)), name)
+    return [value]
+
+
+def _is_by_row(table: dict[str, dict[str, Any]], names: frozenset[str]) -> bool:
+    """pandas keys a table by column and then by row, or the other way round."""
+
+    def like_columns(keys: list[str]) -> tuple[int, bool, int]:
+        return known(keys, names), not all(map(str.isdigit, keys)), -len(keys)
+
+    return like_columns(list(next(iter(table.values())))) > like_columns(list(table))
+
+
+def _by_column(table: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = {}
+    for column, cells in table.items():
+        for index, cell in cells.items():
+            rows.setdefault(index, {})[column] = cell
+    return list(rows.values())
+
+
+def _zipped(columns: list[str], rows: list[Any], name: str) -> list[dict[str, Any]]:
+    for number, row in enumerate(rows, start=1):
+        if len(row) != len(columns):
+            raise InputError(f"{name}, row {number}: it has {len(row)} cells, not {len(columns)}.")
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _is_list_of(kind: type, value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, kind) for v in value)

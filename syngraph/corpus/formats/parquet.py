@@ -1,0 +1,74 @@
+"""Parquet."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import compute, parquet
+
+from syngraph.corpus.formats.values import Record, record_table
+from syngraph.corpus.raw_file import RawFile
+from syngraph.corpus.table import Table
+from syngraph.errors import InputError
+from syngraph.limits import check_expansion
+
+
+def read_parquet(file: RawFile) -> Table:
+    try:
+        return record_table(file.name, "Parquet", _records(file), stored=file.stored)
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError, RecursionError) as error:
+        cause = str(error).partition("\n")[0].rstrip(". ")
+        raise InputError(
+            f"{file.name} is a damaged Parquet file: {cause}. Copy it again."
+        ) from None
+
+
+def _records(file: RawFile) -> Iterator[Record]:
+    about = parquet.read_metadata(pa.BufferReader(file.data))
+    groups = list(map(about.row_group, range(about.num_row_groups)))
+    chunks = [group.column(at) for group in groups for at in range(about.num_columns)]
+    size, cells = sum(c.total_uncompressed_size for c in chunks), sum(c.num_values for c in chunks)
+    check_expansion(file.name, file.stored, size=size, cells=max(cells, about.num_rows))
+
+    # A string that many rows repeat is stored once. It stays so until its copies are counted.
+    columns = [about.schema.column(at).path for at in range(about.num_columns)]
+    reader = parquet.ParquetFile(pa.BufferReader(file.data), read_dictionary=columns)
+    table = reader.read(use_threads=False)
+    table.validate(full=True)
+    size = sum(_spelled_out_size(chunk) for column in table.columns for chunk in column.chunks)
+    check_expansion(file.name, file.stored, size=size)
+
+    names = _class_names(reader.schema_arrow.metadata or {})
+    for batch in table.to_batches(max_chunksize=4_096):
+        for record in batch.to_pylist():
+            yield record | {key: _named(record[key], names[key]) for key in names.keys() & record}
+
+
+def _spelled_out_size(array: Any) -> int:
+    if pa.types.is_struct(array.type):
+        return sum(map(_spelled_out_size, array.flatten()))
+    if pa.types.is_nested(array.type):
+        return _spelled_out_size(array.values)
+    if pa.types.is_dictionary(array.type):
+        lengths = compute.binary_length(array.dictionary).take(array.indices)
+        return int(compute.sum(lengths).as_py() or 0)
+    return int(array.nbytes)
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
+    """Hugging Face's ``datasets`` stores a label as a number, and keeps the names beside it."""
+    try:
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        kinds = {name: kind.get("feature", kind) for name, kind in features.items()}
+        return {name: list(kind["names"]) for name, kind in kinds.items() if "names" in kind}
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return {}
+
+
+def _named(value: object, names: list[str]) -> object:
+    if isinstance(value, list):
+        return [_named(each, names) for each in value]
+    return names[value] if isinstance(value, int) and 0 <= value < len(names) else None  # -1: none.

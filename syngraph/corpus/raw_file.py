@@ -1,0 +1,110 @@
+"""A file's bytes, out of any compression."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import struct
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from syngraph.errors import InputError
+from syngraph.limits import check_expansion
+from syngraph.wording import listed
+
+STANDARD_INPUT = Path("-")
+ZIP_SIGNATURE = b"PK\x03\x04"
+
+_COMPRESSED_SUFFIX = re.compile(r"(?<=.)\.(gz|bz2|xz|zip)$")
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ\x00", lzma.open),
+}
+_DAMAGE = (OSError, EOFError, ValueError, OverflowError, BadZipFile, struct.error, zlib.error)
+_OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
+_LITTER = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class RawFile:
+    """``stored`` is how many bytes it has on disk, which bounds how far it may expand."""
+
+    name: str
+    suffix: str
+    data: bytes
+    stored: int
+
+    @contextmanager
+    def archive(self) -> Iterator[ZipFile]:
+        """The file as a zip archive, once its parts are known to be sound and not too large."""
+        with self._unpacking("zip"), ZipFile(io.BytesIO(self.data)) as archive:
+            check_expansion(self.name, self.stored, size=sum(p.file_size for p in archive.filelist))
+            self._measure(map(archive.open, archive.filelist))  # The sizes above are only claims.
+            yield archive
+
+    def unpacked(self) -> "RawFile":
+        for kind, (signature, open_) in _COMPRESSIONS.items():
+            if re.match(signature, self.data):
+                with self._unpacking(kind):
+                    self._measure([open_(io.BytesIO(self.data))])
+                    return replace(self, data=open_(io.BytesIO(self.data)).read())
+        if not self.data.startswith(ZIP_SIGNATURE):
+            return self
+        with self.archive() as archive:
+            if _OFFICE_PARTS & set(archive.namelist()):
+                return self
+            names = [n for n in archive.namelist() if n[-1:] != "/" and not is_litter(PurePath(n))]
+            if len(names) != 1:
+                raise InputError(
+                    f"{self.name} is a zip archive of {listed(names, 4) or 'nothing'}. "
+                    "Unpack it, and name the file or the folder."
+                )
+            return replace(self, suffix=plain_name(names[0]).suffix, data=archive.read(names[0]))
+
+    def _measure(self, streams: Iterable[Any]) -> None:
+        """Without keeping what they hold, so that a refusal costs no memory."""
+        size = 0
+        for stream in streams:
+            while chunk := stream.read(1 << 20):
+                size += len(chunk)
+                check_expansion(self.name, self.stored, size=size)
+
+    @contextmanager
+    def _unpacking(self, kind: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (*_DAMAGE, lzma.LZMAError):
+            raise InputError(f"{self.name} is a damaged {kind} file. Copy it again.") from None
+        except RuntimeError:  # Which NotImplementedError is too.
+            raise InputError(
+                f"{self.name} has a password, or an unusual compression. Unpack it first."
+            ) from None
+
+
+def read_raw(path: Path) -> RawFile:
+    name = "standard input" if path == STANDARD_INPUT else str(path)
+    try:
+        data = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+    return RawFile(name, plain_name(path.name).suffix, data, len(data)).unpacked()
+
+
+def plain_name(name: str) -> PurePath:
+    """In lower case, and without the ending of a compression."""
+    return PurePath(_COMPRESSED_SUFFIX.sub("", name.lower()))
+
+
+def is_litter(path: PurePath) -> bool:
+    """Whether a file is hidden, or one that a file manager or Office leaves about."""
+    return any(map(_LITTER.fullmatch, path.parts))

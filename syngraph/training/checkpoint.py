@@ -1,0 +1,175 @@
+"""Where a run stands, on disk, so that it can go on as if it had never stopped."""
+
+import json
+import logging
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from syngraph.disk.room import require_room
+from syngraph.disk.staging import staged_file
+from syngraph.errors import InputError
+from syngraph.runtime import random_states, set_random_states
+from syngraph.trained.model import Epoch, TrainedModel
+from syngraph.trained.store import CHECKPOINT, write_history
+from syngraph.training.optimizer import Optimizer
+
+log = logging.getLogger(__name__)
+
+_VERSION = 1
+_AFRESH = "To start afresh, pass --overwrite and not --resume."
+
+
+class Tally(BaseModel):
+    """What has been done of the epoch under way. ``loss`` is a sum over its texts so far."""
+
+    steps: int = 0
+    loss: float = 0.0
+    seconds: float = 0.0
+
+
+@dataclass
+class Run:
+    """All that training changes."""
+
+    model: TrainedModel
+    optimizer: Optimizer
+    device: torch.device
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+
+    @property
+    def steps(self) -> int:
+        return sum(epoch.steps for epoch in self.model.history) + self.tally.steps
+
+
+class _Identity(BaseModel):
+    """All that must be as it was, for the rest of a run to match its start."""
+
+    settings: dict[str, object]
+    parser: str
+    rows: int
+    data_hash: str
+    features: str
+
+
+class _Record(BaseModel):
+    version: int
+    identity: _Identity
+    history: list[Epoch]
+    tally: Tally
+
+
+class Checkpoint:
+    """One file in the folder of an unfinished model, which each save replaces whole.
+
+    Args:
+        model: Set up, and not yet trained.
+        resume: Whether to go on from what the folder holds. That must be this model's run.
+    """
+
+    def __init__(self, folder: Path, model: TrainedModel, *, resume: bool) -> None:
+        self.folder, self.path = folder, folder / CHECKPOINT
+        self._identity = _identity(model)
+        self._earlier = self._read_record() if resume and self.path.exists() else None
+        if self._earlier and (change := _change(self._earlier.identity, self._identity)):
+            raise InputError(f"{folder} holds an interrupted run, and {change}. {_AFRESH}")
+
+        # The weights, the best ones and Adam's two moments: beside the last save, or the model.
+        saved = 4 * sum(tensor.nbytes for tensor in model.network.trained_state().values())
+        whole = sum(tensor.nbytes for tensor in model.network.state_dict().values())
+        present = self.path.stat().st_size if self.path.exists() else 0
+        require_room(folder, saved + max(saved, whole) - present, "the model and its checkpoints")
+
+    def save(self, run: Run) -> None:
+        parts = {
+            "weights": run.model.network.trained_state(),
+            "best": run.best_weights,
+            "optimizer": run.optimizer.state(),
+            "random": random_states(run.device),
+        }
+        tensors = {
+            f"{part}/{name}": tensor.cpu().contiguous()
+            for part, named in parts.items()
+            for name, tensor in named.items()
+        }
+        history, identity = run.model.history, self._identity
+        record = _Record(version=_VERSION, identity=identity, history=history, tally=run.tally)
+        with staged_file(self.path) as path:
+            save_file(_unshared(tensors), path, {"record": record.model_dump_json()})
+        write_history(self.folder, history)
+
+    def restore(self, run: Run) -> None:
+        """Does nothing if there is nothing to go on from."""
+        if self._earlier is None:
+            return
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        with safe_open(self.path, "pt") as file:
+            for key in file.offset_keys():
+                part, _, name = key.partition("/")
+                parts[part][name] = file.get_tensor(key).clone()  # The file will be replaced.
+        run.model.history, run.tally = self._earlier.history, self._earlier.tally
+        run.model.network.load_state_dict(parts["weights"], strict=False)
+        run.best_weights = parts["best"]
+        run.optimizer.restore(parts["optimizer"], step=run.steps)
+        set_random_states(parts["random"], run.device)
+        log.info("Resuming in epoch %d, after %d updates.", len(run.model.history) + 1, run.steps)
+
+    def discard(self) -> None:
+        shutil.rmtree(self.path.parent, ignore_errors=True)
+
+    def _read_record(self) -> _Record:
+        try:
+            with safe_open(self.path, "pt") as file:
+                record = json.loads(file.metadata()["record"])
+            if (version := record["version"]) <= _VERSION:
+                return _Record.model_validate(record)
+        except (SafetensorError, ValueError, KeyError, TypeError):
+            raise InputError(f"{self.path} was cut short or edited. {_AFRESH}") from None
+        raise InputError(f"{self.path} has format version {version}. Upgrade syngraph.")
+
+
+def _identity(model: TrainedModel) -> _Identity:
+    info = model.info
+    settings = json.loads(json.dumps(info.settings.by_key()))
+    del settings["parsing.parser"]  # It may be auto. What that came to is what matters.
+    return _Identity(
+        settings=settings,
+        parser=info.parsing.title,
+        rows=sum(info.rows.values()),
+        data_hash=info.data_hash,
+        features=model.network.features.fingerprint(),
+    )
+
+
+def _change(then: _Identity, now: _Identity) -> str | None:
+    """The data comes first where it plainly differs, since some settings follow from it."""
+    if then.rows != now.rows:
+        return f"the data has changed: it had {then.rows:,} rows, and has {now.rows:,}"
+    if changed := [
+        f"{key} was {value} and is {now.settings[key]}"
+        for key, value in then.settings.items()
+        if now.settings.get(key, value) != value
+    ]:
+        return f"its settings differ: {', '.join(changed)}"
+    if then.parser != now.parser:
+        return f"the parser has changed: it was {then.parser}, and is {now.parser}"
+    if then.data_hash != now.data_hash:
+        return "the data has changed: its texts, labels, groups or their order"
+    if then.features != now.features:
+        return "the word vectors or the encoder have changed, or the library that runs it"
+    return None
+
+
+def _unshared(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """safetensors refuses tensors that share memory, as tied weights do."""
+    owners = {tensor.untyped_storage().data_ptr(): name for name, tensor in tensors.items()}
+    names = set(owners.values())
+    return {name: tensor if name in names else tensor.clone() for name, tensor in tensors.items()}
