@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+from torch.nn.functional import logsigmoid, one_hot
 from torch_geometric.data import Batch
 
 from syngraph.features.choice import Features
@@ -16,6 +16,12 @@ class Context(Protocol):
 
 
 class Head(Protocol):
+    competing: bool
+    """Whether its scores are the softmax of its logits, and not the sigmoid of each."""
+
+    def logits(self, states: States) -> Tensor:
+        """``(texts, labels)``"""
+
     def __call__(self, states: States) -> Tensor:
         """``(texts, labels)``: a score for each label, from 0 to 1."""
 
@@ -45,6 +51,15 @@ class Network(nn.Module):
         """``(texts,)``"""
         targets = one_hot(graphs.y, self.labels) if graphs.y.dim() == 1 else graphs.y
         return self.head.loss(self._states(graphs), targets.float())
+
+    def log_odds(self, graphs: Batch, *, label: int, multi_label: bool) -> Tensor:
+        """``(texts,)``: those of one label's score. They still move where that rounds to 1."""
+        logits = self.head.logits(self._states(graphs)).float()
+        if multi_label:
+            return logits[:, label]
+        logs = logits if self.head.competing else logsigmoid(logits)
+        others = [other for other in range(self.labels) if other != label]
+        return logs[:, label] - logs[:, others].logsumexp(1)
 
     def trained_state(self) -> dict[str, Tensor]:
         """All that training can change, which leaves out frozen features."""

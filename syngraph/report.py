@@ -33,22 +33,15 @@ class Report:
 
     def page(self) -> str:
         """HTML that needs no other file."""
-        return self._render("report.html", title=f"Report on {self.name}", curves=self._curves())
+        mistakes = self.assessment.mistakes if self.assessment else []
+        explained = list(_explained(mistakes, self.explainer)) if self.explainer else []
+        title = f"Report on {self.name}"
+        return self._render("report.html", title=title, curves=self._curves(), explained=explained)
 
     def card(self, *, beside_page: bool) -> str:
         """Markdown, with the front matter that a model hub reads."""
         quoted = beside_page and self.explainer and self.assessment and self.assessment.mistakes
         return self._render("card.md", info=self.model.info, quotes_texts=bool(quoted))
-
-    def explained_mistakes(self) -> Iterator[tuple[Mistake, View]]:
-        assert self.assessment
-        assert self.explainer
-        words = 0
-        for mistake in self.assessment.mistakes:
-            _, label = mistake.worst()
-            yield mistake, View(self.explainer.explain_one(mistake.tree, mistake.prediction, label))
-            if (words := words + len(mistake.tree)) > _WORDS_EXPLAINED:
-                return
 
     def _render(self, template: str, **values: object) -> str:
         return render(
@@ -68,3 +61,12 @@ class Report:
         named = {f"Validation {info.settings.training.metric}": scores} if scores else {}
         losses = [epoch.loss for epoch in history]
         return data_address(learning_curves(losses, named, kept=info.best_epoch))
+
+
+def _explained(mistakes: list[Mistake], explainer: Explainer) -> Iterator[tuple[Mistake, View]]:
+    words = 0
+    for each in mistakes:
+        _, label = each.worst()
+        yield each, View(explainer.explain_one(each.tree, each.prediction, label, each.given))
+        if (words := words + len(each.tree)) > _WORDS_EXPLAINED:
+            return

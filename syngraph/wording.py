@@ -20,6 +20,12 @@ def shortened(text: str, width: int) -> str:
     return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
+def abridged(name: str, width: int) -> str:
+    """Cut in the middle, since long names often differ only at their ends."""
+    name, half = inert(" ".join(name.split())), (width - 1) // 2
+    return name if len(name) <= width else f"{name[:half]}…{name[-half:]}"
+
+
 def counted(count: int, noun: str) -> str:
     """``1 row``, ``1,200 rows``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,10 +7,12 @@ import random
 import numpy as np
 import pytest
 import torch
+from scipy.special import expit
 from torch_geometric.data import Batch
 
 import syngraph
 from syngraph.config import EncoderFeatures
+from syngraph.corpus.reading import source_of_texts
 from syngraph.parsing.spacy_parser import SpacyParser
 from syngraph.presets import PRESETS
 from syngraph.training.loop import labelled
@@ -103,6 +105,13 @@ def test_it_is_explained_by_the_word_that_decides(fitted):
         # Deleting the word before it moves it, which an untrained encoder minds just as much.
         assert word in [w.text for w in sorted(found.words, key=lambda w: -w.weight)[:2]]
         assert any(word in phrase.text for phrase in found.phrases)
+
+
+def test_the_log_odds_are_those_of_the_scores(fitted):
+    model, texts = fitted._predictor.model, ["qzx vvk", "film", "great but dull"]
+    graphs = model.graphs(list(fitted._predictor.trees(source_of_texts(texts).examples)))
+    log_odds = model.log_odds(graphs, "positive", fitted._predictor.runtime)
+    np.testing.assert_allclose(expit(log_odds), fitted.predict_proba(texts)[:, 1], atol=1e-5)
 
 
 def test_awkward_texts_are_explained_and_inspected(fitted):

@@ -8,7 +8,7 @@ from syngraph.cli.terminal import aligned
 from syngraph.disk.cache import PARTS, cache_folder, size_of
 from syngraph.presets import DEFAULT_PRESET, PRESETS, RECIPES
 from syngraph.trained.facts import labels_fact, model_facts, outcome_facts, parser_fact
-from syngraph.wording import counted, megabytes, shortened
+from syngraph.wording import abridged, counted, megabytes
 
 if TYPE_CHECKING:
     from syngraph.graphs.prepared import PreparedInfo
@@ -105,7 +105,7 @@ def _percentages(figures: "Figures") -> list[str]:
 
 def _confusion(confusion: "Confusion") -> str:
     labels, counts = confusion.labels, confusion.counts
-    header = ["true \\ predicted", *(shortened(label, 12) for label in labels)]
+    header = ["true \\ predicted", *(abridged(label, 13) for label in labels)]
     rows = [[label, *map("{:,}".format, row)] for label, row in zip(labels, counts, strict=True)]
     return aligned([header, *rows], numeric=range(1, len(header)))
 

@@ -112,8 +112,8 @@ def _reasons(view: View) -> str:
         found = [word for word in view.notable() if word.weight * sign > 0][:_MOST_WORDS_LISTED]
         return "   ".join(f"{shortened(word.text, 24)} {signed(word.weight)}" for word in found)
 
-    rows = [(f"  for {shortened(str(view.explanation.explained), 30)}", words(1))]
-    rows.append(("  against", words(-1)))
+    label = view.name(view.explanation.explained)
+    rows = [(f"  for {label}", words(1)), (f"  against {label}", words(-1))]
     for at, phrase in enumerate(view.phrases):
         weighed = f"{signed(phrase.weight)}  {shortened(phrase.text, 80)}"
         rows.append(("" if at else "  phrases", weighed))

@@ -3,6 +3,7 @@
 It asks nothing of a model but scores, so it serves every preset and a user's own modules.
 """
 
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -34,15 +35,16 @@ def weigh(tree: Tree, log_odds: LogOdds) -> tuple[tuple[WeightedWord, ...], tupl
         share = len(passage) / len(tree)
         weights |= zip(words + phrases, (share * (whole - each) for each in without), strict=True)
 
-    weighted = (
+    weighted = tuple(
         WeightedWord(word.text, *word.span, word.head, word.relation, weights[range(at, at + 1)])
         for at, word in enumerate(tree.rows())
     )
-    # The whole text says nothing as a phrase, unless its root is the word that decided.
-    strongest = max(range(len(tree)), key=lambda at: abs(weights[range(at, at + 1)]), default=0)
-    candidates = [s for s in subtrees if len(s) < len(tree) or tree.heads[strongest] is None]
-    deciding = _deciding({words: weights[words] for words in candidates if words in weights})
-    return tuple(weighted), tuple(_phrase(tree, words, weights[words]) for words in deciding)
+    candidates = {s: weights[s] for s in subtrees if s in weights and not _is_punctuation(tree, s)}
+    # The whole text says little as a phrase. It stands in where no part comes near the best word.
+    whole, best_word = range(len(tree)), max((word.weight for word in weighted), default=0)
+    if any(weight >= best_word / 2 for words, weight in candidates.items() if words != whole):
+        candidates.pop(whole, None)
+    return weighted, tuple(_phrase(tree, words, weights[words]) for words in _deciding(candidates))
 
 
 def _passages(tree: Tree) -> Iterator[range]:
@@ -79,15 +81,21 @@ def _deciding(weights: Mapping[range, float]) -> list[range]:
         parts = (p for p in weights if p != phrase and p[0] in phrase and p[-1] in phrase)
         return any(weights[part] / weights[phrase] >= _MOST_OF_IT for part in parts)
 
-    strength = {p: abs(weight) for p, weight in weights.items() if weight and not gives_way(p)}
-    least = max(_LEAST_WEIGHT, _WORTH_NAMING * max(strength.values(), default=0))
-    chosen: list[range] = []
-    for phrase in sorted(strength, key=strength.__getitem__, reverse=True):
+    kept = [p for p, weight in weights.items() if abs(weight) >= _LEAST_WEIGHT and not gives_way(p)]
+    ranked = sorted(kept, key=lambda phrase: -abs(weights[phrase]))
+    chosen = [phrase for phrase in ranked if weights[phrase] > 0][:1]  # The best reason for it.
+    for phrase in ranked:
         # A lone word has its weight already, so it is named again only if nothing beats it.
-        is_new = all(len(phrase) > 1 and set(phrase).isdisjoint(other) for other in chosen)
-        if is_new and strength[phrase] >= least:
+        is_new = len(phrase) > 1 or phrase == ranked[0]
+        is_strong = abs(weights[phrase]) >= _WORTH_NAMING * abs(weights[ranked[0]])
+        if is_new and is_strong and all(map(set(phrase).isdisjoint, chosen)):
             chosen.append(phrase)
-    return chosen[:_MOST_PHRASES]
+    return sorted(chosen[:_MOST_PHRASES], key=ranked.index)
+
+
+def _is_punctuation(tree: Tree, words: range) -> bool:
+    letters = "".join(tree.words[words.start : words.stop])
+    return all(unicodedata.category(letter).startswith("P") for letter in letters)
 
 
 def _phrase(tree: Tree, words: range, weight: float) -> Phrase:

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_LEAST_SCORE = 1e-12
-
 
 @dataclass
 class Explainer:
@@ -55,12 +53,13 @@ class Explainer:
         label = label or found.label
         if label is None or found.label is None:
             return Explanation(read.text, (), {}, None, (), (), found.note)
+        model, runtime = self.predictor.model, self.predictor.runtime
         shown = self._shown(read, given)
         overlaps = _overlaps(shown, read)
 
         def log_odds_without(deletions: Sequence[Sequence[int]]) -> np.ndarray:
             kept = (np.flatnonzero(~overlaps[gone].any(0)).tolist() for gone in deletions)
-            return self._log_odds(list(map(read.keeping, kept)), label)
+            return model.log_odds(model.graphs([*map(read.keeping, kept)]), label, runtime)
 
         words, phrases = weigh(shown, log_odds_without)
         scores: dict[LabelValue, float] = dict(found.scores.items())
@@ -72,17 +71,6 @@ class Explainer:
         predictor = self.predictor
         [tree] = predictor.model.shortened(predictor.trees([example]))
         return look_inside(predictor.model, tree, predictor.runtime.device)
-
-    def _log_odds(self, trees: Sequence[Tree], label: str) -> np.ndarray:
-        """Unlike a score, they still move when the model is all but certain."""
-        model = self.predictor.model
-        scores = model.scores(self.predictor.raw_scores(trees))
-        scores[[not tree.words for tree in trees]] = 1 / len(model.info.labels)
-        own = np.array(model.info.labels) == label
-        score = scores[:, own].sum(1)
-        rest = 1 - score if model.info.multi_label else scores[:, ~own].sum(1)
-        log_odds: np.ndarray = np.log(score.clip(_LEAST_SCORE) / rest.clip(_LEAST_SCORE))
-        return log_odds
 
     def _shown(self, read: Tree, given: Tree | None) -> Tree:
         """The model's own tree, or else one over the words that it read."""

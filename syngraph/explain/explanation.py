@@ -9,7 +9,7 @@ from syngraph.trained.model import LabelValue
 from syngraph.viz.colours import GREY
 from syngraph.viz.drawing import LINE_WIDTH, SMALL, Drawing, caption, stacked
 from syngraph.viz.markup import render
-from syngraph.wording import shortened
+from syngraph.wording import abridged
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,12 +84,16 @@ class View(Colouring):
         if found.explained is None:
             return ""
         chosen = found.explained in found.labels
-        label = shortened(str(found.explained), 30) if chosen else self._scored(found.explained)
+        label = self.name(found.explained) if chosen else self._scored(found.explained)
         return f"Blue speaks for {label}, orange against."
 
     def picture(self, width: float = LINE_WIDTH) -> Drawing:
-        key = caption(self.key(), size=SMALL, colour=GREY)
+        lines = " Lines mark the strongest phrases." * bool(self.phrases)
+        key = caption(self.key() + lines, size=SMALL, colour=GREY)
         return stacked([caption(self.verdict(), size=1.15), key, self.tree(width)], gap=0.3)
 
+    def name(self, label: LabelValue | None) -> str:
+        return abridged(str(label), 60)
+
     def _scored(self, label: LabelValue) -> str:
-        return f"{shortened(str(label), 30)} ({self.explanation.scores[label]:.2f})"
+        return f"{self.name(label)} ({self.explanation.scores[label]:.2f})"

@@ -51,8 +51,11 @@ class ClassCapsules(nn.Module):
             nn.init.zeros_(self.probability.weight)
             nn.init.constant_(self.probability.bias, -math.log(labels - 1))
 
+    def logits(self, states: States) -> Tensor:
+        return self._logits(self._representations(states))
+
     def forward(self, states: States) -> Tensor:
-        logits = self._logits(self._representations(states))
+        logits = self.logits(states)
         return logits.softmax(-1) if self.competing else logits.sigmoid()
 
     def loss(self, states: States, targets: Tensor) -> Tensor:

@@ -19,17 +19,17 @@ class LogitHead(nn.Module):
 
     def __init__(self, *, multi_label: bool) -> None:
         super().__init__()
-        self.multi_label = multi_label
+        self.competing = not multi_label
 
     def logits(self, states: States) -> Tensor:
         raise NotImplementedError
 
     def forward(self, states: States) -> Tensor:
         logits = self.logits(states).to(states.x.dtype)
-        return logits.sigmoid() if self.multi_label else logits.softmax(-1)
+        return logits.softmax(-1) if self.competing else logits.sigmoid()
 
     def loss(self, states: States, targets: Tensor) -> Tensor:
-        return logit_loss(self.logits(states), targets, independent=self.multi_label)
+        return logit_loss(self.logits(states), targets, independent=not self.competing)
 
 
 class CnnHead(LogitHead):

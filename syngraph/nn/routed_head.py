@@ -27,6 +27,8 @@ class RoutedCapsuleHead(nn.Module):
         ``States (texts, words, width)`` -> ``(texts, labels)``, each in [0, 1)
     """
 
+    competing = False
+
     def __init__(
         self,
         *,
@@ -82,6 +84,9 @@ class RoutedCapsuleHead(nn.Module):
             classes = self.class_routing(*inputs)
         lengths: Tensor = vector_norm(classes[:, : self.labels], dim=-1)
         return lengths
+
+    def logits(self, states: States) -> Tensor:
+        return self.forward(states).logit(eps=1e-7)
 
     def loss(self, states: States, targets: Tensor) -> Tensor:
         return margin_loss(self(states), targets, absent_weight=self.absent_weight)

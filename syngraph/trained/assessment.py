@@ -18,12 +18,13 @@ Labels = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Mistake:
-    """``tree`` is what the model read of the row."""
+    """``tree`` is what the model read of the row, and ``given`` any tree that the row brought."""
 
     row: int
     truth: Labels
     tree: Tree
     prediction: Prediction
+    given: Tree | None
 
     def worst(self) -> tuple[float, str]:
         """How sure the model was of its worst decision, and the label which that was about.
@@ -82,7 +83,7 @@ def _assess(
         for example, (tree, found) in zip(examples, predictor.answers(trees), strict=True):
             predicted.append(tuple(sorted(found.labels)))
             if set(found.labels) != set(example.labels):
-                yield Mistake(example.row, example.labels, tree, found)
+                yield Mistake(example.row, example.labels, tree, found, example.tree)
 
     surest = heapq.nlargest(_MISTAKES_KEPT, mistakes(), key=lambda mistake: mistake.worst()[0])
     outcomes = Counter(zip(truth, predicted, strict=True))

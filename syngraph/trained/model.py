@@ -1,13 +1,13 @@
 """A network together with all that is needed to use it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from pydantic import BaseModel
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 from syngraph.batching import BATCH_WORDS, sorted_batches
 from syngraph.config import Config, EncoderFeatures
@@ -96,26 +96,19 @@ class TrainedModel:
         attached = self.network.features.attach(trees, cached=cached)
         return [self.encoder.graph(tree, **own) for tree, own in zip(trees, attached, strict=True)]
 
-    @torch.no_grad()
     def raw_scores(
         self, graphs: Sequence[Data], runtime: Runtime, *, batch_size: int = BATCH_SIZE
     ) -> np.ndarray:
         """``(graphs, labels)``, as the head gives them."""
-        self.network.to(runtime.device).eval()
-        cap = self.info.settings.training.batch_words
-        words = BATCH_WORDS if cap == "auto" else cap
-        # Pooling in a user's own head would lose a text without words, so none is scored.
-        worded = [position for position, graph in enumerate(graphs) if graph.num_nodes]
-        lengths = graph_lengths([graphs[position] for position in worded])
-        batches = [
-            [worded[index] for index in batch]
-            for batch in sorted_batches(lengths, texts=batch_size, words=words)
-        ]
         scores = np.zeros((len(graphs), len(self.info.labels)))
-        for positions, batch in zip(batches, graph_loader(graphs, batches), strict=True):
-            with runtime.autocast(training=False):
-                scores[positions] = self.network(batch.to(runtime.device)).float().cpu().numpy()
-        return scores
+        return self._filled(scores, self.network, graphs, runtime, batch_size)
+
+    def log_odds(self, graphs: Sequence[Data], label: str, runtime: Runtime) -> np.ndarray:
+        """``(graphs,)``. Without words, a label's score is one over the number of labels."""
+        labels, multi_label = self.info.labels, self.info.multi_label
+        compute = partial(self.network.log_odds, label=labels.index(label), multi_label=multi_label)
+        chance = np.full(len(graphs), -np.log(len(labels) - 1))
+        return self._filled(chance, compute, graphs, runtime, BATCH_SIZE)
 
     def scores(self, raw: np.ndarray) -> np.ndarray:
         """What users are told: a single-label model's scores sum to 1."""
@@ -133,3 +126,27 @@ class TrainedModel:
             *(index for index in rest if self.info.multi_label and scores[index] > threshold),
         ]
         return tuple(self.info.labels[index] for index in chosen)
+
+    @torch.no_grad()
+    def _filled(
+        self,
+        results: np.ndarray,
+        compute: Callable[[Batch], torch.Tensor],
+        graphs: Sequence[Data],
+        runtime: Runtime,
+        batch_size: int,
+    ) -> np.ndarray:
+        """The row of a text without words stays as it is: a user's own head would lose it."""
+        self.network.to(runtime.device).eval()
+        cap = self.info.settings.training.batch_words
+        words = BATCH_WORDS if cap == "auto" else cap
+        worded = [position for position, graph in enumerate(graphs) if graph.num_nodes]
+        lengths = graph_lengths([graphs[position] for position in worded])
+        batches = [
+            [worded[index] for index in batch]
+            for batch in sorted_batches(lengths, texts=batch_size, words=words)
+        ]
+        for positions, batch in zip(batches, graph_loader(graphs, batches), strict=True):
+            with runtime.autocast(training=False):
+                results[positions] = compute(batch.to(runtime.device)).float().cpu().numpy()
+        return results

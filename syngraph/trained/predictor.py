@@ -84,7 +84,7 @@ class Predictor:
         while chunk := model.shortened(islice(trees, _TREES_AT_ONCE)):
             cut += sum(tree.cut for tree in chunk)
             relations.update(*map(edge_relations, chunk))
-            raw = self.raw_scores(chunk)
+            raw = model.raw_scores(model.graphs(chunk), self.runtime, batch_size=self.batch_size)
             for tree, scores, raw_scores in zip(chunk, model.scores(raw), raw, strict=True):
                 if is_blank(tree.text):
                     yield tree, Prediction((), {}, {}, note="blank text")
@@ -93,11 +93,6 @@ class Predictor:
                     yield tree, Prediction(labels, self._named(scores), self._named(raw_scores))
         model.note_cut_texts(cut)
         self._note_foreign_relations(relations)
-
-    def raw_scores(self, trees: Sequence[Tree]) -> np.ndarray:
-        """``(trees, labels)``, for trees that the model has shortened."""
-        graphs = self.model.graphs(trees)
-        return self.model.raw_scores(graphs, self.runtime, batch_size=self.batch_size)
 
     @cached_property
     def _parser(self) -> Parser:

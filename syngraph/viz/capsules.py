@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from syngraph.errors import InputError
 from syngraph.viz.canvas import FONT_POINTS, new_axes, plain
 from syngraph.viz.colours import GREY, PALE
-from syngraph.wording import shortened
+from syngraph.wording import abridged
 
-_PANEL_GAP = 0.06
+_PANEL_GAP, _LEGEND_ROWS = 0.06, 12
 
 
 class Model(Protocol):
@@ -40,13 +40,15 @@ def plot_capsules(
     texts = list(texts) if iter(texts) is texts else texts
     scores = {name: model.raw_scores(texts) for name, model in named.items()}
     count = len(next(iter(scores.values())))
-    truth = [""] * count if labels is None else list(map(str, labels))
+    truth = [""] * count if labels is None else list(map(_truth, labels))
     if len(truth) != count or not count:
         raise InputError(f"There are {count:,} texts and {len(truth):,} labels.")
     order = sorted(range(count), key=truth.__getitem__)
 
-    ax = ax or new_axes(2 + 4.5 * len(named), 3.6)
     capsules = dict.fromkeys(str(label) for model in named.values() for label in model.classes_)
+    groups, legends = len(set(truth)), math.ceil(len(capsules) / _LEGEND_ROWS)
+    panel_inches, upright = max(4.5, 0.3 * groups), groups > 4
+    ax = ax or new_axes(panel_inches * len(named) + 2.2 * legends, 3.6 + 1.2 * upright)
     styles = cycle(product("o^sDv", colormaps["tab10"](range(10))))
     looks = dict(zip(capsules, styles, strict=False))
     dots: dict[str, Artist] = {}
@@ -57,12 +59,12 @@ def plot_capsules(
         for capsule, column in zip(map(str, model.classes_), scores[name][order].T, strict=True):
             marker, colour = looks[capsule]
             dots[capsule] = ax.scatter(x, column, 14, color=colour, marker=marker, alpha=0.8, lw=0)
-        ax.text(left + 0.5, 1.07, shortened(name, 40), size=FONT_POINTS, ha="center", **plain())
+        ax.text(left + 0.5, 1.07, abridged(name, 40), size=FONT_POINTS, ha="center", **plain())
         ticks |= _bands(ax, sorted(truth), left)
 
     ax.set(xlim=(0, left + 1), ylim=(-0.04, 1.04))
     ax.set_xticks(list(ticks), list(ticks.values()), **plain())
-    ax.tick_params(axis="x", length=0, labelrotation=0 if len(ticks) <= 5 * len(named) else 90)
+    ax.tick_params(axis="x", length=0, labelrotation=90 * upright)
     ax.set_xlabel("texts" if labels is None else "texts, by true label", color=GREY)
     ax.set_ylabel("capsule's probability", color=GREY)
     ax.spines[["top", "right", "bottom"]].set_visible(False)
@@ -79,13 +81,19 @@ def _named(models: Model | Sequence[Model] | Mapping[str, Model]) -> Mapping[str
     return named
 
 
+def _truth(labels: object) -> str:
+    if isinstance(labels, list | tuple | set | np.ndarray):
+        return " + ".join(sorted(map(str, labels)))
+    return str(labels)
+
+
 def _bands(ax: Axes, truth: list[str], left: float) -> dict[float, str]:
     """Shade the texts of each true label, and give the middle of each band."""
     middles = {}
     for number, (label, rows) in enumerate(groupby(truth)):
         width = len(list(rows)) / len(truth)
         ax.axvspan(left, left + width, color=PALE, alpha=0.4 if number % 2 else 1, lw=0, zorder=0)
-        middles[left + width / 2] = shortened(label, 16)
+        middles[left + width / 2] = abridged(label, 16)
         left += width
     return middles
 
@@ -97,8 +105,8 @@ def _legend(ax: Axes, dots: Mapping[str, Artist]) -> None:
         title="capsule",
         loc="upper left",
         bbox_to_anchor=(1, 1),
-        ncols=math.ceil(len(dots) / 12),
+        ncols=math.ceil(len(dots) / _LEGEND_ROWS),
         frameon=False,
     )
     for text, name in zip(legend.get_texts(), dots, strict=True):
-        text.set(text=shortened(name, 20), **plain())
+        text.set(text=abridged(name, 20), **plain())

@@ -12,7 +12,7 @@ from syngraph.errors import InputError
 from syngraph.viz.canvas import new_axes, plain, points_in, set_title
 from syngraph.viz.colours import AGAINST, FOR, GREY, PALE
 from syngraph.viz.drawing import text_width
-from syngraph.wording import shortened
+from syngraph.wording import abridged
 
 _CELL_INCHES, _MOST_CELLS = 0.22, 64
 _LABEL_POINTS, _LEAST_LABEL_POINTS, _LONGEST_LABEL = 9.0, 5.0, 18
@@ -40,7 +40,7 @@ def heat_map(
     if not values.size:
         raise InputError("The text has no words, so there is nothing to draw.")
     rows, columns = (
-        Axis(name, [shortened(label, _LONGEST_LABEL) for label in labels])
+        Axis(name, [abridged(label, _LONGEST_LABEL) for label in labels])
         for name, labels in (rows, columns)
     )
     if ax is None:
@@ -48,7 +48,7 @@ def heat_map(
     if neutral is None:
         image = ax.imshow(values, _FROM_ZERO, Normalize(0, values.max() or 1), aspect="auto")
     else:
-        reach = float(np.abs(values - neutral).max()) or 0.01
+        reach = max(float(np.abs(values - neutral).max()), neutral / 20)  # Not mere noise.
         image = ax.imshow(values, _AROUND, CenteredNorm(neutral, reach), aspect="auto")
     image.set_interpolation("nearest")
     set_title(ax, title)

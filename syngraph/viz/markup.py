@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from syngraph.viz import colours
 from syngraph.viz.drawing import Line, Point, padded
-from syngraph.wording import counted, inert, shortened, signed
+from syngraph.wording import abridged, counted, inert, shortened, signed
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -34,6 +34,7 @@ def _environment() -> Environment:
         "counted": counted,
         "padded": padded,
         "percent": "{:.1%}".format,
+        "abridged": abridged,
         "shortened": shortened,
         "signed": signed,
         "points": _points,

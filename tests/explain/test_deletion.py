@@ -62,6 +62,12 @@ def test_the_whole_text_is_a_phrase_only_when_its_root_decides():
     assert [p.text for p in weighed(tree_of("good is warm", [1, None, 1]))[1]] == ["good"]
 
 
+def test_the_best_reason_for_the_label_is_always_named_and_punctuation_never():
+    tree = tree_of("dull dull dull dull dull dull dull is warm !", [7, *[0] * 6, None, 7, 7])
+    phrases = weighed(tree, lambda words: summed(words) + 2 * ("!" in words))[1]
+    assert [phrase.weight for phrase in phrases] == [-7, 1.5]
+
+
 def test_a_broken_subtree_and_unrelated_words_are_no_phrases():
     crossing = tree_of("good is warm", [None, None, 0])
     assert [phrase.text for phrase in weighed(crossing)[1]] == ["warm"]

@@ -58,6 +58,17 @@ def test_a_multi_label_model_weighs_each_label_alone():
     assert max(model.explain(text, "sure").words, key=lambda word: word.weight).text != "dull"
 
 
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_weights_still_move_when_a_score_rounds_to_one(multi_label):
+    model, text = cnn(LABELS, epochs=2, multi_label=multi_label), "The film was great."
+    modest = [word.weight for word in model.explain(text).words]
+    for parameter in model._predictor.model.network.head.output.parameters():
+        parameter.data *= 100
+    assert model.raw_scores([text]).max() == 1
+    sure = [word.weight / 100 for word in model.explain(text).words]
+    assert sure == pytest.approx(modest, abs=1e-4)
+
+
 def test_a_model_without_trees_parses_on_demand(run, treeless, tmp_path):
     [parsed] = explained(run, treeless, "--text", "The plot was dull.")
     assert [word["head"] for word in parsed["words"]] == [1, 2, None, 2, 2]
@@ -118,7 +129,7 @@ def test_the_terminal_gets_colours_and_a_pipe_gets_none(run, model, monkeypatch)
     plain = run(*arguments).stdout
     assert "\x1b" not in plain
     assert "[red] \\x1b[31m" in plain
-    assert plain.splitlines()[2].startswith("  for negative  dull +")
+    assert plain.splitlines()[2].split()[:3] == ["for", "negative", "dull"]
 
     for name, value in {"FORCE_COLOR": "1", "COLORTERM": "truecolor", "TERM": "xterm"}.items():
         monkeypatch.setenv(name, value)
