@@ -92,6 +92,12 @@ def test_alone_equals_batched(fitted):
     np.testing.assert_allclose(fitted.predict_proba(texts), alone, atol=1e-5)
 
 
+def test_alone_is_near_batched_in_bf16(fitted):
+    model, texts = copy.deepcopy(fitted).set_params(precision="bf16"), ["not bad", "dull " * 200]
+    [alone], (_, beside) = model.predict_proba(texts[:1]), model.predict_proba(texts[::-1])
+    np.testing.assert_allclose(alone, beside, atol=0.02)
+
+
 def test_one_word_awkward_and_blank_texts_work(fitted):
     np.testing.assert_allclose(fitted.predict_proba(AWKWARD).sum(1), 1)
     assert None not in fitted.predict(AWKWARD)

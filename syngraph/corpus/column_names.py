@@ -21,4 +21,5 @@ LABEL_NAMES = frozenset(
 
 def name_key(name: str) -> str:
     """What is left of a column's name without case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_\-\ufeff]", "", unicodedata.normalize("NFC", name)).casefold()
+    start = name[:500]  # Any cell may be tried as a name, and no name is this long.
+    return re.sub(r"[\s_\-\ufeff]", "", unicodedata.normalize("NFC", start)).casefold()

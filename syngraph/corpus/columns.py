@@ -126,7 +126,10 @@ def _values(table: Table, index: int) -> list[str]:
 
 def _is_prose(values: list[str]) -> bool:
     """Texts are mostly distinct, and have spaces or a script that needs none."""
-    wordy = sum(" " in value or (len(value) > 8 and not value.isascii()) for value in values)
+    wordy = sum(
+        len(value.split(None, 1)) > 1 or (len(value) > 8 and not value.isascii())
+        for value in values
+    )
     long = sum(map(len, values)) > 40 * len(values)
     return 2 * wordy >= len(values) and (long or 2 * len(set(values)) > len(values))
 

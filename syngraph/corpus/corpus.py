@@ -7,7 +7,7 @@ from pathlib import Path
 
 from syngraph.corpus.example import Example, is_blank
 from syngraph.corpus.labels import common_spellings, respelled
-from syngraph.corpus.raw_file import plain_name
+from syngraph.corpus.raw_file import is_litter, plain_name
 from syngraph.corpus.reading import ReadOptions, read_file
 from syngraph.errors import InputError
 from syngraph.wording import counted, listed
@@ -33,17 +33,25 @@ def split_files(data: Path) -> dict[str, Path]:
     """The file, or the folder of labels' folders, of each split. A lone one is for training."""
     if not data.is_dir():
         return {"train": data}
+    entries = [path for path in sorted(data.iterdir()) if not is_litter(path.relative_to(data))]
+    # A folder named test may be a label like those beside it.
+    folders = [path for path in entries if path.is_dir()]
+    nested = [p for p in folders if _split_of(p) and any(map(Path.is_dir, p.glob("[!.]*")))]
+    if nested != folders and "train" not in map(_split_of, entries):
+        nested = []
     found: dict[str, list[Path]] = {split: [] for split in SPLITS}
-    for path in sorted(data.iterdir()):
-        split = SPLIT_BY_NAME.get(plain_name(path.name).stem.removesuffix(_ONLY_SHARD))
-        # A folder that holds texts and no folders is a label, whatever its name.
-        if split and (path.is_file() or any(map(Path.is_dir, path.glob("[!.]*")))):
+    for path in entries:
+        if (split := _split_of(path)) and (path.is_file() or path in nested):
             found[split].append(path)
     for split, paths in found.items():
         if len(paths) > 1:
             names = listed(path.name for path in paths)
             raise InputError(f"{data} has several files for the {split} split: {names}. Keep one.")
     return {split: paths[0] for split, paths in found.items() if paths} or {"train": data}
+
+
+def _split_of(path: Path) -> str | None:
+    return SPLIT_BY_NAME.get(plain_name(path.name).stem.removesuffix(_ONLY_SHARD))
 
 
 def read_corpus(
@@ -85,5 +93,6 @@ def usable(examples: Sequence[Example], name: str) -> list[Example]:
             log.warning("%s: skipped %s with no %s: row %s.", name, count, missing, listed(rows, 5))
     kept = [example for example in examples if example.labels and not is_blank(example.text)]
     if not kept:
-        raise InputError(f"{name} has no row with both a text and a label.")
+        lacking = f"{len(no_text):,} have no text, and {len(no_label):,} no label"
+        raise InputError(f"{name} has no row with both a text and a label: {lacking}.")
     return kept

@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 _ITEM = r""""([^"\\]*)"|'([^'\\]*)'|(\d+)"""
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?\s*\]")
+_INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\ufeff]")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.0", "false", "no", "n", ""), False),
@@ -60,5 +61,6 @@ def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str,
 
 
 def _spelling_key(label: str) -> str:
-    # pandas writes a column of integers with a gap as 5.0.
-    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(label.casefold().split()))
+    plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().split())
+    # pandas writes a column of integers with a gap as 5.0, and people type a full stop.
+    return re.sub(r"^(-?\d+)\.0+$|(\w)\.$", r"\1\2", plain)

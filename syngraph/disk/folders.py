@@ -1,11 +1,14 @@
 """Stored folders: a versioned JSON manifest, and the files that it vouches for."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
 
 from syngraph.disk.digests import file_digest, json_digest
 from syngraph.errors import InputError
@@ -89,6 +92,15 @@ class FolderFormat(Generic[Content]):
             raise InputError(
                 f"{path} has a value for {key} that this syngraph does not know. Upgrade syngraph."
             ) from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """For a file that matches its manifest, and may still be no such file as it claims."""
+    try:
+        yield
+    except (ValueError, SafetensorError):
+        raise _damaged(path) from None
 
 
 def _damaged(path: Path) -> InputError:

@@ -30,7 +30,7 @@ def staged_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
     if Path.cwd().is_relative_to(out):
         raise InputError(f"{out} is, or holds, the current folder. Name a new folder.")
     partial, replaced = _sibling(out, ".partial"), _sibling(out, ".partial.old")
-    _check_writable(out)
+    check_writable(out)
     with _exclusive(out):
         if replaced.is_dir() and not out.exists():  # Killed between the two renames below.
             replaced.rename(out)
@@ -84,7 +84,7 @@ def staged_file(out: Path) -> Iterator[Path]:
         return
     out = out.resolve()
     partial = _sibling(out, f".{secrets.token_hex(4)}.partial")
-    _check_writable(out)
+    check_writable(out)
     try:
         with writing(out):
             require_room(out.parent, 1, "the file")
@@ -96,7 +96,7 @@ def staged_file(out: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def _check_writable(out: Path) -> None:
+def check_writable(out: Path) -> None:
     """Makes the folder that will hold ``out``."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)

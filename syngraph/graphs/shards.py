@@ -10,6 +10,7 @@ from typing import Any, overload
 import pyarrow as pa
 
 from syngraph.corpus.example import ParsedExample
+from syngraph.disk.folders import reading
 from syngraph.tree import Tree
 
 _STRINGS, _INTEGERS = pa.list_(pa.string()), pa.list_(pa.int32())
@@ -73,7 +74,7 @@ class Shards(Sequence[ParsedExample]):
 
 
 def _map(path: Path) -> pa.Table:
-    with pa.memory_map(str(path)) as file:  # The map outlives the descriptor.
+    with reading(path), pa.memory_map(str(path)) as file:  # The map outlives the descriptor.
         return pa.ipc.open_file(file).read_all()
 
 

@@ -10,7 +10,7 @@ from syngraph.corpus.corpus import Corpus, read_corpus, split_files
 from syngraph.corpus.reading import ReadOptions
 from syngraph.disk.digests import json_digest
 from syngraph.disk.room import require_room
-from syngraph.disk.staging import staged_folder
+from syngraph.disk.staging import check_writable, staged_folder
 from syngraph.errors import InputError
 from syngraph.graphs.prepared import PREPARED, PreparedInfo, write_prepared
 from syngraph.parsing.corpora import note_cut_texts, parse_examples, parser_for
@@ -32,6 +32,8 @@ def preprocess(
 ) -> PreparedInfo:
     if PREPARED.found_in(data):
         raise InputError(f"{data} is prepared data already. Give the files that it was made from.")
+    if not PREPARED.found_in(out):  # One that is up to date needs no writing.
+        check_writable(out.resolve())
     corpus = read_corpus(split_files(data), reading)
     parser = parser_for(corpus, settings)
     parsing = ParsedWith.of(parser, settings)

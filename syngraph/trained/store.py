@@ -10,7 +10,7 @@ from torch import Tensor
 
 from syngraph.assembly import NO_MODULES, OwnModules, build_network
 from syngraph.config import Config, EncoderFeatures
-from syngraph.disk.folders import FolderFormat
+from syngraph.disk.folders import FolderFormat, reading
 from syngraph.errors import InputError
 from syngraph.features.choice import Features
 from syngraph.features.word_vectors import WordVectors, scaled_length
@@ -47,7 +47,8 @@ def write_model(folder: Path, model: TrainedModel) -> None:
 
 def read_model(folder: Path, own: OwnModules = NO_MODULES) -> TrainedModel:
     info = MODEL.read_manifest(folder)
-    weights = load_file(folder / _WEIGHTS)
+    with reading(folder / _WEIGHTS):
+        weights = load_file(folder / _WEIGHTS)
     with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's random state.
         network = build_network(
             info.settings,
@@ -89,7 +90,8 @@ def _read_features(folder: Path, config: Config, weights: Mapping[str, Tensor]) 
         from syngraph.features.encoder_states import EncoderStates
 
         return EncoderStates(folder / _ENCODER, settings, config.parsing.keep)
-    vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
+    with reading(folder / _VOCABULARY):
+        vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
     table = weights["features.table"][1:]
     return WordVectors(
         vocabulary["rows"],

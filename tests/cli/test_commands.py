@@ -9,6 +9,7 @@ import pytest
 
 import syngraph
 from tests.support.samples import SMALL_OPTIONS, conllu, reviews, tree_of, write_csv
+from tests.support.tables import workbook
 
 QUICK = [*SMALL_OPTIONS, "--epochs", 1]
 
@@ -67,6 +68,25 @@ def test_raw_and_prepared_data_give_the_same_model(run, model, data, tmp_path):
     assert weights[0] == weights[1]
     first = json.loads((model / "history.jsonl").read_bytes().splitlines()[0])
     assert list(first) == ["epoch", "steps", "loss", "val_score", "train_seconds"]
+
+
+def test_one_reader_serves_every_command(run, tmp_path):
+    rows = [(text, x == "positive", x == "negative", "really" in text) for text, x in reviews()]
+    book, out = tmp_path / "rows.xlsx", tmp_path / "model"
+    book.write_bytes(workbook(New=[("text", "pro", "con", "sure"), *rows], Old=[("text",), ("a",)]))
+    run("preprocess", book, "--sheet=New", "--out", tmp_path / "prepared")
+    run("train", tmp_path / "prepared", "--out", out, *QUICK)
+    assert manifest(out)["labels"] == ["con", "pro", "sure"]
+    assert manifest(out)["settings"]["labels"]["multi_label"]
+
+    later = [("a", "Oslo", 0, 1, 0), ("b", "Rome", 1, 0, 1)]
+    file = write_csv(tmp_path / "later.csv", later, ("text", "city", "sure", "con", "pro"))
+    assert json.loads(run("evaluate", out, file, "--json").stdout)["per_label"]["sure"]["rows"] == 1
+    (tmp_path / "texts" / "pro").mkdir(parents=True)
+    (tmp_path / "texts" / "pro" / "1.txt").write_text("A great film", "utf-8")
+    for command in ("evaluate", "predict", "explain"):
+        assert "a folder of text files, 1 row" in run(command, out, tmp_path / "texts").stderr
+    assert "sheet 'Old'" in run("explain", out, book, "--sheet=Old").stderr
 
 
 def test_columns_and_groups_are_used_and_remembered(run, tmp_path):

@@ -74,3 +74,9 @@ def test_a_real_treebank(corpora):
     for tree in trees:
         assert_forest(tree)
         assert [tree.text[start:end] for start, end in tree.spans] == list(tree.words)
+
+
+@pytest.mark.parametrize("lines", [["1-2\tdu"] * 2, ["9" * 5_000 + "\tdu"]])
+def test_odd_word_numbers_are_refused(read, lines):
+    with pytest.raises(InputError, match=f"line {len(lines)}"):
+        read("".join(line + "\t_" * 8 + "\n" for line in lines), "a.conllu")

@@ -43,6 +43,13 @@ def test_spellings_of_a_label_merge_into_the_commonest_in_training(tmp_path, exa
     assert {x for rows in corpus.splits.values() for e in rows for x in e.labels} == expected
 
 
+def test_a_label_is_the_same_however_it_was_typed(tmp_path):
+    typed = ["good", "good", "Good.", "ｇｏｏｄ", "\u200bgood", "5", "5", "5.00", "C", "C++", "C#"]
+    file = write_csv(tmp_path / "a.csv", [("a b", label) for label in typed])
+    [rows] = read_corpus({"train": file}, ReadOptions()).splits.values()
+    assert {label for example in rows for label in example.labels} == {"good", "5", *typed[-3:]}
+
+
 def test_a_later_split_needs_no_groups_and_may_write_numbers_otherwise(tmp_path):
     train = write_csv(
         tmp_path / "a.csv", [("a b", "1.0", "x"), ("c d", "1.10", "y")], ("text", "label", "by")

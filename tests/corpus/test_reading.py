@@ -1,6 +1,5 @@
 import csv
 import gzip
-import io
 import json
 from pathlib import Path
 
@@ -9,34 +8,12 @@ from gensim.test.utils import datapath
 
 from syngraph.corpus.reading import ReadOptions, read_file
 from syngraph.errors import InputError
-
-ROWS = [
-    ("A naïve film, but a warm one", "good"),
-    ('They call it "art"; I don’t', "bad"),
-    ("good start\n\nweak ending", "bad"),
-    ("null", "NA"),
-    ("Worth every café crème", "good"),
-]
+from tests.support.samples import AWKWARD_ROWS as ROWS
+from tests.support.tables import delimited
 
 
 def table(rows=ROWS, header=("text", "label"), **dialect):
-    out = io.StringIO()
-    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows(
-        [*filter(None, [header]), *rows]
-    )
-    return out.getvalue()
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="data.csv", labelled=True, remembered=None, **options):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        source = read_file(path, ReadOptions(**options), labelled=labelled, remembered=remembered)
-        assert [e.row for e in source.examples] == list(range(1, len(source.examples) + 1))
-        return [(e.text, "|".join(e.labels)) if labelled else e.text for e in source.examples]
-
-    return read
+    return delimited([*filter(None, [header]), *rows], **dialect)
 
 
 SAVED_OTHERWISE = {
@@ -45,6 +22,9 @@ SAVED_OTHERWISE = {
     "UTF-16": table(delimiter="\t").encode("utf-16"),
     "UTF-16 without its mark": table().encode("utf-16-le"),
     "Windows-1252": table().encode("cp1252"),
+    "Mac Roman": table(lineterminator="\r", quoting=csv.QUOTE_ALL).encode("mac_roman"),
+    "joined on Windows": b"".join(table(p).encode("utf-8-sig") for p in (ROWS[:2], ROWS[2:]))
+    + b"\x1a",
     "gzip": gzip.compress(table().encode()),
     "CRLF": table(lineterminator="\r\n"),
     "semicolons": table(delimiter=";"),
@@ -90,6 +70,7 @@ def test_every_way_of_saving_a_table_reads_the_same(read, form, name):
             "how do I pay,question\n" + "a b,x\nc d,x\ne f,x\n",
             [("how do I pay", "question"), ("a b", "x"), ("c d", "x"), ("e f", "x")],
         ),
+        ("| text | label |\n|:--|---|\n| a b | x |\n", [("a b", "x")]),
         ("text,label\nno label\n,good\n", [("no label", ""), ("", "good")]),
         ("text,label\nx y,1.1\nx z,1.10\n", [("x y", "1.1"), ("x z", "1.10")]),
         ("text,label\nx y, b | a |b\n", [("x y", "b|a")]),
@@ -117,6 +98,11 @@ def test_a_header_that_is_only_a_guess_is_noted(read, notes):
         == 1
     )
     assert "read 'Customer remarks' as a text" in notes.text
+
+
+def test_accents_that_were_garbled_before_saving_are_noted(read, notes):
+    read(table([("fine", "a"), ("café".encode().decode("cp1252"), "b")]))
+    assert "the accents of 1 text look garbled, as in 'cafÃ©' (row 2)" in notes.text
 
 
 def test_a_huge_cell(read):

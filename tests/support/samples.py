@@ -35,6 +35,13 @@ SMALL_OPTIONS = [
     *(f"--set={key}={value}" for key, value in SMALL.items()),
 ]
 HOSTILE = "=1+1 <script>alert(1)</script> $x_{$ [red] \x1b[31m &amp;"
+AWKWARD_ROWS = [
+    ("A naïve film, but a warm one", "good"),
+    ('They call it "art"; I don’t', "bad"),
+    ("good start\n\nweak ending", "bad"),
+    ("null", "NA"),
+    ("Worth every café crème", "good"),
+]
 
 
 def small_settings(preset, *, vectors):

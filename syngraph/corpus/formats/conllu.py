@@ -61,7 +61,7 @@ def _sentences(file: TextFile) -> Iterator[_Sentence]:
             for number, line in block:
                 try:
                     _add_line(sentence, line, number)
-                except ParseException as error:
+                except (ParseException, ValueError) as error:
                     raise InputError(f"{file.name}, line {number}: {error}") from None
             _check_heads(sentence, file.name)
             yield sentence
@@ -76,15 +76,17 @@ def _add_line(sentence: _Sentence, line: str, number: int) -> None:
     token = parse_line(line, DEFAULT_FIELDS)
     if len(token) != len(DEFAULT_FIELDS):
         raise ParseException(f"a word needs 10 columns, and this one has {len(token)}.")
+    if not token["form"]:
+        raise ParseException("the word's form is empty.")
     match token["id"]:
         case (_, ".", _):  # An elided word, which only enhanced dependencies use.
             pass
         case (first, "-", _):
-            if first != len(sentence.words) + 1:
+            if first != len(sentence.words) + 1 or _in_open_range(sentence, first):
                 raise ParseException("a range must stand just before its first word.")
             sentence.tokens.append(token)
         case position if position == len(sentence.words) + 1:
-            if not sentence.tokens or position not in _word_ids(sentence.tokens[-1]):
+            if not _in_open_range(sentence, position):
                 sentence.tokens.append(token)
             sentence.words.append(token)
             sentence.word_lines.append(number)
@@ -92,6 +94,10 @@ def _add_line(sentence: _Sentence, line: str, number: int) -> None:
             raise ParseException(
                 f"expected word {len(sentence.words) + 1}. A blank line must end each sentence."
             )
+
+
+def _in_open_range(sentence: _Sentence, position: int) -> bool:
+    return bool(sentence.tokens) and position in _word_ids(sentence.tokens[-1])
 
 
 def _word_ids(token: Token) -> range:

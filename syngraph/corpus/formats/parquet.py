@@ -28,22 +28,20 @@ def read_parquet(file: RawFile) -> Table:
 
 def _records(file: RawFile) -> Iterator[Record]:
     about = parquet.read_metadata(pa.BufferReader(file.data))
-    groups = list(map(about.row_group, range(about.num_row_groups)))
-    chunks = [group.column(at) for group in groups for at in range(about.num_columns)]
-    size, cells = sum(c.total_uncompressed_size for c in chunks), sum(c.num_values for c in chunks)
-    check_expansion(file.name, file.stored, size=size, cells=max(cells, about.num_rows))
+    # Not by column: pyarrow ends the process when asked about a damaged one.
+    size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
+    check_expansion(file.name, file.stored, size=size, cells=about.num_rows * about.num_columns)
 
     # A string that many rows repeat is stored once. It stays so until its copies are counted.
     columns = [about.schema.column(at).path for at in range(about.num_columns)]
     reader = parquet.ParquetFile(pa.BufferReader(file.data), read_dictionary=columns)
-    table = reader.read(use_threads=False)
-    table.validate(full=True)
-    size = sum(_spelled_out_size(chunk) for column in table.columns for chunk in column.chunks)
-    check_expansion(file.name, file.stored, size=size)
-
-    names = _class_names(reader.schema_arrow.metadata or {})
-    for batch in table.to_batches(max_chunksize=4_096):
-        for record in batch.to_pylist():
+    names, size = _class_names(reader.schema_arrow.metadata or {}), 0
+    for group in range(about.num_row_groups):
+        table = reader.read_row_group(group, use_threads=False)
+        table.validate(full=True)
+        size += sum(_spelled_out_size(chunk) for column in table.columns for chunk in column.chunks)
+        check_expansion(file.name, file.stored, size=size)
+        for record in table.to_pylist():
             yield record | {key: _named(record[key], names[key]) for key in names.keys() & record}
 
 
