@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from pickle import UnpicklingError
@@ -19,6 +19,7 @@ from syngraph.downloads.encoders import weight_files
 from syngraph.errors import InputError
 
 _OFFLINE_AND_INERT: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_WIDE, _LONG = 768, 128  # From here, fine-tuning BERT-base would take over 4 GB.
 
 
 class Transformer(nn.Module):
@@ -52,7 +53,9 @@ class Transformer(nn.Module):
             )
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        states: Tensor = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
+        is_large = self.model.training and self.width >= _WIDE and ids.size(1) > _LONG
+        with _recomputing(self.model) if is_large and ids.is_cpu else nullcontext():
+            states: Tensor = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
         return states
 
     def attention(self, ids: Tensor) -> Tensor:
@@ -127,6 +130,21 @@ def _load_model(folder: Path) -> transformers.PreTrainedModel:
 
 def _is_embedding(name: str) -> bool:
     return name.startswith(("embed", "shared", "wte", "wpe"))
+
+
+@contextmanager
+def _recomputing(model: transformers.PreTrainedModel) -> Iterator[None]:
+    """Keep no activations for the backward pass, which then takes a quarter longer."""
+    if not model.supports_gradient_checkpointing:
+        yield
+        return
+    with _quiet():
+        model.activation_checkpointing_enable()
+        model.disable_input_require_grads()  # Its hooks would pile up, and do not pickle.
+        try:
+            yield
+        finally:
+            model.activation_checkpointing_disable()
 
 
 @contextmanager

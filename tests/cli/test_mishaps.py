@@ -47,6 +47,17 @@ def limited(name, size):
     return prepare
 
 
+def memory_cap(more):
+    """On top of what the process has, and with a minute's work at most."""
+
+    def prepare():
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * 4_096
+        limited("RLIMIT_AS", used + more)()
+        limited("RLIMIT_CPU", 60)()
+
+    return prepare
+
+
 @needs_fork
 def test_a_killed_preprocess_goes_on_and_a_grown_file_costs_its_new_rows(run, own_cache, tmp_path):
     file, out = write_csv(tmp_path / "rows.csv", reviews()[:200]), tmp_path / "prepared"
@@ -167,14 +178,22 @@ def test_past_a_limit_the_refusal_is_clear_and_cheap(tmp_path, case):
     make, message = PAST_A_LIMIT[case]
     (tmp_path / "data").write_bytes(make(tmp_path))
 
-    def capped():
-        used = int(Path("/proc/self/statm").read_text().split()[0]) * 4_096
-        limited("RLIMIT_AS", used + (512 << 20))()
-        limited("RLIMIT_CPU", 30)()
-
     arguments = ["train", tmp_path / "data", "--out", tmp_path / "model"]
-    assert finish(start(arguments, capped, tmp_path / "log")) == 2
+    assert finish(start(arguments, memory_cap(512 << 20), tmp_path / "log")) == 2
     assert re.fullmatch(f"Error: .*data.*{message}.*\n", (tmp_path / "log").read_text())
+
+
+@needs_fork
+def test_routing_to_150_labels_over_400_words_takes_under_4_gb(tmp_path):
+    text = " ".join(text for text, _ in reviews())
+    rows = [
+        (f"{n} {text}", "|".join(str((10 * n + k) % 150) for k in range(20))) for n in range(15)
+    ]
+    arguments = ["train", write_csv(tmp_path / "rows.csv", rows), "--out", tmp_path / "model"]
+    arguments += ["--model=at-capsnet", "--vectors=learned", "--epochs=1", "--no-report"]
+    # Of the 4 GB, the libraries have one.
+    assert finish(start(arguments, memory_cap(3 << 30), tmp_path / "log")) == 0
+    assert len(MODEL.read_manifest(tmp_path / "model").labels) == 150
 
 
 def test_python_has_the_same_limits(model):

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import unicodedata
 from dataclasses import replace
@@ -11,6 +12,7 @@ import syngraph
 from syngraph.config import EncoderFeatures
 from syngraph.downloads.encoders import find_encoder
 from syngraph.errors import InputError
+from syngraph.features import transformer
 from syngraph.features.encoder_states import EncoderStates
 from tests.support.samples import assert_forest, batch_of, tree_of
 from tests.support.tiny_encoders import TINY_BERT
@@ -149,3 +151,20 @@ def test_code_beside_an_encoder_is_never_run(tmp_path):
     with pytest.raises(InputError, match="custom code"):
         features_of(folder)
     assert not (tmp_path / "ran").exists()
+
+
+def test_recomputing_activations_keeps_fewer_and_changes_no_gradient(monkeypatch):
+    def gradients():
+        torch.manual_seed(0)
+        encoder, kept = transformer.Transformer(find_encoder(TINY_BERT)).train(), []
+        ids = torch.arange(1_000, 1_200)[None]
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t) or t, lambda t: t):
+            encoder(ids, torch.ones_like(ids)).square().sum().backward()
+        pickle.dumps(encoder)
+        return [p.grad for p in encoder.parameters()], sum(tensor.numel() for tensor in kept)
+
+    plain, kept_plainly = gradients()
+    monkeypatch.setattr(transformer, "_WIDE", 128)
+    recomputed, kept = gradients()
+    torch.testing.assert_close(recomputed, plain, rtol=0, atol=0)
+    assert kept < kept_plainly / 4
