@@ -191,7 +191,7 @@ def test_info(run, model, prepared):
         ("train MODEL --out new", "no file named train"),
         ("evaluate PREPARED MODEL", "not a syngraph model"),
         ("predict nowhere --text x", "no such folder"),
-        ("predict MODEL --text x --out new.xlsx", "--format"),
+        ("predict MODEL --text x --out new.doc", "--format"),
         ("predict MODEL --text x --parser spacy:en_core_web_md", "do not mix"),
         ("info DATA", "neither a model nor prepared data"),
     ],

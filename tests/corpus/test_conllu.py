@@ -79,4 +79,4 @@ def test_a_real_treebank(corpora):
 @pytest.mark.parametrize("lines", [["1-2\tdu"] * 2, ["9" * 5_000 + "\tdu"]])
 def test_odd_word_numbers_are_refused(read, lines):
     with pytest.raises(InputError, match=f"line {len(lines)}"):
-        read("".join(line + "\t_" * 8 + "\n" for line in lines), "a.conllu")
+        read("".join(line + "\t_" * 8 + "\n" for line in lines))
