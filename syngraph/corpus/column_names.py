@@ -17,6 +17,13 @@ LABEL_NAMES = frozenset(
         *("sentiment", "polarity", "emotion", "rating", "stars", "topic", "topics", "intent"),
     }
 )
+HEADER_NAMES = frozenset(
+    {
+        *("comments", "reviews", "tweets", "messages", "sentences", "questions", "responses"),
+        *("notes", "remarks", "id", "name", "date", "timestamp"),
+    }
+)
+"""Others that mark a header, but do not say which column to read."""
 
 
 def name_key(name: str) -> str:

@@ -11,8 +11,9 @@ from syngraph.errors import InputError
 from syngraph.wording import listed, suggestion
 
 _SAMPLE_ROWS = 2_000
+_PLAIN_LABEL_NAMES = {"label", "labels", "class", "target", "y", "sentiment", "polarity"}
 _INDEX_NAME = re.compile(r"|id|idx|index|row|unnamed:\d+|indexlevel\d+")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[./]\d\d?[./]\d{4}")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -96,16 +97,19 @@ def _find_labels(table: Table, among: list[int]) -> tuple[int, ...]:
         raise InputError(f"{table.name} has no labels. Give each row a comment: # label = NAME")
     others = [index for index in among if not _is_bookkeeping(table, index)]
     flags = [i for i in others if all(as_flag(value) is not None for value in _values(table, i))]
-    # Among many such columns, one may be called "rating" or "tag" by chance.
-    by_chance = len(flags) > 3 and not _called(table, named, {"label", "labels", "target", "y"})
-    if len(flags) > 1 and flags == others and (not named or by_chance):
-        return tuple(flags)
+    if len(flags) > 1 and flags == others:
+        if not named:
+            return tuple(flags)
+        if len(flags) > 3 and not _called(table, named, _PLAIN_LABEL_NAMES):
+            named = flags  # Among so many, one may be called "rating" or "tag" by chance.
     return (_only(table, named or others, "label"),)
 
 
 def _only(table: Table, candidates: list[int], role: str) -> int:
     if len(candidates) == 1:
         return candidates[0]
+    if len({table.columns[index] for index in candidates}) == 1:
+        return _named(table, table.columns[candidates[0]])  # Which says to rename one.
     if candidates:
         names = listed(table.columns[index] for index in candidates)
         several = "to join several" if role == "text" else "for columns of 0s and 1s"

@@ -1,6 +1,7 @@
 """A labelled corpus: one file, or a folder with a file for each split."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,9 +16,11 @@ from syngraph.wording import counted, listed
 log = logging.getLogger(__name__)
 
 SPLITS = ("train", "val", "test")
-SPLIT_BY_NAME = {name: name for name in SPLITS} | dict.fromkeys(
-    ("dev", "valid", "validation"), "val"
-)
+SPLIT_BY_NAME = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "dev", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 _ONLY_SHARD = "-00000-of-00001"  # As a file from Hugging Face is named.
 
 
@@ -34,24 +37,35 @@ def split_files(data: Path) -> dict[str, Path]:
     if not data.is_dir():
         return {"train": data}
     entries = [path for path in sorted(data.iterdir()) if not is_litter(path.relative_to(data))]
-    # A folder named test may be a label like those beside it.
     folders = [path for path in entries if path.is_dir()]
-    nested = [p for p in folders if _split_of(p) and any(map(Path.is_dir, p.glob("[!.]*")))]
-    if nested != folders and "train" not in map(_split_of, entries):
-        nested = []
-    found: dict[str, list[Path]] = {split: [] for split in SPLITS}
-    for path in entries:
-        if (split := _split_of(path)) and (path.is_file() or path in nested):
-            found[split].append(path)
-    for split, paths in found.items():
-        if len(paths) > 1:
-            names = listed(path.name for path in paths)
+    nested = [folder for folder in folders if any(map(Path.is_dir, folder.glob("[!.]*")))]
+    sources = [path for path in entries if path.is_file() or path in nested]
+    found = {path: split for path in sources if (split := SPLIT_BY_NAME.get(_stem(path)))}
+    if "train" not in found.values():
+        loose = {path: split for path in sources if (split := _split_within(_stem(path)))}
+        found = loose if "train" in loose.values() else found
+    if "train" not in found.values() and found.keys() < set(folders):
+        return {"train": data}  # A folder named test is a label, like those beside it.
+
+    for split in SPLITS:
+        if len(paths := [path.name for path in found if found[path] == split]) > 1:
+            names = listed(paths)
             raise InputError(f"{data} has several files for the {split} split: {names}. Keep one.")
-    return {split: paths[0] for split, paths in found.items() if paths} or {"train": data}
+    others = [path.name for path in sources if path not in found and _split_within(_stem(path))]
+    if found and others:
+        log.info("%s: left out %s. --val and --test take any file.", data, listed(others))
+    by_split = {split: path for path, split in found.items()}
+    return {split: by_split[split] for split in SPLITS if split in by_split} or {"train": data}
 
 
-def _split_of(path: Path) -> str | None:
-    return SPLIT_BY_NAME.get(plain_name(path.name).stem.removesuffix(_ONLY_SHARD))
+def _stem(path: Path) -> str:
+    return plain_name(path.name).stem.removesuffix(_ONLY_SHARD)
+
+
+def _split_within(stem: str) -> str | None:
+    """As in ``reviews_train``."""
+    splits = {SPLIT_BY_NAME[word] for word in re.split(r"[\W_]", stem) if word in SPLIT_BY_NAME}
+    return splits.pop() if len(splits) == 1 else None
 
 
 def read_corpus(

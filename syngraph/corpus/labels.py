@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from syngraph.corpus.table import Cell
 from syngraph.wording import listed
@@ -12,7 +12,9 @@ from syngraph.wording import listed
 log = logging.getLogger(__name__)
 
 _ITEM = r""""([^"\\]*)"|'([^'\\]*)'|(\d+)"""
-_WRITTEN_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?\s*\]")
+_WRITTEN_LIST = re.compile(
+    rf"(?:\[|[({{](?=['\"]))\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?[,\s]*[\])}}]"
+)
 _INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\ufeff]")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
@@ -27,15 +29,37 @@ def as_flag(cell: str) -> bool | None:
 
 def split_labels(cell: Cell, separator: str) -> tuple[str, ...]:
     """The labels in a cell, each once. pandas writes a list of them as ``['a', 'b']``."""
-    labels: Iterable[str]
-    if not isinstance(cell, str):
-        labels = cell
-    elif _WRITTEN_LIST.fullmatch(cell.strip()):
-        labels = map("".join, re.findall(_ITEM, cell))
-    else:
-        labels = cell.split(separator) if separator else [cell]
-    cleaned = (unicodedata.normalize("NFC", label).strip() for label in labels)
+    cleaned = (unicodedata.normalize("NFC", label).strip() for label in _items(cell, separator))
     return tuple(dict.fromkeys(filter(None, cleaned)))
+
+
+def multi_hot_labels(cells: Sequence[Cell]) -> list[tuple[str, ...]] | None:
+    """If each cell is a list like ``[0, 1, 1]``, the positions of its 1s, counted from 0."""
+    rows = []
+    for cell in cells:
+        rows.append(_items(cell, "") if cell else [])
+        if len(rows[-1]) == 1 or not set(rows[-1]) <= {"0", "1"}:
+            return None
+    if len({len(row) for row in rows if row}) != 1:
+        return None
+    return [tuple(str(at) for at, flag in enumerate(row) if flag == "1") for row in rows]
+
+
+def note_other_separator(labels: Collection[str]) -> None:
+    for separator in ",;":
+        for label in labels:
+            if separator in label and all(x.strip() in labels for x in label.split(separator)):
+                advice = f"For several, pass --label-separator {separator!r}"
+                log.warning("%r is read as one label. %s.", label, advice)
+                return
+
+
+def _items(cell: Cell, separator: str) -> Sequence[str]:
+    if not isinstance(cell, str):
+        return cell
+    if _WRITTEN_LIST.fullmatch(cell.strip()):
+        return list(map("".join, re.findall(_ITEM, cell)))
+    return cell.split(separator) if separator else [cell]
 
 
 def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:

@@ -15,6 +15,7 @@ from pathlib import Path, PurePath
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from syngraph.disk.folders import LEFT_BY_FILE_MANAGERS
 from syngraph.errors import InputError
 from syngraph.limits import check_expansion
 from syngraph.wording import listed
@@ -30,7 +31,6 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
 }
 _DAMAGE = (OSError, EOFError, ValueError, OverflowError, BadZipFile, struct.error, zlib.error)
 _OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
-_LITTER = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -107,4 +107,4 @@ def plain_name(name: str) -> PurePath:
 
 def is_litter(path: PurePath) -> bool:
     """Whether a file is hidden, or one that a file manager or Office leaves about."""
-    return any(map(_LITTER.fullmatch, path.parts))
+    return any(x.startswith((".", "~$")) or x in LEFT_BY_FILE_MANAGERS for x in path.parts)

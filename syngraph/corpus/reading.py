@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,8 +10,8 @@ from typing import Self
 from syngraph.corpus.columns import Columns, choose_columns, has_column
 from syngraph.corpus.example import Example, encodable, is_blank
 from syngraph.corpus.formats.detect import read_table
-from syngraph.corpus.labels import as_flag, split_labels
-from syngraph.corpus.table import Table, cell_text
+from syngraph.corpus.labels import as_flag, multi_hot_labels, note_other_separator, split_labels
+from syngraph.corpus.table import Cell, Table, cell_text
 from syngraph.errors import InputError
 from syngraph.limits import check_label_count, check_text
 from syngraph.wording import counted, listed
@@ -93,13 +93,14 @@ def read_file(
     separator = next(separator for separator in separators if separator is not None)
     source = Source(
         table,
-        [_example(table, index, columns, separator) for index in range(len(table.rows))],
+        [_example(table, *row, columns) for row in enumerate(_labels(table, columns, separator))],
         tuple(table.columns[index] for index in columns.text),
         tuple(table.columns[index] for index in columns.label),
     )
     labels = dict.fromkeys(label for example in source.examples for label in example.labels)
     check_label_count(labels, table.name)
-    log.info("%s", _summary(source, len(labels)))
+    log.info("%s", _summary(source, labels))
+    note_other_separator(labels)
     _note_mojibake(source)
     if len(remembered.text_columns) > max(1, len(source.text_columns)):
         log.warning("The model learned from the columns %s.", listed(remembered.text_columns))
@@ -118,19 +119,33 @@ def _has_named(table: Table, names: Sequence[str | None]) -> bool:
     return all(name and not name.isdigit() and has_column(table, name) for name in names)
 
 
-def _example(table: Table, index: int, columns: Columns, separator: str) -> Example:
+def _labels(table: Table, columns: Columns, separator: str) -> list[tuple[str, ...]]:
+    if len(columns.label) != 1:
+        return [_flagged(table, index, columns.label) for index in range(len(table.rows))]
+    cells = [row[columns.label[0]] for row in table.rows]
+    if positions := multi_hot_labels(cells):
+        log.warning("%s has lists of 0s and 1s, so each label is a position, from 0.", table.name)
+    return positions or [split_labels(cell, separator) for cell in cells]
+
+
+def _example(table: Table, index: int, labels: tuple[str, ...], columns: Columns) -> Example:
     row = table.rows[index]
+    if nested := [table.columns[column] for column in columns.text if _holds_objects(row[column])]:
+        raise InputError(
+            f"{table.name}, row {index + 1}: {nested[0]!r} holds objects, and not a text. "
+            "Name another --text-column, or give each text a row of its own."
+        )
     parts = [cell_text(row[column]) for column in columns.text]
     # A blank line between the columns makes each start a new sentence.
     text = parts[0] if len(parts) == 1 else "\n\n".join(p for p in parts if not is_blank(p))
     check_text(text, f"{table.name}, row {index + 1}")
-    if len(columns.label) > 1:
-        labels = _flagged(table, index, columns.label)
-    else:
-        labels = split_labels(row[columns.label[0]], separator) if columns.label else ()
     group = None if columns.group is None else cell_text(row[columns.group]).strip() or None
     tree = table.trees[index] if table.trees and columns.text == (0,) else None
     return Example(index + 1, text, labels, group, tree)
+
+
+def _holds_objects(cell: Cell) -> bool:
+    return isinstance(cell, tuple) and any(isinstance(getattr(x, "value", x), dict) for x in cell)
 
 
 def _flagged(table: Table, index: int, columns: Sequence[int]) -> tuple[str, ...]:
@@ -146,16 +161,18 @@ def _flagged(table: Table, index: int, columns: Sequence[int]) -> tuple[str, ...
     return split_labels(tuple(labels), "")
 
 
-def _summary(source: Source, labels: int) -> str:
+def _summary(source: Source, labels: Collection[str]) -> str:
     table = source.table
     facts = [
         table.format,
         counted(len(table.rows), "row"),
         f"text in {listed(source.text_columns)}",
     ]
-    if source.label_columns:
-        form = " as 0s and 1s" if len(source.label_columns) > 1 else ""
-        facts.append(f"{counted(labels, 'label')}{form} in {listed(source.label_columns)}")
+    count, columns = counted(len(labels), "label"), listed(source.label_columns)
+    if len(source.label_columns) > 1:
+        facts.append(f"{count} as 0s and 1s in {columns}")
+    elif source.label_columns:
+        facts.append(f"{count} in {columns}" + f" ({listed(sorted(labels), 5)})" * bool(labels))
     return f"{table.name}: {', '.join(facts)}."
 
 

@@ -12,7 +12,7 @@ Row = tuple[Cell, ...]
 
 
 class Typed(str):
-    """A number, truth value or date as text, which can go back into a spreadsheet as it came."""
+    """A number, truth value, date or object as text, which remembers what it was."""
 
     value: object
 

@@ -15,7 +15,7 @@ from syngraph.errors import InputError
 
 Content = TypeVar("Content", bound=BaseModel)
 
-_LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
+LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class FolderFormat(Generic[Content]):
         """The names in ``folder`` that syngraph did not put there."""
         ours = (self.manifest, *self.files, *self.extras, *filter(None, [self.progress]))
         names = [pattern.partition("/")[0] for pattern in ours]
-        known = (*names, *(f"{name}.*.partial" for name in names), *_LEFT_BY_FILE_MANAGERS)
+        known = (*names, *(f"{name}.*.partial" for name in names), *LEFT_BY_FILE_MANAGERS)
         return sorted(path.name for path in folder.iterdir() if not any(map(path.match, known)))
 
     def write_manifest(self, folder: Path, content: Content) -> None:

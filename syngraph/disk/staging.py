@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from syngraph.disk.folders import FolderFormat
 from syngraph.disk.room import require_room, writing
-from syngraph.errors import InputError
+from syngraph.errors import InputError, SyngraphError
 from syngraph.wording import listed
 
 _LEAST_ROOM = 1 << 18
@@ -46,10 +46,12 @@ def staged_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
                 yield partial
                 for path in filter(Path.is_file, partial.rglob("*")):
                     _flush(path)
-        except BaseException:
+        except BaseException as error:
             with suppress(OSError):
                 _keep_only_progress(partial, kind)
-                partial.rmdir()
+                # Even empty, it shows is_finished that ``out`` is not what this run would make.
+                if isinstance(error, SyngraphError) or not (kind.progress and out.exists()):
+                    partial.rmdir()
             raise
         _check_replaceable(out, kind, overwrite=overwrite)
         if out.exists():

@@ -9,6 +9,7 @@ from syngraph.assembly import NO_MODULES
 from syngraph.config import Config
 from syngraph.corpus.reading import ReadOptions
 from syngraph.disk.staging import has_progress, is_finished, staged_file, staged_folder
+from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
 from syngraph.jobs.data import training_corpus
 from syngraph.jobs.evaluate import evaluate_parsed
@@ -45,14 +46,19 @@ def train(
     NO_MODULES.check(config)
     if resume and not overwrite and is_finished(out, MODEL):
         info = MODEL.read_manifest(out)
-        log.info("%s is finished, so there is nothing to resume. --overwrite trains anew.", out)
+        log.info("%s is finished, so there is nothing to resume. evaluate scores it.", out)
         return info, None
+    if not (resume or overwrite) and has_progress(out, MODEL) and MODEL.found_in(out):
+        raise InputError(
+            f"{out} holds a model, and a run to replace it was interrupted. "
+            "Pass --resume to finish that run, or --overwrite to start afresh."
+        )
 
     replacing = overwrite or resume  # The run that was cut short had leave to.
     with _offering_to_resume(out), staged_folder(out, MODEL, overwrite=replacing) as folder:
         corpus, config = training_corpus(data, extra, reading, config, workers=runtime.workers)
-        resume = resume or not overwrite
-        model, val = fit(corpus, config, runtime, preset=preset, folder=folder, resume=resume)
+        goes_on = resume or not overwrite
+        model, val = fit(corpus, config, runtime, preset=preset, folder=folder, resume=goes_on)
         write_model(folder, model)
 
     predictor, test = Predictor(model, runtime), corpus.splits.get("test")

@@ -39,6 +39,12 @@ SAVED_OTHERWISE = {
     "pandas, named rows": FRAME.set_axis(list("vwxyz")).to_json(orient="index"),
     "JSON columns": json.dumps(FRAME.to_dict("list")),
     "JSON wrapper": json.dumps({"title": "An export", "count": 5, "data": RECORDS}, indent=1),
+    "JSON wrapped twice": json.dumps({"data": {"reviews": RECORDS}, "meta": {"page": 1}}),
+    "JSON of a sheet": json.dumps({"range": "A1:B6", "values": TABLE}),
+    "JSON Lines of pages": "\n".join(
+        json.dumps({"at": n, "rows": RECORDS[n : n + 3]}) for n in (0, 3)
+    ),
+    "pandas with lists": FRAME.assign(label=[[x] for _, x in ROWS]).to_json(),
     "JSON rows with a header": json.dumps(TABLE),
     "JSON Lines of lists": "\n".join(map(json.dumps, TABLE)),
     "JSON Lines with commas": ",\r".join(map(json.dumps, RECORDS)),
@@ -129,6 +135,11 @@ def test_several_sheets_need_a_choice(read, notes):
         ('["text", "", null, "c d"]', ["text", "", "", "c d"]),
         ('{"text": "a b", "spans": [{"start": 0}]}', ["a b"]),
         (pd.Series(["a b", "c d"]).to_frame("text").to_json(), ["a b", "c d"]),
+        (pd.Series(["a b", "c d"]).to_json(), ["a b", "c d"]),
+        (pd.Series(["a b", "c d"]).to_json(orient="split"), ["a b", "c d"]),
+        ('{"model": "x", "texts": ["a b", "c d"]}', ["a b", "c d"]),
+        ('{"review": "a b", "seen by": ["c", "d"]}', ["a b"]),
+        (workbook(A=[["Comments"], ["a b"]]), ["a b"]),
         ("[1] a note\n[2] another", ["[1] a note", "[2] another"]),
     ],
 )
@@ -157,9 +168,23 @@ def test_a_column_of_zeros_and_ones_for_each_label(read, notes, marks):
     assert read(delimited(rows), flag_columns=("oil", "corn")) == [("a b", "corn"), ("c d", "oil")]
 
 
+def test_lists_of_zeros_and_ones_give_positions(read):
+    rows = [("text", "labels"), ("a b", [0, 1, 1]), ("c d", [1, 0, 0])]
+    for content in (frame(rows).to_json(), frame(rows).to_csv(), frame(rows).to_parquet()):
+        assert read(content) == [("a b", "1|2"), ("c d", "0")]
+    assert read('text,labels\na b,"[0, 1]"\nc d,[1]\n') == [("a b", "0|1"), ("c d", "1")]
+
+
+def test_a_single_precision_label_stays_short(read):
+    table = pd.DataFrame({"text": ["a b"], "label": [0.1]}).astype({"label": "float32"})
+    assert read(table.to_parquet()) == [("a b", "0.1")]
+
+
 def test_zeros_and_ones_beside_other_columns(read):
     assert read("text,label,verified,shared\na b,1,0,1\n") == [("a b", "1")]
-    assert read("text,rating,a,b,c\na b,1,0,1,0\n") == [("a b", "rating|b")]
+    assert read("text,sentiment,a,b,c\na b,1,0,1,0\n") == [("a b", "1")]
+    with pytest.raises(InputError, match="'rating', 'a', 'b', 'c'"):
+        read("text,rating,a,b,c\na b,1,0,1,0\n")
     with pytest.raises(InputError, match="repeat it for columns of 0s and 1s"):
         read("text,city,a,b\na b,Oslo,0,1\n")
     with pytest.raises(InputError, match="row 2: 'b' has '2'"):
@@ -171,6 +196,11 @@ def test_zeros_and_ones_beside_other_columns(read):
     [
         (workbook(A=TABLE)[:-40], "damaged zip"),
         (workbook(A=[]), "has no rows"),
+        (
+            workbook(A=[("Notes", "Type"), *ROWS], B=[("Type", "Description"), ("a", "b")]),
+            "--sheet",
+        ),
+        ('{"text": [{"role": "user"}], "label": "a"}\n' * 2, "row 1: 'text' holds objects"),
         (zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "another kind of document"),
         (zipped({"[Content_Types].xml": "", "xl/workbook.xml": "<"}), "is damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "is damaged, has a password"),
@@ -219,6 +249,17 @@ def test_a_folder_for_each_label(tmp_path, notes):
     assert [row[0] for row in to_predict.table.rows] == ["2.txt", "10.txt"]
 
 
+@pytest.mark.parametrize("names", [("Training", "Testing"), ("news-train", "news-test")])
+def test_splits_are_no_labels(tmp_path, names):
+    found = split_files(fill(tmp_path, {f"{name}/a/1.txt": b"x" for name in names}))
+    assert found == {"train": tmp_path / names[0], "test": tmp_path / names[1]}
+
+
+def test_a_file_that_may_be_a_split_is_not_left_out_in_silence(tmp_path, notes):
+    assert list(split_files(fill(tmp_path, {"train.csv": b"", "test_data.csv": b""}))) == ["train"]
+    assert "left out 'test_data.csv'" in notes.text
+
+
 def test_splits_may_be_folders_and_files(tmp_path):
     fill(
         tmp_path,
@@ -231,7 +272,7 @@ def test_splits_may_be_folders_and_files(tmp_path):
     ("files", "message"),
     [
         ({"a/1.txt": b"x", "b/1.pdf": b"%PDF-1.4"}, r"1\.pdf is a PDF"),
-        ({"may/rows.csv": CSV, "june/rows.csv": CSV}, r"rows\.csv in it is no single text"),
+        ({"may/rows.csv": CSV, "june/rows.csv": CSV}, r"tables such as june.rows\.csv"),
         ({"reviews.csv": CSV}, r"no file named train.*reviews\.csv"),
         ({"1.txt": b"x"}, "no folder of text files for each label"),
     ],

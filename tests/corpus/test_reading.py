@@ -9,7 +9,8 @@ from gensim.test.utils import datapath
 from syngraph.corpus.reading import ReadOptions, read_file
 from syngraph.errors import InputError
 from tests.support.samples import AWKWARD_ROWS as ROWS
-from tests.support.tables import delimited
+from tests.support.samples import reviews
+from tests.support.tables import delimited, workbook
 
 
 def table(rows=ROWS, header=("text", "label"), **dialect):
@@ -33,6 +34,11 @@ SAVED_OTHERWISE = {
     "backslashes": table(doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),
     "sep line": "sep=;\n" + table(delimiter=";"),
     "title": "Reviews, exported on Monday\n\n" + table(),
+    "keys and values on top": "Subject,Feedback\nDate,2024\n\n" + table(),
+    "R's row names": "text\tlabel\n"
+    + table([(n, *r) for n, r in enumerate(ROWS)], None, delimiter="\t"),
+    "a rule under the header": table([("----", "-----"), *ROWS]),
+    "pandas' numbers for names": table(header=(0, 1)),
     "padded title": "Reviews,\n,\n" + table(),
     "title over unknown names": "Umfrage;\n" + table(ROWS, ("Satz", "Urteil"), delimiter=";"),
     "empty rows": "\n" + table(ROWS[:2]) + ",\n\n" + table(ROWS[2:], None) + "\n,\n",
@@ -71,6 +77,9 @@ def test_every_way_of_saving_a_table_reads_the_same(read, form, name):
             [("how do I pay", "question"), ("a b", "x"), ("c d", "x"), ("e f", "x")],
         ),
         ("| text | label |\n|:--|---|\n| a b | x |\n", [("a b", "x")]),
+        ("text,label\nx y,\"('a', 'b')\"\nx z,(1)\n", [("x y", "a|b"), ("x z", "(1)")]),
+        ('__label__a,"x, y"\n__label__a,z w\n', [("x, y", "__label__a"), ("z w", "__label__a")]),
+        ('text,label\n"x,a\ny",a\n"z, w",a\n', [("x,a\ny", "a"), ("z, w", "a")]),
         ("text,label\nno label\n,good\n", [("no label", ""), ("", "good")]),
         ("text,label\nx y,1.1\nx z,1.10\n", [("x y", "1.1"), ("x z", "1.10")]),
         ("text,label\nx y, b | a |b\n", [("x y", "b|a")]),
@@ -105,6 +114,41 @@ def test_accents_that_were_garbled_before_saving_are_noted(read, notes):
     assert "the accents of 1 text look garbled, as in 'cafÃ©' (row 2)" in notes.text
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        ("What did you think?", "Would you recommend us?"),
+        ("Texte de l'avis", "Note"),
+        ("Customer's comment", "Score (1-5)"),
+        ("समीक्षा", "भावना"),
+    ],
+)
+def test_a_header_stands_out_from_labels_that_repeat(read, header):
+    rows = reviews()[:30]
+    assert read(table(rows, header)) == read(workbook(A=[header, *rows])) == rows
+
+
+@pytest.mark.parametrize("header", [("Kunde", "Bewertung"), ("Bewertung",)])
+def test_a_header_stands_out_from_long_texts(read, header):
+    rows = [(f"c{n}", text)[-len(header) :] for n, (text, _) in enumerate(reviews()[:30])]
+    for content in (table(rows, header), workbook(A=[header, *rows])):
+        assert read(content, labelled=False) == [row[-1] for row in rows]
+
+
+def test_a_row_with_usual_names_in_it_is_still_a_row(read, notes):
+    rows = [*reviews()[:10], ("Feedback", "question"), *reviews()[10:20]]
+    assert read(table(rows, None)) == rows
+    assert "found no header" in notes.text
+    wider = [(*row, "tweet") for row in rows]
+    assert read(table(wider, ("text", "type", "source")), label_column="type") == rows
+
+
+def test_labels_joined_by_commas_are_noticed(read, notes):
+    read(table([("a b", "x"), ("c d", "y"), ("e f", "x, y")]))
+    assert "3 labels in 'label' ('x', 'x, y', 'y')" in notes.text
+    assert "--label-separator ','" in notes.text
+
+
 def test_a_huge_cell(read):
     rows = [("word " * 40_000, "good"), ("short one", "bad")]
     assert read(table(rows)) == rows
@@ -136,6 +180,8 @@ def test_other_legacy_encodings(read, encoding, text):
         ("text\nx y\n", "no label column"),
         ('text,label\nfine,a\n"open,b\nlost,a\nscreen of 15",b\n', "line 3: a quote opens"),
         ('label,text\na,fine\nb,"open\na,lost\nb,screen of 15"\n', "line 3: a quote opens"),
+        ('id,text,label,day\n1,"a,x,5\n2,b,y,6\n3,5",x,7\n4,c,y,8\n', "line 2: a quote opens"),
+        ("text,label,label\nx y,a,b\n", "several columns named 'label'"),
         ("title,post,label\nAn old tale,It was far too long for me,a\n", "'title', 'post'"),
         ("review,reviewer,label\nGood,A. Reader,a\n", "'review', 'reviewer'"),
         ("id,text,created\n1,x y,2024-01-05\n", "no label column"),

@@ -9,6 +9,7 @@ import syngraph
 from syngraph.disk import staging
 from syngraph.disk.folders import FolderFormat
 from syngraph.features.state_cache import StateCache
+from syngraph.trained.store import MODEL
 from syngraph.training import checkpoint, loop
 from syngraph.training.optimizer import Optimizer
 from tests.support.processes import finish, needs_fork, signalling, start
@@ -154,6 +155,16 @@ def test_resuming_a_finished_model_does_nothing(run, model, prepared, tmp_path):
     before = {path: path.stat().st_mtime_ns for path in out.iterdir()}
     assert "epoch kept" in run("train", prepared, "--out", out, "--resume").stdout
     assert {path: path.stat().st_mtime_ns for path in out.iterdir()} == before
+
+
+def test_an_old_model_is_never_taken_for_the_interrupted_one(run, interrupted, model, tmp_path):
+    out = shutil.copytree(model, tmp_path / "model")
+    assert "Pass --resume to finish that run" in run(*interrupted, status=2).stderr
+    shutil.rmtree(tmp_path / "model.partial")
+    with pytest.raises(KeyboardInterrupt), staging.staged_folder(out, MODEL, overwrite=True):
+        raise KeyboardInterrupt
+    run(*interrupted, "--resume")
+    assert outcome(out)[0]["rows"]["train"] == 50
 
 
 def test_a_run_that_diverges_leaves_no_checkpoint(run, interrupted, tmp_path):

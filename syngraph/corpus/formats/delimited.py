@@ -1,28 +1,18 @@
 """CSV, TSV and their relatives, told apart from lines of prose that happen to have commas."""
 
 import csv
-import logging
-import re
 from collections.abc import Collection
 from itertools import dropwhile, islice
 
 from syngraph.corpus.column_names import name_key
-from syngraph.corpus.formats.headers import (
-    SAMPLE_ROWS,
-    headed_table,
-    headless_table,
-    looks_like_a_name,
-    usual_names,
-)
+from syngraph.corpus.formats.grids import SAMPLE_ROWS, column_table, headed_table, headless_table
+from syngraph.corpus.formats.headers import usual_names
 from syngraph.corpus.formats.layout import Layout, find_layout
 from syngraph.corpus.formats.quoting import read_rows
 from syngraph.corpus.table import Row, Table
 from syngraph.corpus.text_file import TextFile
 from syngraph.limits import check_expansion
 
-log = logging.getLogger(__name__)
-
-_RULE = re.compile(r"[\s:]*--[-\s:]*")  # Under the header of a Markdown table.
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _FORMATS = {",": "CSV", "\t": "TSV"}
 
@@ -41,11 +31,7 @@ def read_delimited(
         return _table(file, layout)
     if file.suffix not in _TABLE_SUFFIXES:
         return None
-    if looks_like_a_name(first) and not labelled:
-        log.warning(
-            "%s: read %r as a text. If it is a header, pass --text-column.", file.name, first
-        )
-    return Table(file.name, "CSV", ("text",), _one_column(file))
+    return column_table(file.name, "CSV", _one_column(file), expected_columns)
 
 
 def _names_a_column(line: str, suffix: str, expected: Collection[str]) -> bool:
@@ -68,8 +54,8 @@ def _table(file: TextFile, layout: Layout) -> Table:
     check_expansion(file.name, file.stored, cells=lines * layout.width)
     rows = read_rows(file, layout)
     name = _FORMATS.get(layout.delimiter, f"CSV with {layout.delimiter!r}")
-    if layout.delimiter == "|" and len(rows) > 1 and _RULE.fullmatch("".join(map(str, rows[1]))):
-        rows = [tuple(str(cell).strip() for cell in row) for row in (rows[0], *rows[2:])]
+    if layout.row_names:
+        rows[0] = ("", *rows[0][:-1])
     if not layout.has_header:
         return headless_table(file.name, name, rows)
     return headed_table(file.name, name, rows, titles=layout.titles, named=layout.named)

@@ -26,6 +26,7 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype html|html|table)\b", re.IGNORECASE)
 _CONLLU_WORD = re.compile(r"\d+(-\d+|\.\d+)?(\t[^\t]*){5}\t(-?\d+|_)(\t[^\t]*){3}")
 _FASTTEXT_LABEL = re.compile(rf"(^|\s){LABEL_PREFIX}\S")
+_LABEL_COLUMN = re.compile(rf"^{LABEL_PREFIX}[^\s,;]+[,;](?!{LABEL_PREFIX})\S")
 
 
 def read_table(
@@ -99,4 +100,5 @@ def _is_fasttext(lines: list[str]) -> bool:
     marked = [_FASTTEXT_LABEL.search(line) is not None for line in lines]
     # A table with such labels in a column has a header, which has none.
     has_header = not marked[0] and re.fullmatch(r"\w+([,;\t]\w+)+", lines[0])
-    return 2 * sum(marked) > len(lines) and not has_header
+    in_column = sum(_LABEL_COLUMN.search(line) is not None for line in lines)
+    return 2 * sum(marked) > len(lines) >= 2 * in_column and not has_header

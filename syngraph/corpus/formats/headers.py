@@ -1,20 +1,19 @@
 """Which row of a grid is its header, if any is."""
 
-import logging
-import re
+from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import islice
 
-from syngraph.corpus.column_names import LABEL_NAMES, TEXT_NAMES, name_key
-from syngraph.corpus.table import Row, Table, cell_text
-from syngraph.wording import counted, listed
+import regex
 
-log = logging.getLogger(__name__)
+from syngraph.corpus.column_names import HEADER_NAMES, LABEL_NAMES, TEXT_NAMES, name_key
 
-SAMPLE_ROWS = 2_000
-_TITLE_ROWS = 20
-_NAME = re.compile(r"([^\W\d][\w\-/#():]*( [\w\-/#():]+){0,3})?")
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+TITLE_ROWS = 20
+_ENOUGH_TO_JUDGE = 10
+_LONGEST_HEADING = 200  # A survey's question.
+_NAME = regex.compile(r"(\p{L}[\w\-/#():'’.]*(?<!\.)( [\w\-/#():'’]+){0,3})?")
+_NUMBER = regex.compile(r"[-+]?\d+([.,]\d+)?")
+
+Cells = Sequence[str]
 
 
 def usual_names(expected_columns: Collection[str]) -> frozenset[str]:
@@ -24,98 +23,68 @@ def usual_names(expected_columns: Collection[str]) -> frozenset[str]:
 
 
 def looks_like_a_name(cell: str) -> bool:
-    return _NAME.fullmatch(cell) is not None
+    return len(cell) <= _LONGEST_HEADING and _NAME.fullmatch(cell) is not None
 
 
-def header_position(rows: list[list[str]], width: int, names: frozenset[str]) -> int | None:
-    top = list(enumerate(rows[:_TITLE_ROWS]))
-    for position, row in top:
-        if known(row, names) >= 2:
-            return position
-    for position, row in top:
-        under_titles = all(filled(title) < max(2, filled(row)) for title in rows[:position])
-        if under_titles and len(row) >= width and _is_header(row, rows[position + 1 :], names):
-            return position
-    return None
-
-
-def grid_table(name: str, form: str, grid: Sequence[Row], expected: Collection[str]) -> Table:
-    """From rows of one width, such as a sheet's, which may have titles, gaps and no header."""
-    rows = [row for row in grid if any(row)]
-    used = [at for at, column in enumerate(zip(*rows, strict=True)) if any(column)]
-    rows = [tuple(row[at] for at in used) for row in rows]
-    sample, names = _sample_of(rows), usual_names(expected)
-    if len(used) == 1:
-        header = next((at for at, row in enumerate(sample[:2]) if known(row, names)), None)
-    else:
-        header = header_position(sample, len(used), names)
-    if header is None:
-        return headless_table(name, form, rows)
-    # A title may reach further than the table, and its cells are no columns.
-    used = [at for at, column in enumerate(zip(*rows[header:], strict=True)) if any(column)]
-    rows = [tuple(row[at] for at in used) for row in rows[header:]]
-    return headed_table(name, form, rows, titles=header, named=known(sample[header], names) > 0)
-
-
-def has_usual_header(grid: Sequence[Row], expected: Collection[str]) -> bool:
-    """Whether a row near the top names a column of texts, or one that was asked for."""
-    names = usual_names(expected) - LABEL_NAMES | set(map(name_key, expected))
-    top = islice(filter(any, grid), _TITLE_ROWS)
-    return any(known(row, names) for row in _sample_of(list(top)))
-
-
-def _sample_of(rows: Sequence[Row]) -> list[list[str]]:
-    return [[cell_text(cell).strip() for cell in row] for row in rows[:SAMPLE_ROWS]]
-
-
-def headless_table(name: str, form: str, rows: list[Row]) -> Table:
-    width = len(rows[0]) if rows else 1
-    columns = ("text",) if width == 1 else tuple(map(str, range(1, width + 1)))
-    return Table(name, form, columns, rows)
-
-
-def headed_table(name: str, form: str, rows: list[Row], *, titles: int, named: bool) -> Table:
-    """The first row is the header. ``named`` is whether it has a name that was expected."""
-    header = rows[0]
-    columns = tuple(cell_text(cell).strip() for cell in header)
-    if titles:
-        log.info("%s: skipped %s above the header.", name, counted(titles, "row"))
-    if not named:
-        log.warning(
-            "%s: took %s for the header. If that is a row of data, add a header above it.",
-            name,
-            listed(columns),
-        )
-    # Files that were joined repeat their header, and its byte order mark.
-    marked = ("\ufeff" + cell_text(header[0]), *header[1:])
-    repeats = (header, marked) if len(header) > 1 else ()
-    return Table(name, form, columns, [row for row in rows[1:] if row not in repeats])
-
-
-def filled(row: list[str]) -> int:
+def filled(row: Cells) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def known(row: list[str], names: frozenset[str]) -> int:
+def known(row: Cells, names: frozenset[str]) -> int:
     return len({name_key(cell) for cell in row} & names)
 
 
-def _is_header(row: list[str], below: list[list[str]], names: frozenset[str]) -> bool:
-    """Whether ``row``, with at most one usual name in it, stands apart from the rows below."""
-    usual = known(row, names)
-    if len(row) < 2 or (filled(row) < 2 and not (usual and not row[0])):
+def header_position(rows: Sequence[Cells], width: int, names: frozenset[str]) -> int | None:
+    """Among rows that are not empty. ``width`` is how many cells most of them have."""
+    top = range(min(len(rows), TITLE_ROWS))
+    # A title has fewer cells than the header under it.
+    places = (at for at in top if all(filled(row) < max(2, filled(rows[at])) for row in rows[:at]))
+    first = next((at for at in places if _is_header(rows[at], rows[at + 1 :], width, names)), None)
+    if first is not None and _names_text_and_label(rows[first], names):
+        return first
+    # Unless it is a block of keys and values. Only the plainest of headers is taken under that.
+    plain = (at for at in top if _names_text_and_label(rows[at], names))
+    return next((at for at in plain if not _recurs(rows[at], _columns(rows[at], rows))), first)
+
+
+def _names_text_and_label(row: Cells, names: frozenset[str]) -> bool:
+    roles = (names - LABEL_NAMES, names - TEXT_NAMES)
+    is_short = all(len(cell.split()) <= 4 or name_key(cell) in names for cell in row)
+    return known(row, names) >= 2 and is_short and all(known(row, role) for role in roles)
+
+
+def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[str]) -> bool:
+    """Whether ``row`` stands apart from the rows below."""
+    usual, columns = known(row, names), _columns(row, below)
+    numbered = [cell for cell in row if cell] == list(map(str, range(max(2, filled(row)))))
+    if usual >= 2 or numbered:  # pandas numbers the columns that have no names.
+        return True
+    if len(row) < width or _recurs(row, columns):
         return False
-    others = [other for other in below if len(other) == len(row) and other != row]
-    columns = [[other[index] for other in others if other[index]] for index in range(len(row))]
-    if any(cell in column for cell, column in zip(row, columns, strict=True)):
-        return False  # A label that turns up again.
+    if width > 1 and filled(row) < 2 and not (usual and not row[0]):
+        return False
     if usual:
         # Beside a label that happens to be a usual name, such as "question", stands a text.
-        return 2 * len(others) >= len(below) and not _is_text_and_label(row, columns, names)
-    return all(map(looks_like_a_name, row)) and any(map(_is_coded, columns))
+        fitting = sum(len(other) == len(row) for other in below)
+        return 2 * fitting >= len(below) and not _is_text_and_label(row, columns, names)
+    if all(map(looks_like_a_name, row)):
+        hinted = known(row, HEADER_NAMES) > 0 and len(below) > 0
+        return hinted or any(map(_is_coded, columns)) or any(map(_is_too_terse, row, columns))
+    return max(map(len, row)) <= _LONGEST_HEADING and any(map(_is_unheard_of, row, columns))
 
 
-def _is_text_and_label(row: list[str], columns: list[list[str]], names: frozenset[str]) -> bool:
+def _columns(row: Cells, rows: Sequence[Cells]) -> list[list[str]]:
+    """The cells under each of ``row``'s, but for those of its repeats."""
+    others = [other for other in rows if len(other) == len(row) and other != row]
+    return [[other[index] for other in others if other[index]] for index in range(len(row))]
+
+
+def _recurs(row: Cells, columns: list[list[str]]) -> bool:
+    """As a label does, and a heading does not."""
+    return any(cell in column for cell, column in zip(row, columns, strict=True))
+
+
+def _is_text_and_label(row: Cells, columns: list[list[str]], names: frozenset[str]) -> bool:
     return any(
         name_key(cell) in names & TEXT_NAMES and _is_coded(column) and " " not in "".join(column)
         for cell, column in zip(row, columns, strict=True)
@@ -127,3 +96,17 @@ def _is_coded(column: list[str]) -> bool:
     return bool(column) and (
         all(map(_NUMBER.fullmatch, column)) or len(set(column)) <= 0.7 * len(column)
     )
+
+
+def _is_too_terse(cell: str, column: list[str]) -> bool:
+    """Whether it is a word or two over texts that nearly all have many."""
+    terse = sum(len(text.split(None, 3)) <= 3 for text in column)
+    return len(column) >= _ENOUGH_TO_JUDGE and len(cell.split()) <= 2 and terse < len(column) / 20
+
+
+def _is_unheard_of(cell: str, column: list[str]) -> bool:
+    """Whether it is words over numbers, or over values that hardly ever come just once."""
+    if not cell or _NUMBER.fullmatch(cell) or len(column) < _ENOUGH_TO_JUDGE:
+        return False
+    once = sum(count == 1 for count in Counter(column).values())
+    return all(map(_NUMBER.fullmatch, column)) or once < len(column) / 50

@@ -5,7 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from syngraph.corpus.formats.headers import grid_table, known, usual_names
+from syngraph.corpus.column_names import LABEL_NAMES, TEXT_NAMES, name_key
+from syngraph.corpus.formats.grids import grid_table
+from syngraph.corpus.formats.headers import known, usual_names
 from syngraph.corpus.formats.values import as_cell, record_table
 from syngraph.corpus.table import Table, Typed
 from syngraph.corpus.text_file import TextFile
@@ -23,6 +25,7 @@ _DECODER = json.JSONDecoder(
     parse_constant=lambda _: None,
     strict=False,
 )
+_ABOUT_THE_ROWS = ("index", "schema.fields", "schema.primaryKey")  # As pandas writes them.
 
 
 class NotJson(InputError):
@@ -31,10 +34,10 @@ class NotJson(InputError):
 
 def read_json(file: TextFile, expected_columns: Collection[str]) -> Table:
     values = list(_values(file))
-    rows = [row for value in values for row in _rows_in_line(value)]
     if len(values) == 1:
-        rows = _rows_in_document(values[0], file.name, usual_names(expected_columns))
-    form = "JSON" if len(values) == 1 and rows != values else "JSON Lines"
+        form, rows = "JSON", _rows_in_document(values[0], file.name, usual_names(expected_columns))
+    else:
+        form, rows = "JSON Lines", [row for value in values for row in _rows_in_line(value)]
 
     if rows and not any(isinstance(row, dict) for row in rows):
         lists = [row if isinstance(row, list) else [row] for row in rows]
@@ -77,6 +80,11 @@ def _check_depth(value: object, depth: int = 1) -> None:
 
 
 def _rows_in_line(value: Any) -> list[Any]:
+    """A line is one row, unless it is a page of them."""
+    if isinstance(value, dict) and not any(" " in v for v in value.values() if isinstance(v, str)):
+        pages = [rows for rows in _lists_in(value).values() if _is_list_of(dict, rows)]
+        if len(pages) == 1 and known(pages[0][0], TEXT_NAMES) > known(list(value), TEXT_NAMES):
+            return pages[0]
     return value if _is_list_of(dict, value) else [value]
 
 
@@ -86,18 +94,44 @@ def _rows_in_document(value: Any, name: str, names: frozenset[str]) -> list[Any]
     keys, inner = list(value), list(value.values())
     if isinstance(value.get("columns"), list) and _is_list_of(list, value.get("data")):
         return _zipped(list(map(str, value["columns"])), value["data"], name)  # orient="split"
-    if _is_list_of(dict, inner):
+    if keys and all(map(str.isdigit, keys)) and not any(isinstance(v, dict | list) for v in inner):
+        return inner  # A pandas Series.
+    if _is_list_of(dict, inner) and _is_keyed_twice(value):
         return inner if _is_by_row(value, names) else _by_column(value)
-    wrapped = [key for key in keys if _is_list_of(dict, value[key])]
-    if wrapped and not known(keys, frozenset({"text"})):  # As in {"data": [...]}.
-        if len(wrapped) > 1:
-            raise InputError(f"{name} holds several tables: {listed(wrapped)}. Save each alone.")
-        return list(value[wrapped[0]])
-    if _is_list_of(list, inner):
-        if len(set(map(len, inner))) > 1:
-            raise InputError(f"{name}: the columns {listed(keys)} differ in length. Even them out.")
-        return _zipped(keys, list(zip(*inner, strict=True)), name)
-    return [value]
+
+    # Otherwise it is one row, or wraps the rows or the columns, as {"data": [...]} does.
+    texts = [key for key in keys if isinstance(value[key], str) and name_key(key) in TEXT_NAMES]
+    lists = {key: rows for key, rows in _lists_in(value).items() if key not in _ABOUT_THE_ROWS}
+    nested = (key for key, rows in lists.items() if isinstance(rows[0], dict | list))
+    tables = [key for key in nested if name_key(key) not in LABEL_NAMES]
+    if tables and "text" not in map(name_key, [*texts, *lists]):
+        if len(tables) > 1:
+            raise InputError(f"{name} holds several tables: {listed(tables)}. Save each alone.")
+        return lists[tables[0]]
+    if texts or not lists:
+        return [value]
+    if len(set(map(len, lists.values()))) > 1:
+        raise InputError(f"{name}: the columns {listed(lists)} differ in length. Even them out.")
+    return _zipped(list(lists), list(zip(*lists.values(), strict=True)), name)
+
+
+def _lists_in(value: dict[str, Any], prefix: str = "") -> dict[str, list[Any]]:
+    """Those that hold anything, by their path."""
+    lists: dict[str, list[Any]] = {}
+    for key, inner in value.items():
+        if isinstance(inner, dict):
+            lists |= _lists_in(inner, f"{prefix}{key}.")
+        elif isinstance(inner, list) and inner:
+            lists[prefix + key] = inner
+    return lists
+
+
+def _is_keyed_twice(table: dict[str, dict[str, Any]]) -> bool:
+    """Whether objects in an object are a table, and not wrappers around one."""
+    first, *others = table.values()
+    if others:
+        return all(first.keys() & other.keys() for other in others)
+    return not _lists_in(first) or any(map(str.isdigit, [*first, *table]))
 
 
 def _is_by_row(table: dict[str, dict[str, Any]], names: frozenset[str]) -> bool:

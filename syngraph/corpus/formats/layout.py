@@ -21,6 +21,7 @@ class Layout:
         titles: How many rows stand above the header.
         named: Whether the header has a name that was expected.
         spaced: Whether a space follows each delimiter, as in prose or a file typed by hand.
+        row_names: Whether the rows start with a number that has no heading, as R writes them.
         regularity: The share of rows that have ``width`` cells.
     """
 
@@ -31,6 +32,7 @@ class Layout:
     titles: int
     named: bool
     spaced: bool
+    row_names: bool
     regularity: float
 
 
@@ -54,7 +56,8 @@ def _layout(lines: list[str], delimiter: str, names: frozenset[str], *, skip: in
     header = header_position(cells, width, names)
     titles = header or 0
     table, start = cells[titles:], list(rows)[titles]
-    width = width if header is None else len(table[0])
+    row_names = header is not None and len(table[0]) == width - 1 and _is_numbered(table[1:], width)
+    width = width if header is None or row_names else len(table[0])
     if width == 1:
         return None
     return Layout(
@@ -65,8 +68,13 @@ def _layout(lines: list[str], delimiter: str, names: frozenset[str], *, skip: in
         titles=titles,
         named=header is not None and known(table[0], names) > 0,
         spaced=delimiter != "\t" and lines[start].count(f"{delimiter} ") >= width - 1,
+        row_names=row_names,
         regularity=sum(len(row) == width for row in table) / len(table),
     )
+
+
+def _is_numbered(rows: list[list[str]], width: int) -> bool:
+    return len({row[0] for row in rows if row[0].isdigit() and len(row) == width}) == len(rows)
 
 
 def _rows_by_line(lines: list[str], delimiter: str, skip: int) -> dict[int, list[str]]:

@@ -41,8 +41,16 @@ def _records(file: RawFile) -> Iterator[Record]:
         table.validate(full=True)
         size += sum(_spelled_out_size(chunk) for column in table.columns for chunk in column.chunks)
         check_expansion(file.name, file.stored, size=size)
-        for record in table.to_pylist():
+        for record in _with_short_floats(table).to_pylist():
             yield record | {key: _named(record[key], names[key]) for key in names.keys() & record}
+
+
+def _with_short_floats(table: Any) -> Any:
+    """Widened directly, a single-precision 0.1 would read 0.10000000149."""
+    for at, column in enumerate(table.columns):
+        if pa.types.is_float32(column.type):
+            table = table.set_column(at, table.column_names[at], column.cast("str").cast("double"))
+    return table
 
 
 def _spelled_out_size(array: Any) -> int:

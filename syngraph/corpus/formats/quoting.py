@@ -1,6 +1,7 @@
 """The rows of a delimited file. Each is read whole or named in an error, never swallowed."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -11,9 +12,12 @@ from syngraph.corpus.table import Row
 from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
 
+log = logging.getLogger(__name__)
+
 RowsByLine = dict[int, tuple[str, ...]]
 
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
+_LINE_BREAK = re.compile(r"[\r\n]")
 
 
 def read_rows(file: TextFile, layout: Layout) -> list[Row]:
@@ -87,22 +91,31 @@ def _records(
 
 
 def _refuse_swallowed_rows(name: str, rows: RowsByLine, delimiter: str) -> None:
-    """A stray quote can be closed by another, rows later, which makes one valid cell of them.
+    """A stray quote can be closed by another, rows later, which makes one valid cell of them."""
+    cells = ((line, at, cell) for line, row in rows.items() for at, cell in enumerate(row))
+    with_delimiter = [(line, at) for line, at, cell in cells if delimiter in cell]
+    columns = [set(column) - {""} for column in zip(*rows.values(), strict=True)]
+    for line, at in with_delimiter:
+        lines = [part.split(delimiter) for part in _LINE_BREAK.split(rows[line][at]) if part]
+        if len(lines) > 1 and _read_as_rows(lines, at, columns):
+            # Two such lines can be chance, in a file that quotes its other cells properly.
+            if len(lines) > 2 or len(with_delimiter) == 1:
+                raise _open_quote(name, line)
+            log.warning("%s, line %d: read as one cell, though it looks like two rows.", name, line)
 
-    The lines of such a cell all end, or all start, as the other rows do.
-    """
-    firsts, lasts = ({row[edge] for row in rows.values()} - {""} for edge in (0, -1))
-    for line, row in rows.items():
-        for cell in row:
-            if "\n" in cell and delimiter in cell:
-                parts = [part.split(delimiter) for part in cell.splitlines() if part]
-                ends = all(len(part) > 1 and part[-1] in lasts for part in parts[:-1])
-                starts = all(
-                    len(part) >= len(row) and part[0] in firsts and not part[1].startswith(" ")
-                    for part in parts[1:]
-                )
-                if len(parts) > 1 and (ends or starts):
-                    raise _open_quote(name, line)
+
+def _read_as_rows(lines: list[list[str]], at: int, columns: list[set[str]]) -> bool:
+    """Whether the lines of a cell in column ``at`` all end, or all start, as the other rows do."""
+    after, before = range(at + 1, len(columns)), range(at)
+    ends = any(
+        all(len(line) > len(after) and line[c - len(columns)] in columns[c] for line in lines[:-1])
+        for c in after
+    )
+    starts = any(
+        all(len(x) > at and x[c] in columns[c] and x[at][:1] != " " for x in lines[1:])
+        for c in before
+    )
+    return ends or starts
 
 
 def _open_quote(name: str, line: int) -> InputError:

@@ -27,8 +27,8 @@ def read_text_folder(folder: Path, encoding: str | None, *, labelled: bool) -> T
     tables = [file for file in files or loose if plain_name(file.name).suffix in _TABLE_SUFFIXES]
     if tables:
         raise InputError(
-            f"{folder} has no file named train, val or test, and {tables[0]} in it is no single "
-            "text. Name one file instead."
+            f"{folder} has no file named train, val or test, and holds tables such as {tables[0]}. "
+            "Name one file, and any others with --val and --test."
         )
     if not files:
         raise InputError(

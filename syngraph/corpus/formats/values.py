@@ -34,7 +34,8 @@ def as_cell(value: object) -> Cell:
         case list() | tuple():
             return tuple(cell_text(as_cell(item)) for item in value)
         case dict():
-            return encodable(json.dumps(_plain(value), ensure_ascii=False, default=str))
+            written = json.dumps(_plain(value), ensure_ascii=False, default=str)
+            return Typed(encodable(written), value)
         case float() if math.isnan(value):  # What pandas makes of an empty cell.
             return ""
         case _:

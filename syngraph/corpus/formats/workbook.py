@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from syngraph.corpus.column_names import name_key
-from syngraph.corpus.formats.headers import grid_table, has_usual_header
+from syngraph.corpus.formats.grids import grid_table, has_usual_header
 from syngraph.corpus.formats.values import as_cell
 from syngraph.corpus.formats.xlsx_size import check_xlsx_size
 from syngraph.corpus.raw_file import ZIP_SIGNATURE, RawFile
@@ -77,9 +77,9 @@ def _only(grids: dict[str, list[Row]], expected_columns: Collection[str], file: 
     if len(filled) <= 1:
         return next(iter(filled or grids), "")
     tables = [name for name in filled if has_usual_header(grids[name], expected_columns)]
-    if len(tables) != 1:
-        choices = listed(tables or filled)
-        raise InputError(f"{file} has the sheets {choices}. Name one with --sheet.")
+    # A cover, a summary or a legend may have such a header too, but has fewer rows.
+    if tables != [max(filled, key=lambda name: sum(map(any, grids[name])))]:
+        raise InputError(f"{file} has the sheets {listed(filled)}. Name one with --sheet.")
     others = listed(name for name in filled if name not in tables)
     log.warning("%s: left out the sheets %s. --sheet names another.", file, others)
     return tables[0]

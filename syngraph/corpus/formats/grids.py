@@ -1,0 +1,98 @@
+"""Rows of cells as a table, with a note wherever its header had to be guessed."""
+
+import logging
+import re
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from syngraph.corpus.column_names import LABEL_NAMES, name_key
+from syngraph.corpus.formats.headers import (
+    TITLE_ROWS,
+    header_position,
+    known,
+    looks_like_a_name,
+    usual_names,
+)
+from syngraph.corpus.table import Row, Table, cell_text
+from syngraph.wording import counted, listed
+
+log = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 2_000
+
+_RULE = re.compile(r"\s*(:?--[-+]*:?\s*)?")  # As Markdown and databases draw under a header.
+
+
+def grid_table(name: str, form: str, grid: Sequence[Row], expected: Collection[str]) -> Table:
+    """From rows of one width, such as a sheet's, which may have titles, gaps and no header."""
+    rows = _without_empty_columns([row for row in grid if any(row)])
+    if rows and len(rows[0]) == 1:
+        return column_table(name, form, rows, expected)
+    sample, names = _sample(rows), usual_names(expected)
+    header = header_position(sample, max(map(len, sample), default=0), names)
+    if header is None:
+        return headless_table(name, form, rows)
+    rows = _without_empty_columns(rows[header:])  # A title may reach further than the table.
+    return headed_table(name, form, rows, titles=header, named=known(sample[header], names) > 0)
+
+
+def column_table(name: str, form: str, rows: list[Row], expected: Collection[str]) -> Table:
+    """From rows of one cell."""
+    sample, names = _sample(rows), usual_names(expected)
+    titled = len(sample) > 2 and name_key(sample[1][0]) in map(name_key, ("text", *expected))
+    if titled or header_position(sample, 1, names) == 0:
+        named = known(sample[titled], names) > 0
+        return headed_table(name, form, rows[titled:], titles=int(titled), named=named)
+    if sample and looks_like_a_name(first := sample[0][0]):
+        log.warning("%s: read %r as a text. If it is a header, pass --text-column.", name, first)
+    return Table(name, form, ("text",), rows)
+
+
+def has_usual_header(grid: Sequence[Row], expected: Collection[str]) -> bool:
+    """Whether a row near the top names a column of texts, or one that was asked for."""
+    names = usual_names(expected) - LABEL_NAMES | set(map(name_key, expected))
+    top = islice(filter(any, grid), TITLE_ROWS)
+    return any(known(row, names) for row in _sample(list(top)))
+
+
+def headless_table(name: str, form: str, rows: list[Row]) -> Table:
+    if rows:
+        log.warning(
+            "%s: found no header, so %s is a row of data. If it is the header, pass one of its "
+            "names as --text-column.",
+            name,
+            listed(map(cell_text, rows[0]), 3),
+        )
+    width = len(rows[0]) if rows else 1
+    return Table(name, form, tuple(map(str, range(1, width + 1))), rows)
+
+
+def headed_table(name: str, form: str, rows: list[Row], *, titles: int, named: bool) -> Table:
+    """The first row is the header. ``named`` is whether it has a name that was expected."""
+    header, *body = rows
+    columns = tuple(cell_text(cell).strip() for cell in header)
+    if titles:
+        log.info("%s: skipped %s above the header.", name, counted(titles, "row"))
+    if not named:
+        log.warning(
+            "%s: took %s for the header. If that is a row of data, add a header above it.",
+            name,
+            listed(columns),
+        )
+    if len(header) == 1:
+        return Table(name, form, columns, body)
+    drawn = [cell_text(cell) for row in body[:1] for cell in row if cell_text(cell).strip()]
+    if len(drawn) > 1 and all(map(_RULE.fullmatch, drawn)):  # Such tables pad their cells.
+        body = [tuple(cell_text(cell).strip() for cell in row) for row in body[1:]]
+    # Files that were joined repeat their header, and its byte order mark.
+    repeats = (header, ("\ufeff" + cell_text(header[0]), *header[1:]))
+    return Table(name, form, columns, [row for row in body if row not in repeats])
+
+
+def _sample(rows: Sequence[Row]) -> list[list[str]]:
+    return [[cell_text(cell).strip() for cell in row] for row in rows[:SAMPLE_ROWS]]
+
+
+def _without_empty_columns(rows: list[Row]) -> list[Row]:
+    used = [at for at, column in enumerate(zip(*rows, strict=True)) if any(column)]
+    return [tuple(row[at] for at in used) for row in rows]
