@@ -26,6 +26,7 @@ def seeded(examples):
         max_examples=examples * EFFORT,
         derandomize=True,
         deadline=None,
+        report_multiple_bugs=False,
         database=None,
         suppress_health_check=list(HealthCheck),
     )
@@ -67,13 +68,23 @@ def read_back(path):
 
 @seeded(200)
 @given(table=tables(), dialect=DIALECTS, encoding=ENCODINGS, packed=st.booleans())
-def test_any_table_in_any_dialect_reads_back_the_same(tmp_path, table, dialect, encoding, packed):
+def test_any_table_in_any_dialect_reads_back_the_same(
+    tmp_path, notes, table, dialect, encoding, packed
+):
     # Python quotes only the line breaks that it ends lines with, and a spreadsheet all of them.
     ending = dialect["lineterminator"]
     lines = (delimited([row], **dialect | {"lineterminator": "\r\n"})[:-2] for row in table)
     content = "".join(line + ending for line in lines).encode(encoding)
     (tmp_path / "a.csv").write_bytes(gzip.compress(content) if packed else content)
-    assert read_back(tmp_path / "a.csv") == table
+    notes.clear()
+    try:
+        found, said = read_back(tmp_path / "a.csv"), notes.text
+    except syngraph.InputError as error:
+        found, said = None, str(error)
+    # A cell that looks like several rows cannot be told from a stray quote, and gets a message.
+    cells = [cell for row in table for cell in row if dialect["delimiter"] in cell]
+    is_ambiguous = any("\n" in cell or "\r" in cell for cell in cells)
+    assert found == table or (is_ambiguous and "quote" in said)
 
 
 @seeded(150)

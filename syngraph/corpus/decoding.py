@@ -31,6 +31,7 @@ _NOT_TEXT = {
 }
 # Where Mac Roman has lower-case accents, Windows-1252 has capitals and signs, or nothing.
 _MAC_ACCENT = re.compile(rb"[a-z](?:[\x87-\x89\x8b\x98\x9f\xd5][a-z]|[\x8d-\x90\x9d])")
+_PLAIN_START = re.compile(rb'[\w",;|\t ]{9}')  # Then any zeros are stray ones in the texts.
 _WESTERN = "àáâãäåæçèéêëìíîïñòóôõöøùúûüßœ‘’‚“”„«»–—…•·€£¥¢©®™°±×½¼¾¿¡ºª´§\xa0\xad"
 # What spreadsheets save in. Given every codec, the detector picks exotic ones for short files.
 _LEGACY_ENCODINGS = [
@@ -83,7 +84,7 @@ def _unicode_encoding(data: bytes) -> str | None:
     # Without its mark, UTF-16 shows as zeros on one side: commas and line breaks have them.
     start = data[:4096]
     even, odd = start[0::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > max(2, len(start) / 20):
+    if abs(even - odd) > max(2, len(start) / 20) and not _PLAIN_START.match(start):
         return "utf-16-be" if even > odd else "utf-16-le"
     # UTF-8 with a few bad bytes is still UTF-8: any other reading would garble all the rest.
     text = data.decode("utf-8", "ignore")

@@ -16,7 +16,7 @@ PROCESSORS = ("tokenize", "mwt", "pos", "lemma", "depparse")
 SMALL_NETWORK = (
     "--no_pretrain --no_char --hidden_dim 64 --num_layers 1 --deep_biaff_hidden_dim 32 "
     "--word_emb_dim 32 --tag_emb_dim 16 --word_cutoff 2 --dropout 0.1 --word_dropout 0.1 "
-    "--optim adam --lr 0.01 --no_second_optim --max_steps 150 --eval_interval 150"
+    "--optim adam --lr 0.01 --no_second_optim --max_steps 80 --eval_interval 80"
 ).split()
 
 

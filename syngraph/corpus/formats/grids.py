@@ -14,6 +14,7 @@ from syngraph.corpus.formats.headers import (
     usual_names,
 )
 from syngraph.corpus.table import Row, Table, cell_text
+from syngraph.errors import InputError
 from syngraph.wording import counted, listed
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,12 @@ def grid_table(name: str, form: str, grid: Sequence[Row], expected: Collection[s
 def column_table(name: str, form: str, rows: list[Row], expected: Collection[str]) -> Table:
     """From rows of one cell."""
     sample, names = _sample(rows), usual_names(expected)
+    for delimiter in ",;":
+        if sample and known(sample[0][0].split(delimiter), names) >= 2:
+            raise InputError(
+                f"{name} has each whole row in one cell, as a spreadsheet saves a file that it "
+                f"did not split. Split it at {delimiter!r} (Text to Columns), and save it again."
+            )
     titled = len(sample) > 2 and name_key(sample[1][0]) in map(name_key, ("text", *expected))
     if titled or header_position(sample, 1, names) == 0:
         named = known(sample[titled], names) > 0

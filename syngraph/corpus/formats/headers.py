@@ -42,9 +42,14 @@ def header_position(rows: Sequence[Cells], width: int, names: frozenset[str]) ->
     first = next((at for at in places if _is_header(rows[at], rows[at + 1 :], width, names)), None)
     if first is not None and _names_text_and_label(rows[first], names):
         return first
-    # Unless it is a block of keys and values. Only the plainest of headers is taken under that.
-    plain = (at for at in top if _names_text_and_label(rows[at], names))
-    return next((at for at in plain if not _recurs(rows[at], _columns(rows[at], rows))), first)
+    # Unless it is a block of keys and values. Only a plainer header is taken under that.
+    is_guess = first is not None and not known(rows[first], names)
+    for at in top:
+        named = is_guess and known(rows[at], names) and all(map(looks_like_a_name, rows[at]))
+        is_plain = named or _names_text_and_label(rows[at], names)
+        if is_plain and len(rows[at]) >= width and not _recurs(rows[at], _columns(rows[at], rows)):
+            return at
+    return first
 
 
 def _names_text_and_label(row: Cells, names: frozenset[str]) -> bool:
@@ -56,21 +61,29 @@ def _names_text_and_label(row: Cells, names: frozenset[str]) -> bool:
 def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[str]) -> bool:
     """Whether ``row`` stands apart from the rows below."""
     usual, columns = known(row, names), _columns(row, below)
-    numbered = [cell for cell in row if cell] == list(map(str, range(max(2, filled(row)))))
-    if usual >= 2 or numbered:  # pandas numbers the columns that have no names.
+    if _names_text_and_label(row, names) or _is_numbered_by_pandas(row):
         return True
-    if len(row) < width or _recurs(row, columns):
+    if _recurs(row, columns) or len(row) < width - (usual >= 2):
         return False
+    if usual >= 2:
+        return True
     if width > 1 and filled(row) < 2 and not (usual and not row[0]):
         return False
     if usual:
         # Beside a label that happens to be a usual name, such as "question", stands a text.
         fitting = sum(len(other) == len(row) for other in below)
         return 2 * fitting >= len(below) and not _is_text_and_label(row, columns, names)
+    if below and known(row, HEADER_NAMES):
+        return True
     if all(map(looks_like_a_name, row)):
-        hinted = known(row, HEADER_NAMES) > 0 and len(below) > 0
-        return hinted or any(map(_is_coded, columns)) or any(map(_is_too_terse, row, columns))
+        return any(map(_is_coded, columns)) or any(map(_is_too_terse, row, columns))
     return max(map(len, row)) <= _LONGEST_HEADING and any(map(_is_unheard_of, row, columns))
+
+
+def _is_numbered_by_pandas(row: Cells) -> bool:
+    """It numbers the columns that have no names, and leaves the index's heading empty."""
+    headings = list(row[0 if row[0] else 1 :])
+    return headings == list(map(str, range(len(headings))))
 
 
 def _columns(row: Cells, rows: Sequence[Cells]) -> list[list[str]]:

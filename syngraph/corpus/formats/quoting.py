@@ -29,8 +29,9 @@ def read_rows(file: TextFile, layout: Layout) -> list[Row]:
             raise
     else:
         # Most TSV files know no quoting, and there one stray quote would run on to the next.
-        if layout.delimiter == "\t":
-            rows = max(rows, _without_quoting(file, layout), key=len)
+        if layout.delimiter == "\t" and len(plain := _without_quoting(file, layout)) > len(rows):
+            log.warning("%s: each line reads as a row, so its quotes were kept as text.", file.name)
+            rows = plain
         _refuse_swallowed_rows(file.name, rows, layout.delimiter)
     return list(rows.values())
 
