@@ -108,9 +108,12 @@ def test_one_word_awkward_and_blank_texts_work(fitted):
 def test_it_is_explained_by_the_word_that_decides(fitted):
     for text, word in (("The plot was dull.", "dull"), ("I found the cast superb.", "superb")):
         found = fitted.explain(text)
-        # Deleting the word before it moves it, which an untrained encoder minds just as much.
-        assert word in [w.text for w in sorted(found.words, key=lambda w: -w.weight)[:2]]
-        assert any(word in phrase.text for phrase in found.phrases)
+        weights = {each.text: each.weight for each in found.words}
+        assert weights[word] > 0
+        # An encoder with random weights minds a word's moving up as much as its going.
+        if fitted.encoder in (None, TINY_BERT):
+            assert max(weights, key=weights.get) == word
+            assert any(word in phrase.text for phrase in found.phrases)
 
 
 def test_the_log_odds_are_those_of_the_scores(fitted):
@@ -188,6 +191,7 @@ def test_only_presets_with_syntax_learn_what_the_tree_alone_decides(
     trees.write_text(conllu((tree_of("a b c d e", heads[x]), x) for x in labels), encoding="utf-8")
     settings = small_settings(preset, vectors=not changes) | changes
     settings["training.min_steps"] = 300 if accuracy == 1 and not changes else 100
+    settings["training.batch_size"] = 10
     options = [f"--set={key}={value}" for key, value in settings.items()]
     run("train", trees, "--model", preset, "--out", tmp_path / "model", "--no-report", *options)
     result = run("evaluate", tmp_path / "model", trees, "--json")

@@ -1,4 +1,4 @@
-"""What must hold of any table and of any string. The examples are the same in every run."""
+"""What must hold of any table and of any string. The examples are seeded."""
 
 import csv
 import gzip

@@ -45,6 +45,9 @@ def install(*, dev: bool, cpu_only: bool) -> None:
     """Does nothing if the same has been installed before."""
     if sys.version_info < (3, 11):  # noqa: UP036 (any Python may run this script)
         sys.exit(f"syngraph needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    # Nothing is compiled on install, since little is used. What is must be kept, or each start
+    # would take half a minute.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     recipe = CONSTRAINTS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
     digest = hashlib.sha256(recipe).hexdigest()
     stamp = VENV / ("installed-dev" if dev else "installed")

@@ -116,7 +116,7 @@ class EncoderStates(nn.Module):
 
     @property
     def _device(self) -> torch.device:
-        return self.transformer.model.device
+        return next(self.transformer.parameters()).device
 
     def _encoded(self, ids: Tensor, counts: Tensor) -> States:
         padded = States.from_rows(ids, counts)

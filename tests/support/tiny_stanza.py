@@ -55,7 +55,7 @@ def train(treebank, folder, work):
     files += ("--eval_file", dev_gold)
     run(lemmatizer, "lemma", *files, "--dict_only")
     network = (*files, "--lang", "en", *SMALL_NETWORK)
-    run(tagger, "pos", *network, "--composite_deep_biaff_hidden_dim", 16, "--batch_size", 32)
+    run(tagger, "pos", *network, "--composite_deep_biaff_hidden_dim", 16, "--batch_size", 16)
     run(
         parser,
         "depparse",

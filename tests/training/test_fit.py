@@ -42,10 +42,10 @@ def same_weights(first, second):
 @pytest.mark.parametrize("device", DEVICES)
 def test_learns_and_repeats_itself_from_a_seed(device, precision):
     runtime, rows = Runtime.choose(device, precision), parsed(reviews())
+    assert accuracy(trained(None, runtime, train=rows[:200]), rows[200:], runtime) >= 0.9
     first, again, other = (
-        trained({"training.seed": seed}, runtime, train=rows[:200]) for seed in (1, 1, 2)
+        trained({"training.seed": seed, "training.epochs": 2}, runtime) for seed in (1, 1, 2)
     )
-    assert accuracy(first, rows[200:], runtime) >= 0.9
     assert not same_weights(first, other)
     assert device == "mps" or same_weights(first, again)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from syngraph.corpus.formats.conllu import read_conllu
 from syngraph.corpus.formats.delimited import read_delimited
+from syngraph.corpus.formats.headers import known, usual_names
 from syngraph.corpus.formats.json_tables import NotJson, read_json
 from syngraph.corpus.formats.lines import LABEL_PREFIX, read_fasttext, read_plain_lines
 from syngraph.corpus.formats.text_folder import read_text_folder
@@ -99,6 +100,8 @@ def _is_conllu(lines: list[str], suffix: str) -> bool:
 def _is_fasttext(lines: list[str]) -> bool:
     marked = [_FASTTEXT_LABEL.search(line) is not None for line in lines]
     # A table with such labels in a column has a header, which has none.
-    has_header = not marked[0] and re.fullmatch(r"\w+([,;\t]\w+)+", lines[0])
+    headings = re.split(r"[,;|\t]", lines[0].replace('"', ""))
+    is_plain = len(headings) > 1 and all(map(str.isalnum, headings))
+    has_header = not marked[0] and (is_plain or known(headings, usual_names(())) > 1)
     in_column = sum(_LABEL_COLUMN.search(line) is not None for line in lines)
     return 2 * sum(marked) > len(lines) >= 2 * in_column and not has_header
