@@ -82,6 +82,7 @@ def test_every_way_of_saving_a_table_reads_the_same(read, form, name):
         ('__label__a,"x, y"\n__label__a,z w\n', [("x, y", "__label__a"), ("z w", "__label__a")]),
         ('text,label\n"x,a\ny",a\n"z, w",a\n', [("x,a\ny", "a"), ("z, w", "a")]),
         ("text,label\n\x00,\x00\n\x00,\x00\n", [("\x00", "\x00")] * 2),
+        ("text,label\ntext;label,a\n", [("text;label", "a")]),
         ("text,label\nno label\n,good\n", [("no label", ""), ("", "good")]),
         ("text,label\nx y,1.1\nx z,1.10\n", [("x y", "1.1"), ("x z", "1.10")]),
         ("text,label\nx y, b | a |b\n", [("x y", "b|a")]),

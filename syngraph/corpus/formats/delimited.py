@@ -44,9 +44,9 @@ def _names_a_column(line: str, suffix: str, expected: Collection[str]) -> bool:
 def _is_surely_a_table(layout: Layout, suffix: str) -> bool:
     regular = layout.regularity == 1
     if suffix in _TABLE_SUFFIXES:
-        return layout.named or (not layout.spaced and (regular or layout.has_header))
+        return layout.named > 0 or (not layout.spaced and (regular or layout.has_header))
     plain = not layout.titles and not layout.spaced
-    return plain and (layout.named or (regular and layout.delimiter == "\t"))
+    return plain and (layout.named > 0 or (regular and layout.delimiter == "\t"))
 
 
 def _table(file: TextFile, layout: Layout) -> Table:
@@ -58,7 +58,7 @@ def _table(file: TextFile, layout: Layout) -> Table:
         rows[0] = ("", *rows[0][:-1])
     if not layout.has_header:
         return headless_table(file.name, name, rows)
-    return headed_table(file.name, name, rows, titles=layout.titles, named=layout.named)
+    return headed_table(file.name, name, rows, titles=layout.titles, named=layout.named > 0)
 
 
 def _one_column(file: TextFile) -> list[Row]:

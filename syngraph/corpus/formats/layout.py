@@ -19,7 +19,7 @@ class Layout:
     Attributes:
         start: The line of the header, or else of the first row, counted from 0.
         titles: How many rows stand above the header.
-        named: Whether the header has a name that was expected.
+        named: How many of the header's names were expected.
         spaced: Whether a space follows each delimiter, as in prose or a file typed by hand.
         row_names: Whether the rows start with a number that has no heading, as R writes them.
         regularity: The share of rows that have ``width`` cells.
@@ -30,7 +30,7 @@ class Layout:
     start: int
     has_header: bool
     titles: int
-    named: bool
+    named: int
     spaced: bool
     row_names: bool
     regularity: float
@@ -42,9 +42,13 @@ def find_layout(lines: list[str], expected_columns: Collection[str]) -> Layout |
     names = usual_names(expected_columns)
     delimiters = declared[1] if declared else _DELIMITERS
     layouts = [_layout(lines, d, names, skip=1 if declared else 0) for d in delimiters]
-    return max(
-        filter(None, layouts), key=lambda layout: (layout.named, layout.regularity), default=None
-    )
+    return max(filter(None, layouts), key=_likelihood, default=None)
+
+
+def _likelihood(layout: Layout) -> tuple[int, int, float]:
+    """Of two plain headers the higher wins, since a text further down may quote one."""
+    is_plain = layout.named > 1
+    return min(layout.named, 2), -layout.start * is_plain, layout.regularity
 
 
 def _layout(lines: list[str], delimiter: str, names: frozenset[str], *, skip: int) -> Layout | None:
@@ -66,7 +70,7 @@ def _layout(lines: list[str], delimiter: str, names: frozenset[str], *, skip: in
         start,
         has_header=header is not None,
         titles=titles,
-        named=header is not None and known(table[0], names) > 0,
+        named=0 if header is None else known(table[0], names),
         spaced=delimiter != "\t" and lines[start].count(f"{delimiter} ") >= width - 1,
         row_names=row_names,
         regularity=sum(len(row) == width for row in table) / len(table),
