@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from syngraph.corpus.column_names import LABEL_NAMES, TEXT_NAMES, name_key
 from syngraph.corpus.labels import as_flag
-from syngraph.corpus.table import Table, cell_text
+from syngraph.corpus.table import SAMPLE_ROWS, Table, cell_text
 from syngraph.errors import InputError
 from syngraph.wording import listed, suggestion
 
-_SAMPLE_ROWS = 2_000
 _PLAIN_LABEL_NAMES = {"label", "labels", "class", "target", "y", "sentiment", "polarity"}
 _INDEX_NAME = re.compile(r"|id|idx|index|row|unnamed:\d+|indexlevel\d+")
 _DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[./]\d\d?[./]\d{4}")
@@ -124,7 +123,7 @@ def _only(table: Table, candidates: list[int], role: str) -> int:
 
 
 def _values(table: Table, index: int) -> list[str]:
-    cells = (cell_text(row[index], "|").strip() for row in table.rows[:_SAMPLE_ROWS])
+    cells = (cell_text(row[index], "|").strip() for row in table.rows[:SAMPLE_ROWS])
     return list(filter(None, cells))
 
 

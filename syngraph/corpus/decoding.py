@@ -5,7 +5,7 @@ import re
 
 import charset_normalizer
 
-from syngraph.corpus.raw_file import ZIP_SIGNATURE, RawFile
+from syngraph.corpus.raw_file import OLD_OFFICE_SIGNATURE, ZIP_SIGNATURE, RawFile
 from syngraph.errors import InputError
 
 # UTF-32 comes first: its little-endian mark starts with UTF-16's.
@@ -16,7 +16,7 @@ _BYTE_ORDER_MARKS = {
 }
 _NOT_TEXT = {
     ZIP_SIGNATURE: "an Office document",
-    b"\xd0\xcf\x11\xe0": "an Office document",
+    OLD_OFFICE_SIGNATURE: "an Office document",
     b"%PDF-": "a PDF",
     b"{\\rtf": "rich text",
     b"\x89PNG": "a picture",

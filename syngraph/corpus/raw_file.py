@@ -21,7 +21,7 @@ from syngraph.limits import check_expansion
 from syngraph.wording import listed
 
 STANDARD_INPUT = Path("-")
-ZIP_SIGNATURE = b"PK\x03\x04"
+ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 _COMPRESSED_SUFFIX = re.compile(r"(?<=.)\.(gz|bz2|xz|zip)$")
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {

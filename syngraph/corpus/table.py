@@ -5,6 +5,9 @@ from typing import Self
 
 from syngraph.tree import Tree
 
+SAMPLE_ROWS = 2_000
+"""How many rows a layout, a header or a column is judged by."""
+
 Cell = str | tuple[str, ...]
 """Text as it was written, or a list of it. Only an empty cell is missing."""
 

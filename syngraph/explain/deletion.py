@@ -31,9 +31,9 @@ def weigh(tree: Tree, log_odds: LogOdds) -> tuple[tuple[WeightedWord, ...], tupl
         words = [range(at, at + 1) for at in passage]
         phrases = [s for s in subtrees if len(s) > 1 and s[0] in passage and s[-1] in passage]
         others = [at for at in range(len(tree)) if at not in passage]
-        whole, *without = log_odds([[*others, *gone] for gone in ((), *words, *phrases)]).tolist()
+        intact, *without = log_odds([[*others, *gone] for gone in ((), *words, *phrases)]).tolist()
         share = len(passage) / len(tree)
-        weights |= zip(words + phrases, (share * (whole - each) for each in without), strict=True)
+        weights |= zip(words + phrases, (share * (intact - each) for each in without), strict=True)
 
     weighted = tuple(
         WeightedWord(word.text, *word.span, word.head, word.relation, weights[range(at, at + 1)])

@@ -32,9 +32,9 @@ class Mistake:
         A wrong label comes before a missing one, which may only have lost to it.
         """
         found = self.prediction
-        given = [(found.scores[x], x) for x in found.labels if x not in self.truth]
+        wrong = [(found.scores[x], x) for x in found.labels if x not in self.truth]
         missed = [x for x in self.truth if x in found.scores and x not in found.labels]
-        decisions = given or [(1 - found.scores[x], x) for x in missed]
+        decisions = wrong or [(1 - found.scores[x], x) for x in missed]
         return max(decisions, default=(0.0, found.labels[0]))  # It lacks only unknown labels.
 
 

@@ -5,11 +5,11 @@ from collections.abc import Collection
 from itertools import dropwhile, islice
 
 from syngraph.corpus.column_names import name_key
-from syngraph.corpus.formats.grids import SAMPLE_ROWS, column_table, headed_table, headless_table
+from syngraph.corpus.formats.grids import column_table, headed_table, headless_table
 from syngraph.corpus.formats.headers import usual_names
 from syngraph.corpus.formats.layout import Layout, find_layout
 from syngraph.corpus.formats.quoting import read_rows
-from syngraph.corpus.table import Row, Table
+from syngraph.corpus.table import SAMPLE_ROWS, Row, Table
 from syngraph.corpus.text_file import TextFile
 from syngraph.limits import check_expansion
 

@@ -13,14 +13,14 @@ from syngraph.corpus.formats.json_tables import NotJson, read_json
 from syngraph.corpus.formats.lines import LABEL_PREFIX, read_fasttext, read_plain_lines
 from syngraph.corpus.formats.text_folder import read_text_folder
 from syngraph.corpus.formats.workbook import read_workbook
-from syngraph.corpus.raw_file import STANDARD_INPUT, ZIP_SIGNATURE, read_raw
+from syngraph.corpus.raw_file import OLD_OFFICE_SIGNATURE, STANDARD_INPUT, ZIP_SIGNATURE, read_raw
 from syngraph.corpus.table import Table
 from syngraph.corpus.text_file import TextFile
 from syngraph.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_WORKBOOK_SIGNATURES = (ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
+_WORKBOOK_SIGNATURES = (ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE)
 _PARQUET_SIGNATURE = re.compile(rb"PAR1[\x00-\x1f]")
 _OBJECT = re.compile(r"""\s*(\[\s*)?\{\s*("[^"]*"|'[^']*')\s*:""")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")

@@ -13,13 +13,11 @@ from syngraph.corpus.formats.headers import (
     looks_like_a_name,
     usual_names,
 )
-from syngraph.corpus.table import Row, Table, cell_text
+from syngraph.corpus.table import SAMPLE_ROWS, Row, Table, cell_text
 from syngraph.errors import InputError
 from syngraph.wording import counted, listed
 
 log = logging.getLogger(__name__)
-
-SAMPLE_ROWS = 2_000
 
 _RULE = re.compile(r"\s*(:?--[-+]*:?\s*)?")  # As Markdown and databases draw under a header.
 
