@@ -231,6 +231,7 @@ def test_remembered_columns_apply_only_where_they_exist(read, notes):
         ("new.csv", "id,texto\n1,muy bien\n2,muy mal\n", ["muy bien", "muy mal"]),
         ("new.csv", "text,label\n", []),
         ("new.csv", "0\nx y\n", ["x y"]),
+        ("new.csv", '""\nx y\n', ["", "x y"]),
         ("new.csv", ",0\n0,x y\n", ["x y"]),
         ("new.csv", "Timestamp,What did you think?\n1/2/2024 10:00,x y\n", ["x y"]),
         ("new.csv", 'text\n"a, b"\nc, d\n"e\nf"\n', ["a, b", "c, d", "e\nf"]),

@@ -67,7 +67,7 @@ def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[
         return False
     if usual >= 2:
         return True
-    if width > 1 and filled(row) < 2 and not (usual and not row[0]):
+    if filled(row) < min(width, 2) and not (usual and not row[0]):
         return False
     if usual:
         # Beside a label that happens to be a usual name, such as "question", stands a text.
@@ -83,7 +83,7 @@ def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[
 def _is_numbered_by_pandas(row: Cells) -> bool:
     """It numbers the columns that have no names, and leaves the index's heading empty."""
     headings = list(row[0 if row[0] else 1 :])
-    return headings == list(map(str, range(len(headings))))
+    return bool(headings) and headings == list(map(str, range(len(headings))))
 
 
 def _columns(row: Cells, rows: Sequence[Cells]) -> list[list[str]]:
