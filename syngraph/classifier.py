@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
@@ -17,6 +18,7 @@ from syngraph.corpus.checks import check_corpus, note_unknown_labels
 from syngraph.corpus.corpus import Corpus, usable
 from syngraph.corpus.example import Example
 from syngraph.corpus.reading import ReadOptions, source_of_texts
+from syngraph.disk.cache import Caching
 from syngraph.disk.staging import staged_folder
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
@@ -26,7 +28,14 @@ from syngraph.metrics import exact_match
 from syngraph.parsing.corpora import parse_corpus, parser_for
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.presets import DEFAULT_PRESET, PRESETS, find_config, nearest_preset, overridden
-from syngraph.python_input import as_examples, as_label_sets, as_texts, by_label_name, label_names
+from syngraph.python_input import (
+    as_examples,
+    as_label_sets,
+    as_texts,
+    by_label_name,
+    label_columns,
+    label_names,
+)
 from syngraph.runtime import Runtime
 from syngraph.trained.model import LabelValue, TrainedModel
 from syngraph.trained.predictor import Prediction, Predictor
@@ -38,6 +47,8 @@ if TYPE_CHECKING:
     from syngraph.explain.insides import Insides
 
 PathLike = str | os.PathLike[str]
+
+_SETTING = "settings__"
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -52,11 +63,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         class_weight: As for ``--class-weight``, or a weight for each of some labels.
         context: A module ``(x, edge_index)`` to train in place of the preset's context.
         head: A module ``(x, batch)`` that gives logits, in place of the preset's head.
-        settings: Any other settings, such as ``{"head.dropout": 0.2}``.
+        settings: Any other settings, such as ``{"head.dropout": 0.2}``. A search can name
+            one alone, as ``settings__head.dropout``.
 
     Attributes:
         classes_: The labels in sorted order, which is that of ``predict_proba``'s columns.
+            After a matrix of 0s and 1s, they are its columns.
     """
+
+    _cache: Caching = "off"
 
     def __init__(
         self,
@@ -106,15 +121,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(
         self, X: Iterable[str], y: Iterable[Any], *, groups: Iterable[Any] | None = None
     ) -> Self:
-        """Train on texts, each with a label or a list of labels.
+        """Train on texts, each with a label, a list of labels, or a row of 0s and 1s.
 
         Some rows are set aside to choose the best epoch. Rows that share a value in
         ``groups`` stay on one side.
         """
-        label_sets = as_label_sets(y)
+        columns = label_columns(y)
+        label_sets = as_label_sets(y, columns)
         names = label_names(label_sets)
         own, runtime = OwnModules(self.context, self.head), self._runtime()
         config = before_parsing(self._config(own, names), own_parser=self._own_parser() is not None)
+        config = config.changed({"labels.multi_label": True if columns else None})
         examples = usable(as_examples(as_texts(X), label_sets, names, groups), "The training data")
         corpus = Corpus({"train": examples}, ReadOptions(exact_labels=True))
         check_corpus(corpus.splits)
@@ -125,13 +142,20 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not all(isinstance(value, str) for value in names):
             values = {name: value for value, name in names.items()}
             model.info.label_values = [values[name] for name in model.info.labels]
+        model.info.label_columns = columns
         # A model that only split words is left free to find a parser for its explanations.
         return self._holding(model, None if parsed.parsing.parser == WORDS_ONLY else parser)
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
-        """Each text's label, or ``None`` if it is blank. A multi-label model gives lists."""
+        """Each text's label, or ``None`` if it is blank.
+
+        A multi-label model gives lists, or 0s and 1s if it learned from such.
+        """
         predictions = self._predictions(X)
         values = self._label_values()
+        if self._predictor.model.info.label_columns:
+            chosen = [dict.fromkeys(found.labels, 1.0) for found in predictions]
+            return self._by_class(chosen, blank=0.0).astype(int)
         if self._predictor.model.info.multi_label:
             lists = ([values[name] for name in found.labels] for found in predictions)
             return np.fromiter(lists, dtype=object, count=len(predictions))
@@ -148,7 +172,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._by_class(scores, blank=0.0 if multi_label else 1 / len(self.classes_))
 
     def raw_scores(self, X: Iterable[str]) -> np.ndarray:
-        """``(texts, classes)`` as the head gives them: each capsule's probability or length.
+        """``(texts, classes)`` before calibration: each capsule's probability or length.
 
         A blank text scores 0 for every label.
         """
@@ -174,7 +198,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
     ) -> float:
         """Accuracy: the share of texts whose labels are all right."""
-        predictions, label_sets = self._predictions(X), as_label_sets(y)
+        predictions = self._predictions(X)
+        label_sets = as_label_sets(y, self._predictor.model.info.label_columns)
         if len(predictions) != len(label_sets):
             raise InputError(
                 f"There are {len(predictions):,} texts and {len(label_sets):,} labels."
@@ -191,6 +216,26 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         with staged_folder(Path(path), MODEL, overwrite=True) as folder:
             write_model(folder, self._predictor.model)
+
+    def set_params(self, **params: Any) -> Self:
+        single = {k.removeprefix(_SETTING): v for k, v in params.items() if k.startswith(_SETTING)}
+        super().set_params(**{k: v for k, v in params.items() if not k.startswith(_SETTING)})
+        if single:
+            self.settings = {**(self.settings or {}), **single}
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        """Folds and searches run on clones, whose held-out rows another fold has trained on."""
+        twin: Self = super().__sklearn_clone__()
+        twin._cache = "read"
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
+        return tags
 
     def _config(self, own: OwnModules, names: Mapping[LabelValue, str]) -> Config:
         named = {
@@ -217,7 +262,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return None if isinstance(self.parser, str) else self.parser
 
     def _holding(self, model: TrainedModel, parser: str | Parser | None) -> Self:
-        self._predictor = Predictor(model, self._runtime(), parser)
+        self._predictor = Predictor(model, self._runtime(), parser, cache=self._cache)
         self._explainer = Explainer(self._predictor)
         self.classes_ = np.array(list(self._label_values().values()))
         return self
@@ -225,6 +270,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _label_values(self) -> dict[str, LabelValue]:
         """From each label's stored name to its value, in the order of ``classes_``."""
         info = self._predictor.model.info
+        if info.label_columns:
+            return {name: v for v, name in label_names([tuple(info.label_columns)]).items()}
         pairs = zip(info.labels, info.label_values or info.labels, strict=True)
         return dict(sorted(pairs, key=lambda pair: pair[1]))
 

@@ -176,10 +176,11 @@ class OwnContext(OwnModule):
 
 
 class Labels(Settings):
-    """How scores become labels."""
+    """How the head's scores become probabilities, and those labels."""
 
     multi_label: bool = False
-    threshold: Share = 0.5
+    threshold: Share | Auto = "auto"
+    calibrate: bool = True
 
 
 class Training(Settings):

@@ -44,6 +44,9 @@ class Evaluation(BaseModel):
     def accuracy_name(self) -> str:
         return "accuracy" if self.confusion else "exact match"
 
+    def by_metric(self) -> dict[Metric, float]:
+        return {"accuracy": self.accuracy, "macro-f1": self.macro.f1, "micro-f1": self.micro.f1}
+
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the accuracy."""
         test = binomtest(round(self.accuracy * self.rows), self.rows)
@@ -60,11 +63,7 @@ def exact_match(
 
 
 def by_metric(metric: Metric, truth: LabelSets, predicted: LabelSets) -> float:
-    if metric == "macro-f1":
-        return measure(truth, predicted, []).macro.f1
-    if metric == "micro-f1":
-        return measure(truth, predicted, []).micro.f1
-    return exact_match(truth, predicted)
+    return measure(truth, predicted, []).by_metric()[metric]
 
 
 def measure(truth: LabelSets, predicted: LabelSets, labels: Sequence[str]) -> Evaluation:

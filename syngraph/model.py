@@ -52,12 +52,15 @@ class Network(nn.Module):
         targets = one_hot(graphs.y, self.labels) if graphs.y.dim() == 1 else graphs.y
         return self.head.loss(self._states(graphs), targets.float())
 
-    def log_odds(self, graphs: Batch, *, label: int, multi_label: bool) -> Tensor:
-        """``(texts,)``: those of one label's score. They still move where that rounds to 1."""
+    def log_odds(self, graphs: Batch, *, label: int, multi_label: bool, slope: float) -> Tensor:
+        """``(texts,)``: those of one label's score. They still move where that rounds to 1.
+
+        ``slope`` is the calibration's. Its intercept would cancel in any difference.
+        """
         logits = self.head.logits(self._states(graphs)).float()
         if multi_label:
-            return logits[:, label]
-        logs = logits if self.head.competing else logsigmoid(logits)
+            return slope * logits[:, label]
+        logs = slope * (logits if self.head.competing else logsigmoid(logits))
         others = [other for other in range(self.labels) if other != label]
         return logs[:, label] - logs[:, others].logsumexp(1)
 

@@ -1,6 +1,8 @@
-"""Progress bars. They go to standard error, and only when that is a terminal."""
+"""Word of progress. Bars go to standard error, and only when that is a terminal."""
 
+import logging
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,9 +10,33 @@ from functools import partial
 from rich import progress
 from rich.console import Console
 
+_hidden = threading.Event()
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Only warnings, for work that is repeated many times."""
+    log = logging.getLogger("syngraph")
+    level = log.level
+    log.setLevel(max(log.getEffectiveLevel(), logging.WARNING))
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
+@contextmanager
+def without_bars() -> Iterator[None]:
+    """In all threads."""
+    _hidden.set()
+    try:
+        yield
+    finally:
+        _hidden.clear()
+
 
 def shows_bars() -> bool:
-    return sys.stderr is not None and sys.stderr.isatty()
+    return not _hidden.is_set() and sys.stderr is not None and sys.stderr.isatty()
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """Texts and labels as Python hands them over: lists, arrays and pandas columns."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from syngraph.corpus.example import Example, encodable
 from syngraph.errors import InputError
@@ -25,13 +27,27 @@ def as_texts(texts: Iterable[object]) -> list[str]:
     return result
 
 
-def as_label_sets(labels: Iterable[object]) -> list[tuple[LabelValue, ...]]:
-    """Each row is one label, or a list, tuple or set of them."""
-    rows = [_label_list(row) for row in _column(labels, "labels")]
-    widths = set(map(len, rows))
-    if len(widths) == 1 and min(widths) > 1 and all(v in (0, 1) for row in rows for v in row):
-        raise InputError(f"The labels are rows of 0s and 1s. {_NAMES_PLEASE}")
-    return [tuple(dict.fromkeys(row)) for row in rows]
+def label_columns(labels: Any) -> list[LabelValue] | None:
+    """If ``labels`` is a matrix of 0s and 1s, its columns' names, or else their positions."""
+    if (matrix := _indicators(labels)) is None:
+        return None
+    names = list(getattr(labels, "columns", []))
+    named = len(set(names)) == matrix.shape[1] and all(isinstance(x, str) and x for x in names)
+    return list(map(_label, names if named else range(matrix.shape[1])))
+
+
+def as_label_sets(
+    labels: Iterable[object], columns: Sequence[LabelValue] | None = None
+) -> list[tuple[LabelValue, ...]]:
+    """Each row is one label, a list, tuple or set of them, or a 0 or 1 for each of ``columns``."""
+    if (matrix := _indicators(labels)) is None:
+        return [tuple(dict.fromkeys(_label_list(row))) for row in _column(labels, "labels")]
+    if columns is None or len(columns) != matrix.shape[1]:
+        raise InputError(
+            f"The labels are {matrix.shape[1]} columns of 0s and 1s, and the model did not learn "
+            f"from such. {_NAMES_PLEASE}"
+        )
+    return [tuple(compress(columns, row)) for row in matrix]
 
 
 def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue, str]:
@@ -66,14 +82,24 @@ def as_examples(
     ]
 
 
+def _indicators(labels: Any) -> np.ndarray | None:
+    """scikit-learn's form for several labels a text."""
+    try:
+        matrix = labels.toarray() if issparse(labels) else np.asarray(labels)
+        is_matrix = matrix.ndim == 2 and matrix.shape[1] > 1
+        return matrix.astype(bool) if is_matrix and ((matrix == 0) | (matrix == 1)).all() else None
+    except (ValueError, TypeError):  # Lists of several lengths, or pandas' missing value.
+        return None
+
+
 def _column(values: Any, what: str) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise InputError(f"The {what} must be a list, not one {type(values).__name__}.")
     shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) > 1:
         if shape[1] != 1:
-            advice = _NAMES_PLEASE if what == "labels" else ""
-            raise InputError(f"The {what} must be one column, not of shape {shape}. {advice}")
+            other = ", or only 0s and 1s" if what == "labels" else ""
+            raise InputError(f"The {what} must be one column{other}, not of shape {shape}.")
         return list(np.asarray(values, dtype=object)[:, 0])
     return list(values)
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from syngraph.explain.explainer import Explainer
 from syngraph.explain.explanation import View
 from syngraph.trained.assessment import Assessment, Mistake
+from syngraph.trained.changes import Changes
 from syngraph.trained.facts import model_facts
 from syngraph.trained.model import TrainedModel
-from syngraph.viz.curves import learning_curves
+from syngraph.viz.curves import coverage_curve, learning_curves
 from syngraph.viz.files import data_address
 from syngraph.viz.markup import render
 
@@ -23,6 +24,7 @@ class Report:
     Attributes:
         basis: A sentence that says which rows those are.
         explainer: ``None`` leaves the rows' texts out.
+        changes: How it differs from an older model.
     """
 
     name: str
@@ -30,13 +32,19 @@ class Report:
     basis: str
     assessment: Assessment | None
     explainer: Explainer | None
+    changes: Changes | None = None
 
     def page(self) -> str:
         """HTML that needs no other file."""
         mistakes = self.assessment.mistakes if self.assessment else []
         explained = list(_explained(mistakes, self.explainer)) if self.explainer else []
-        title = f"Report on {self.name}"
-        return self._render("report.html", title=title, curves=self._curves(), explained=explained)
+        return self._render(
+            "report.html",
+            title=f"Report on {self.name}",
+            curves=self._curves(),
+            coverage=self._coverage(),
+            explained=explained,
+        )
 
     def card(self, *, beside_page: bool) -> str:
         """Markdown, with the front matter that a model hub reads."""
@@ -61,6 +69,13 @@ class Report:
         named = {f"Validation {info.settings.training.metric}": scores} if scores else {}
         losses = [epoch.loss for epoch in history]
         return data_address(learning_curves(losses, named, kept=info.best_epoch))
+
+    def _coverage(self) -> str | None:
+        if self.assessment is None:
+            return None
+        answers, name = self.assessment.answers, self.assessment.evaluation.accuracy_name
+        figure = coverage_curve([a.score for a in answers], [a.right for a in answers], name)
+        return data_address(figure)
 
 
 def _explained(mistakes: list[Mistake], explainer: Explainer) -> Iterator[tuple[Mistake, View]]:

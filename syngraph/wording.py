@@ -40,6 +40,11 @@ def signed(weight: float) -> str:
     return f"{weight:+z.2f}"
 
 
+def points(difference: float) -> str:
+    """A difference between two fractions, in percentage points."""
+    return f"{100 * difference:+z.1f}"
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """The first few items as Python writes them, so that spaces and escapes show."""
     shown = [text if len(text) <= 50 else f"{text[:47]}..." for text in map(repr, items)]

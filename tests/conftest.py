@@ -100,22 +100,26 @@ def no_figures_left():
 
 
 @pytest.fixture
-def browse():
-    """Open a file in headless Chromium. It must need no other, and run nothing."""
+def browser():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium())
+        yield playwright.chromium.launch(executable_path=find_chromium())
 
-        def browse(path):
-            page, events = browser.new_page(offline=True), []
-            for event in ("console", "dialog", "pageerror", "request"):
-                page.on(event, lambda each: events.append(getattr(each, "url", each)))
-            page.goto(path.as_uri())
-            assert [each for each in events if not str(each).startswith("data:")] == [path.as_uri()]
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-            assert not page.locator("script").count()
-            return page
 
-        yield browse
+@pytest.fixture
+def browse(browser):
+    """Open a file in headless Chromium. It must need no other, and run nothing."""
+
+    def browse(path):
+        page, events = browser.new_page(offline=True), []
+        for event in ("console", "dialog", "pageerror", "request"):
+            page.on(event, lambda each: events.append(getattr(each, "url", each)))
+        page.goto(path.as_uri())
+        assert [each for each in events if not str(each).startswith("data:")] == [path.as_uri()]
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+        assert not page.locator("script").count()
+        return page
+
+    return browse
 
 
 @pytest.fixture

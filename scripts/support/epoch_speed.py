@@ -14,7 +14,7 @@ from syngraph.cli import terminal
 from syngraph.cli.errors import reported
 from syngraph.config import Precision
 from syngraph.corpus.reading import ReadOptions
-from syngraph.jobs.data import training_corpus
+from syngraph.jobs.data import TrainingData
 from syngraph.model import Network
 from syngraph.presets import PRESETS
 from syngraph.runtime import Runtime
@@ -33,7 +33,7 @@ WARM_UP_ROWS = 100
 @reported()
 def benchmark(data: Path) -> None:
     terminal.set_up()
-    corpus, config = training_corpus(data, {}, ReadOptions(), PRESETS[PRESET], workers=None)
+    corpus, config = TrainingData.open(data, {}, ReadOptions()).parsed_for(PRESETS[PRESET], None)
     torch.manual_seed(config.training.seed)
     model, train, _ = set_up(corpus, config, preset=PRESET)
     graphs = labelled(model.graphs([example.tree for example in train]), train, model)

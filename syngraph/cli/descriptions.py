@@ -34,7 +34,7 @@ def describe_evaluation(assessment: "Assessment") -> str:
         parts.append(_confusion(evaluation.confusion))
     elif assessment.mistakes:
         parts.append(_commonest_mistakes(assessment))
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, _coverage(assessment)])
 
 
 def describe_training(out: Path, info: "ModelInfo", tested: "Evaluation | None") -> str:
@@ -115,3 +115,13 @@ def _commonest_mistakes(assessment: "Assessment") -> str:
     rows = [(", ".join(true), ", ".join(found), f"{count:,}") for true, found, count in commonest]
     table = aligned([("true", "predicted", "rows"), *rows], numeric={2})
     return f"The commonest mistakes:\n{table}"
+
+
+def _coverage(assessment: "Assessment") -> str:
+    header = ("--min-score", "answered", assessment.evaluation.accuracy_name)
+    rows = [
+        (f"{line.min_score:g}", f"{line.coverage:.1%}", f"{line.accuracy:.1%}")
+        for line in assessment.coverage
+    ]
+    error = f"Calibration error {assessment.calibration_error:.3f}"
+    return f"{error}\n\n{aligned([header, *rows], numeric={1, 2})}"

@@ -6,6 +6,7 @@ import click
 
 from syngraph.cli import options
 from syngraph.cli.descriptions import describe_evaluation
+from syngraph.cli.differences import describe_changes
 from syngraph.cli.terminal import json_line
 from syngraph.disk.staging import staged_file
 from syngraph.wording import counted
@@ -14,10 +15,12 @@ from syngraph.wording import counted
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.argument("data", type=options.DATA)
+@options.split("test")
 @click.option(
-    "--split",
-    type=click.Choice(["train", "val", "test"]),
-    help="Which rows of a folder.  [default: test]",
+    "--against",
+    type=options.PATH,
+    metavar="OLD_MODEL",
+    help="Say whether MODEL is better than this one, and which rows changed.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, in fractions.")
 @click.option(
@@ -39,22 +42,29 @@ def evaluate(model: Path, data: Path, split: str | None, as_json: bool, **given:
     if given["no_texts"] and not given["report"]:
         raise click.UsageError("--no-texts needs --report FILE.html.")
     from syngraph.explain.explainer import Explainer
-    from syngraph.jobs.evaluate import evaluate
+    from syngraph.jobs.evaluate import LabelledRows, changes_since
     from syngraph.trained.predictor import Predictor
     from syngraph.trained.store import read_model
 
-    predictor = Predictor(
-        read_model(model), options.runtime(given), given["parser"], threshold=given["threshold"]
-    )
+    def opened(folder: Path) -> Predictor:
+        runtime = options.runtime(given)
+        return Predictor(read_model(folder), runtime, given["parser"], threshold=given["threshold"])
+
+    predictor, old = opened(model), opened(given["against"]) if given["against"] else None
+    rows = LabelledRows(data, options.reading(given), split)
     with staged_file(given["report"]) if given["report"] else nullcontext() as page:
-        assessment = evaluate(predictor, data, reading=options.reading(given), split=split)
-        figures = assessment.evaluation.model_dump()
-        click.echo(json_line(figures) if as_json else describe_evaluation(assessment))
+        assessment = rows.assessed_by(predictor)
+        changes = changes_since(old, rows, predictor.model.info, assessment) if old else None
+        if as_json:
+            against = {"against": changes.model_dump()} if changes else {}
+            click.echo(json_line(assessment.to_dict() | against))
+        else:
+            click.echo(describe_changes(changes) if changes else describe_evaluation(assessment))
         if page is not None:
             from syngraph.report import Report
 
-            rows = counted(assessment.evaluation.rows, f"{split} row" if split else "row")
+            count = counted(assessment.evaluation.rows, f"{split} row" if split else "row")
             explainer = None if given["no_texts"] else Explainer(predictor)
-            basis = f"Measured on {rows} of {data.resolve().name}."
-            report = Report(model.resolve().name, predictor.model, basis, assessment, explainer)
+            name, basis = model.resolve().name, f"Measured on {count} of {data.resolve().name}."
+            report = Report(name, predictor.model, basis, assessment, explainer, changes)
             page.write_bytes(report.page().encode())

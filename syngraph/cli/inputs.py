@@ -17,8 +17,13 @@ def check_input(file: Path | None, texts: tuple[str, ...], out: Path | None) -> 
         raise click.UsageError("Give either FILE or --text, not both.")
     if not file and not texts and sys.stdin.isatty():
         raise click.UsageError("Give FILE, or --text, or pipe texts in.")
-    if file and out and out.exists() and file.exists() and out.samefile(file):
-        raise InputError(f"--out would replace the input, {file}. Name another file.")
+    check_not_input(out, file)
+
+
+def check_not_input(out: Path | None, *files: Path | None) -> None:
+    for file in filter(None, files):
+        if out and out.exists() and file.exists() and out.samefile(file):
+            raise InputError(f"--out would replace the input, {file}. Name another file.")
 
 
 def read_input(

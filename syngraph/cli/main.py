@@ -6,7 +6,9 @@ import click
 
 from syngraph import __version__
 from syngraph.cli import terminal
+from syngraph.cli.audit import audit
 from syngraph.cli.clear_cache import clear_cache
+from syngraph.cli.compare import compare
 from syngraph.cli.download import download
 from syngraph.cli.errors import reported
 from syngraph.cli.evaluate import evaluate
@@ -14,6 +16,7 @@ from syngraph.cli.explain import explain
 from syngraph.cli.info import info
 from syngraph.cli.predict import predict
 from syngraph.cli.preprocess import preprocess
+from syngraph.cli.serve import serve
 from syngraph.cli.train import train
 from syngraph.cli.tree import tree
 
@@ -31,7 +34,10 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[train, evaluate, predict, explain, tree, preprocess, download, info, clear_cache],
+    commands=[
+        *(train, evaluate, predict, explain, tree, compare, audit, serve),
+        *(preprocess, download, info, clear_cache),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="syngraph")

@@ -38,7 +38,7 @@ class FileEndingIn(click.Path):
         return super().convert(value, param, ctx)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -47,7 +47,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-texts = _together(
+texts = together(
     click.option(
         "--text-column",
         "text_columns",
@@ -58,7 +58,7 @@ texts = _together(
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
     click.option("--encoding", metavar="NAME", help="The file's encoding, if it is misjudged."),
 )
-labels = _together(
+labels = together(
     click.option(
         "--label-column",
         "label_columns",
@@ -76,7 +76,7 @@ labels = _together(
 groups = click.option(
     "--group-column", metavar="NAME", help="Rows of one group stay on one side of every split."
 )
-parsing = _together(
+parsing = together(
     click.option(
         "--parser",
         metavar="SPEC",
@@ -102,8 +102,7 @@ given_parser = click.option(
 workers = click.option(
     "--workers", type=COUNT, help="Processes that parse.  [default: several for a large file]"
 )
-hardware = _together(
-    workers,
+device = together(
     click.option(
         "--device", default="auto", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps."
     ),
@@ -114,11 +113,19 @@ hardware = _together(
         help="auto trains in bf16 where the hardware has it.",
     ),
 )
+hardware = together(workers, device)
 threshold = click.option(
     "--threshold",
     type=click.FloatRange(0, 1, max_open=True),
     metavar="SCORE",
-    help="What a multi-label model's further labels must score.",
+    help="What a multi-label model's further labels must score, in place of tuned values.",
+)
+min_score = click.option(
+    "--min-score",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="SCORE",
+    help="Give no label to a text whose top score is lower. evaluate shows what that costs.",
 )
 no_texts = click.option(
     "--no-texts", is_flag=True, help="Leave the rows' texts out of the report, so as to share it."
@@ -128,12 +135,24 @@ overwrite = click.option(
 )
 
 
+def split(usual: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--split",
+        type=click.Choice(["train", "val", "test"]),
+        help=f"Which rows of a folder.  [default: {usual}]",
+    )
+
+
 def reading(options: Options) -> "ReadOptions":
     from syngraph.corpus.reading import ReadOptions
 
     names = {field.name for field in fields(ReadOptions)}
     given = ReadOptions(**{name: value for name, value in options.items() if name in names})
     return given.with_label_columns(options.get("label_columns", ()))
+
+
+def extra_splits(options: Options) -> dict[str, Path]:
+    return {split: options[split] for split in ("val", "test") if options[split]}
 
 
 def parsing_changes(options: Options) -> dict[str, object]:

@@ -4,29 +4,18 @@ from typing import Any
 
 import click
 
-from syngraph.cli import options
+from syngraph.cli import options, rows
 from syngraph.cli.inputs import check_input, read_input
 from syngraph.disk.staging import staged_file
-from syngraph.errors import InputError
-
-_FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
 
 
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.argument("file", type=options.DATA, required=False)
 @click.option("--text", "texts", multiple=True, help="A text to classify. Repeat it for more.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "csv", "xlsx", "jsonl"]),
-    help="[default: by the extension of --out, or else table]",
-)
-@click.option(
-    "--out", type=options.PATH, metavar="FILE", help="Write here, not to standard output."
-)
-@click.option("--raw", is_flag=True, help="In CSV, put no ' before what a spreadsheet would run.")
+@rows.output
 @click.option("--batch-size", type=options.COUNT, help="The most texts to score at once.")
+@options.min_score
 @options.threshold
 @options.texts
 @options.given_parser
@@ -39,9 +28,7 @@ def predict(
     FILE is a table, has one text a line, or is a folder of text files. '-' reads standard input.
     """
     check_input(file, texts, out)
-    form = given["form"] or _format_of(out)
-    if form == "xlsx" and out is None:
-        raise click.UsageError("--format xlsx needs --out FILE.xlsx.")
+    form = rows.chosen_format(given["form"], out)
 
     from syngraph.cli.predictions import write_predictions
     from syngraph.trained.model import BATCH_SIZE
@@ -49,19 +36,15 @@ def predict(
     from syngraph.trained.store import read_model
 
     trained = read_model(model)
-    batch_size = given["batch_size"] or BATCH_SIZE
     predictor = Predictor(
-        trained, options.runtime(given), given["parser"], batch_size, given["threshold"]
+        trained,
+        options.runtime(given),
+        given["parser"],
+        batch_size=given["batch_size"] or BATCH_SIZE,
+        threshold=given["threshold"],
+        min_score=given["min_score"],
     )
     with staged_file(out) if out else nullcontext() as path:
         source = read_input(file, texts, options.reading(given), trained.info.reading)
         predictions = predictor.predict(source.examples)
         write_predictions(path, form, source, predictions, trained.info, raw=given["raw"])
-
-
-def _format_of(out: Path | None) -> str:
-    if out is None:
-        return "table"
-    if out.suffix.lower() not in _FORMATS:
-        raise InputError(f"Name {out} with .csv, .xlsx or .jsonl at its end, or pass --format.")
-    return _FORMATS[out.suffix.lower()]

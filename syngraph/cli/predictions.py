@@ -1,16 +1,13 @@
 """Predictions as a table, JSON Lines, or the input's own rows with more columns."""
 
-import shutil
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable
 from pathlib import Path
 
-from syngraph.cli.spreadsheets import check_fits_sheet, write_csv, write_xlsx
-from syngraph.cli.terminal import aligned, json_line
+from syngraph.cli.rows import Forms, extended_sheet, score_cell
+from syngraph.cli.spreadsheets import check_fits_sheet
+from syngraph.cli.terminal import aligned, text_width
 from syngraph.corpus.example import Example
 from syngraph.corpus.reading import Source
-from syngraph.corpus.table import Typed, cell_text
 from syngraph.trained.model import ModelInfo
 from syngraph.trained.predictor import Prediction
 from syngraph.wording import shortened
@@ -27,64 +24,33 @@ def write_predictions(
     *,
     raw: bool,
 ) -> None:
-    """To standard output, if there is no ``out``."""
-    pairs = zip(source.examples, predictions, strict=True)
-    separator = model.reading.label_separator or "|"
+    table, separator = source.table, model.reading.label_separator or "|"
     if form == "xlsx":
-        assert out is not None
-        check_fits_sheet(len(source.examples), len(source.table.columns) + len(_ADDED))
-        write_xlsx(out, _extended_rows(source, pairs, separator))
-        return
-    # Without a byte order mark, Excel reads a CSV file in the system's legacy encoding.
-    encoding = "utf-8-sig" if form == "csv" else "utf-8"
-    with out.open("w", encoding=encoding, newline="") if out else nullcontext(sys.stdout) as stream:
-        if form == "jsonl":
-            records = ({"row": e.row, "text": e.text, **found.to_dict()} for e, found in pairs)
-            stream.writelines(json_line(record) + "\n" for record in records)
-        elif form == "csv":
-            write_csv(stream, _extended_rows(source, pairs, separator), raw=raw)
-        else:
-            stream.write(_table(pairs, separator) + "\n")
+        check_fits_sheet(len(table.rows), len(table.columns) + len(_ADDED))
+    pairs = zip(source.examples, predictions, strict=True)
+    cells = (_cells(found, separator) for _, found in pairs)
+    Forms(
+        table=lambda: _table(pairs, separator),
+        records=(found.to_record(example) for example, found in pairs),
+        sheet=extended_sheet(table.columns, _ADDED, zip(table.rows, cells, strict=True), separator),
+    ).write(out, form, raw=raw)
 
 
 def _table(pairs: Iterable[tuple[Example, Prediction]], separator: str) -> str:
-    width = max(40, shutil.get_terminal_size((120, 24)).columns - 40)
-    rows = [("row", "label", "score", "text")]
+    rows, width = [("row", "label", "score", "text")], text_width()
     for example, found in pairs:
-        if found.label is None:
+        if found.top is None:
             rows.append((str(example.row), "-", "-", f"({found.note})"))
         else:
-            score, text = f"{found.scores[found.label]:.2f}", shortened(example.text, width)
-            rows.append((str(example.row), separator.join(found.labels), score, text))
+            score, text = f"{found.scores[found.top]:.2f}", shortened(example.text, width)
+            rows.append((str(example.row), separator.join(found.labels) or "(unsure)", score, text))
     return aligned(rows, numeric={0, 2})
 
 
-def _extended_rows(
-    source: Source, pairs: Iterable[tuple[Example, Prediction]], separator: str
-) -> Iterator[list[str]]:
-    columns = source.table.columns
-    yield [*columns, *(_unused(name, columns) for name in _ADDED)]
-    for cells, (_, found) in zip(source.table.rows, pairs, strict=True):
-        others = [label for label in found.scores if label not in found.labels]
-        runner_up = max(others, key=found.scores.__getitem__, default=None)
-        yield [
-            *(cell_text(cell, separator) for cell in cells),
-            separator.join(found.labels),
-            _score(found, found.label),
-            runner_up or "",
-            _score(found, runner_up),
-            found.note or "",
-        ]
-
-
-def _score(prediction: Prediction, label: str | None) -> str:
-    if label is None:
-        return ""
-    return Typed(f"{prediction.scores[label]:.4f}", round(prediction.scores[label], 4))
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
-    """``name``, or ``name_2`` and so on if the input has such a column already."""
-    taken = [column.casefold() for column in taken]
-    candidates = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
-    return next(candidate for candidate in candidates if candidate not in taken)
+def _cells(found: Prediction, separator: str) -> list[str]:
+    others = [label for label in found.scores if label not in found.labels]
+    runner_up = max(others, key=found.scores.__getitem__, default=None)
+    first, second = (
+        "" if x is None else score_cell(found.scores[x]) for x in (found.label, runner_up)
+    )
+    return [separator.join(found.labels), first, runner_up or "", second, found.note or ""]

@@ -3,7 +3,9 @@
 import io
 import json
 import logging
+import shutil
 import sys
+from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 
 from rich.cells import cell_len
@@ -29,12 +31,28 @@ def aligned(rows: Iterable[Sequence[str]], *, numeric: Collection[int] = ()) -> 
     return "\n".join("  ".join(map(padded, range(len(row)), row)).rstrip() for row in cells)
 
 
+def text_width() -> int:
+    """The room for a text at the end of a table's line."""
+    return max(40, shutil.get_terminal_size((120, 24)).columns - 40)
+
+
 class Notes(logging.Handler):
-    """Prints the library's notes to whatever standard error is now, so above a progress bar."""
+    """Prints the library's notes to whatever standard error is now, so above a progress bar.
+
+    A warning is given once a command, however many folds or requests have cause for it.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: deque[str] = deque(maxlen=100)
 
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Note: " if record.levelno >= logging.WARNING else ""
-        print(prefix + inert(record.getMessage()), file=sys.stderr)
+        message = inert(record.getMessage())
+        if record.levelno < logging.WARNING:
+            print(message, file=sys.stderr)
+        elif message not in self._said:
+            self._said.append(message)
+            print(f"Note: {message}", file=sys.stderr)
 
 
 def set_up() -> None:
@@ -45,5 +63,4 @@ def set_up() -> None:
     log = logging.getLogger("syngraph")
     log.setLevel(logging.INFO)
     log.propagate = False
-    if not any(isinstance(handler, Notes) for handler in log.handlers):
-        log.addHandler(Notes())
+    log.handlers = [*(each for each in log.handlers if not isinstance(each, Notes)), Notes()]

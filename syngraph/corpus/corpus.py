@@ -3,13 +3,14 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from syngraph.corpus.example import Example, is_blank
 from syngraph.corpus.labels import common_spellings, respelled
 from syngraph.corpus.raw_file import is_litter, plain_name
 from syngraph.corpus.reading import ReadOptions, read_file
+from syngraph.corpus.table import Table
 from syngraph.errors import InputError
 from syngraph.wording import counted, listed
 
@@ -26,10 +27,14 @@ _ONLY_SHARD = "-00000-of-00001"  # As a file from Hugging Face is named.
 
 @dataclass(frozen=True)
 class Corpus:
-    """The usable examples of each split, and how their columns were read."""
+    """The usable examples of each split, and how their columns were read.
+
+    ``tables`` has what each split's file held, with the rows that are not usable.
+    """
 
     splits: dict[str, list[Example]]
     reading: ReadOptions
+    tables: dict[str, Table] = field(default_factory=dict)
 
 
 def split_files(data: Path) -> dict[str, Path]:
@@ -80,7 +85,7 @@ def read_corpus(
     ``remembered`` and ``known_labels`` stand in for a training file that was read earlier.
     """
     exact = options.exact_labels or (remembered is not None and remembered.exact_labels)
-    splits = {}
+    splits, tables = {}, {}
     for split in sorted(files, key=SPLITS.index):
         source = read_file(files[split], options, labelled=True, remembered=remembered)
         examples = usable(source.examples, source.table.name)
@@ -91,10 +96,10 @@ def read_corpus(
             spellings = common_spellings(labels, known_labels)
             examples = [replace(e, labels=respelled(e.labels, spellings)) for e in examples]
             known_labels = list(dict.fromkeys([*known_labels, *spellings.values()]))
-        splits[split] = examples
+        splits[split], tables[split] = examples, source.table
         found = replace(options, text_columns=source.text_columns)
         remembered = remembered or found.with_label_columns(source.label_columns)
-    return Corpus(splits, remembered or options)
+    return Corpus(splits, remembered or options, tables)
 
 
 def usable(examples: Sequence[Example], name: str) -> list[Example]:

@@ -8,9 +8,10 @@ from typing import TypeVar
 from scipy.cluster.hierarchy import DisjointSet
 
 from syngraph.corpus.checks import text_key
-from syngraph.corpus.example import AnyExample
+from syngraph.corpus.example import AnyExample, Example, ParsedExample
+from syngraph.errors import InputError
 
-Row = TypeVar("Row", bound=AnyExample)
+Row = TypeVar("Row", Example, ParsedExample)
 
 
 def hold_out(examples: Sequence[Row], *, rows: int, seed: int) -> tuple[list[Row], list[Row]]:
@@ -46,6 +47,34 @@ def hold_out(examples: Sequence[Row], *, rows: int, seed: int) -> tuple[list[Row
         [example for index, example in enumerate(examples) if index not in held],
         [examples[index] for index in sorted(held)],
     )
+
+
+def fold_numbers(examples: Sequence[AnyExample], folds: int, *, seed: int) -> list[int]:
+    """Each row's fold, from 0. Labels are spread evenly, and related rows share a fold."""
+    labels = [example.labels for example in examples]
+    clusters = _clusters(examples)
+    if len(clusters) < folds:
+        raise InputError(
+            f"{folds} folds need as many different texts or groups, and there are "
+            f"{len(clusters)}. Lower --folds."
+        )
+    random.Random(seed).shuffle(clusters)
+    numbers, sizes = [0] * len(examples), [0] * folds
+    of_label: Counter[tuple[int, str]] = Counter()
+    for cluster in sorted(clusters, key=len, reverse=True):  # Small ones even out what is left.
+        label = _main_label(cluster, labels)
+        *_, fold = min((of_label[fold, label], sizes[fold], fold) for fold in range(folds))
+        of_label[fold, label] += len(cluster)
+        sizes[fold] += len(cluster)
+        for index in cluster:
+            numbers[index] = fold
+    return numbers
+
+
+def cluster_numbers(examples: Sequence[AnyExample]) -> list[int]:
+    """For each row, a number from 0 that it shares with its group and with copies of its text."""
+    numbers = {at: number for number, own in enumerate(_clusters(examples)) for at in own}
+    return [numbers[at] for at in range(len(examples))]
 
 
 def _clusters(examples: Sequence[AnyExample]) -> list[list[int]]:

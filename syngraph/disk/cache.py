@@ -4,8 +4,12 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import platformdirs
+
+Caching = Literal["off", "read", "write"]
+"""What a piece of work may do with the cache. Writing includes reading."""
 
 DOWNLOADS = "downloads"
 

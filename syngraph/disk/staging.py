@@ -31,7 +31,7 @@ def staged_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
         raise InputError(f"{out} is, or holds, the current folder. Name a new folder.")
     partial, replaced = _sibling(out, ".partial"), _sibling(out, ".partial.old")
     check_writable(out)
-    with _exclusive(out):
+    with exclusive(out):
         if replaced.is_dir() and not out.exists():  # Killed between the two renames below.
             replaced.rename(out)
         _check_replaceable(out, kind, overwrite=overwrite)
@@ -65,7 +65,7 @@ def is_finished(out: Path, kind: FolderFormat[Any]) -> bool:
     out = out.resolve()
     if _sibling(out, ".partial").exists() or not kind.found_in(out):
         return False
-    with suppress(OSError), _exclusive(out):  # The last run may have been killed at its very end.
+    with suppress(OSError), exclusive(out):  # The last run may have been killed at its very end.
         _clear_up(out, kind)
     return True
 
@@ -137,7 +137,7 @@ def _sibling(path: Path, suffix: str) -> Path:
 
 
 @contextmanager
-def _exclusive(out: Path) -> Iterator[None]:
+def exclusive(out: Path) -> Iterator[None]:
     # Beside the folder, not in it: Windows cannot rename a folder that holds an open file.
     path = _sibling(out, ".partial.lock")
     lock = FileLock(path)

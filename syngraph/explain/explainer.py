@@ -50,8 +50,8 @@ class Explainer:
         self, read: Tree, found: Prediction, label: str | None, given: Tree | None = None
     ) -> Explanation:
         """``read`` is the tree that the model read, and ``given`` one that its file brought."""
-        label = label or found.label
-        if label is None or found.label is None:
+        label = label or found.top
+        if label is None or found.top is None:
             return Explanation(read.text, (), {}, None, (), (), found.note)
         model, runtime = self.predictor.model, self.predictor.runtime
         shown = self._shown(read, given)
@@ -63,7 +63,7 @@ class Explainer:
 
         words, phrases = weigh(shown, log_odds_without)
         scores: dict[LabelValue, float] = dict(found.scores.items())
-        return Explanation(read.text, found.labels, scores, label, words, phrases)
+        return Explanation(read.text, found.labels, scores, label, words, phrases, found.note)
 
     def inspect(self, example: Example) -> "Insides":
         from syngraph.explain.insides import look_inside  # matplotlib is slow to import.
@@ -81,7 +81,7 @@ class Explainer:
             if self._parser is None:
                 return read
             limit = info.settings.parsing
-            [given] = parse_texts([read.text], self._parser, limit, workers=1, cached=False)
+            [given] = parse_texts([read.text], self._parser, limit, workers=1, cache="off")
         return given.keeping(np.flatnonzero(_overlaps(given, read).any(1)).tolist())
 
     @cached_property

@@ -22,7 +22,7 @@ class Explanation:
     A weight is how much that label's log-odds fall when the words are deleted.
 
     Attributes:
-        labels: Those that were chosen, the top one first. A blank text has none.
+        labels: Those that were chosen, the top one first. A blank text or an abstention has none.
         explained: The label that the weights are about.
         phrases: The strongest first. They do not overlap.
     """

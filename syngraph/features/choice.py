@@ -8,6 +8,7 @@ from torch import nn
 from torch_geometric.data import Batch
 
 from syngraph.config import MANY_LANGUAGES, Config, EncoderFeatures
+from syngraph.disk.cache import Caching
 from syngraph.nn.states import States
 from syngraph.tree import Tree
 
@@ -23,11 +24,10 @@ class Features(Protocol):
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         """Each tree without the words that there is no room for."""
 
-    def attach(self, trees: Sequence[Tree], *, cached: bool = False) -> Iterator[dict[str, object]]:
-        """What never changes about each text, as attributes for its ``Data``.
-
-        ``cached`` allows the user's cache to be read and written.
-        """
+    def attach(
+        self, trees: Sequence[Tree], *, cache: Caching = "off"
+    ) -> Iterator[dict[str, object]]:
+        """What never changes about each text, as attributes for its ``Data``."""
 
     def __call__(self, graphs: Batch) -> States:
         """``(texts, positions, width)``, from those attributes."""

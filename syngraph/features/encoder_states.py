@@ -10,6 +10,7 @@ from torch_geometric.data import Batch
 
 from syngraph.batching import sorted_batches
 from syngraph.config import EncoderFeatures, Keep
+from syngraph.disk.cache import Caching
 from syngraph.disk.digests import json_digest
 from syngraph.features.pieces import Pieces, PieceSplitter
 from syngraph.features.state_cache import StateCache, StoredStates
@@ -54,9 +55,11 @@ class EncoderStates(nn.Module):
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         return self.splitter.shortened(trees)
 
-    def attach(self, trees: Sequence[Tree], *, cached: bool = False) -> Iterator[dict[str, object]]:
+    def attach(
+        self, trees: Sequence[Tree], *, cache: Caching = "off"
+    ) -> Iterator[dict[str, object]]:
         texts = list(self.splitter.split(trees))
-        stored = self.stored(texts) if cached and not self.settings.finetune else None
+        stored = None if cache == "off" or self.settings.finetune else self.stored(texts, cache)
         for position, pieces in enumerate(texts):
             yield {
                 "piece_id": pieces.ids,
@@ -86,11 +89,12 @@ class EncoderStates(nn.Module):
         words: Tensor = self.norm(means) * (self.typical_length / self.width**0.5)
         return words
 
-    def stored(self, texts: Sequence[Pieces]) -> StoredStates | None:
-        """The frozen states of each text from the cache, which gets those that it lacks."""
+    def stored(self, texts: Sequence[Pieces], cache: Caching = "write") -> StoredStates | None:
+        """The frozen states of each text from the cache, if it has them all or may get them."""
         precision = torch.is_autocast_enabled(self._device.type)
-        fingerprint = json_digest([self.transformer.fingerprint(), precision])
-        return StateCache(fingerprint, self.width).states([t.ids for t in texts], self.encode)
+        fingerprint = json_digest([self.transformer.fingerprint, precision])
+        encode = self.encode if cache == "write" else None
+        return StateCache(fingerprint, self.width).states([t.ids for t in texts], encode)
 
     @torch.no_grad()
     def encode(self, texts: list[Tensor]) -> Iterator[tuple[int, Tensor]]:
@@ -107,7 +111,7 @@ class EncoderStates(nn.Module):
         return {p: top * decay**depth for p, depth in self.transformer.depths().items()}
 
     def fingerprint(self) -> str:
-        return self.transformer.fingerprint()
+        return self.transformer.fingerprint
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

@@ -65,14 +65,15 @@ class StateCache:
         self._prefix = fingerprint[:24]
         self._piece_bytes = width * _DTYPE.itemsize
 
-    def states(self, texts: Sequence[Tensor], encode: Encode) -> StoredStates | None:
-        """Encode and store the texts that are new. ``None`` if they cannot be stored."""
+    def states(self, texts: Sequence[Tensor], encode: Encode | None) -> StoredStates | None:
+        """Encode and store the texts that are new. ``None`` if either cannot be done."""
         keys = list(map(_key, texts))
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
             places = self._find(set(keys))
             new = {key: ids for key, ids in zip(keys, texts, strict=True) if key not in places}
             if new:
+                if encode is None:
+                    return None
                 places |= self._add(list(new.values()), encode, {p for p, *_ in places.values()})
             return StoredStates([places[key] for key in keys])
         except OSError as error:
@@ -99,6 +100,7 @@ class StateCache:
     def _add(self, texts: list[Tensor], encode: Encode, in_use: set[Path]) -> dict[bytes, Place]:
         lengths = list(map(len, texts))
         size = sum(lengths) * self._piece_bytes
+        self.folder.mkdir(parents=True, exist_ok=True)
         self._make_room(size, in_use)
         log.info("Encoding %s into %s of cache.", counted(len(texts), "text"), megabytes(size))
         pieces = _SHARD_BYTES // self._piece_bytes

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from pickle import UnpicklingError
@@ -93,6 +94,7 @@ class Transformer(nn.Module):
             for name, parameter in self.model.named_parameters()
         }
 
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all that decides the states, short of training."""
         files = [self.folder / "config.json", *weight_files(self.folder)]

@@ -9,6 +9,7 @@ from torch.nn.functional import embedding, pad
 from torch_geometric.data import Batch
 
 from syngraph.config import VectorFeatures
+from syngraph.disk.cache import Caching
 from syngraph.disk.digests import json_digest
 from syngraph.nn.states import States
 from syngraph.tree import Tree
@@ -61,7 +62,9 @@ class WordVectors(nn.Module):
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         return list(trees)
 
-    def attach(self, trees: Sequence[Tree], *, cached: bool = False) -> Iterator[dict[str, object]]:
+    def attach(
+        self, trees: Sequence[Tree], *, cache: Caching = "off"
+    ) -> Iterator[dict[str, object]]:
         return ({"word_id": self._word_ids(tree)} for tree in trees)
 
     def forward(self, graphs: Batch) -> States:

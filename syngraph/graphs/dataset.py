@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from torch_geometric.data import Data, Dataset
 
-from syngraph.config import VectorFeatures
+from syngraph.config import EncoderFeatures, VectorFeatures
 from syngraph.corpus.corpus import SPLIT_BY_NAME
 from syngraph.errors import InputError
 from syngraph.features.vector_sources import resolve_vectors
@@ -15,11 +15,12 @@ from syngraph.features.word_table import build_word_vectors
 from syngraph.features.word_vectors import WordVectors
 from syngraph.graphs.encoding import GraphEncoder, relation_names
 from syngraph.graphs.prepared import open_prepared
+from syngraph.runtime import Runtime
 from syngraph.tree import Tree
 from syngraph.wording import listed
 
 if TYPE_CHECKING:
-    from syngraph.features.word_states import WordStates
+    from syngraph.features.frozen_states import FrozenStates
 
 
 class GraphDataset(Dataset):  # type: ignore[misc]
@@ -65,16 +66,17 @@ class GraphDataset(Dataset):  # type: ignore[misc]
             multi_label=leading.multi_label or own.multi_label,
         )
         trees = (example.tree for example in self._examples)
-        self._source: WordVectors | WordStates
+        self._source: WordVectors | FrozenStates
         if encoder is None:
             source = resolve_vectors(os.fspath(vectors), info.parsing.lang)
             self._source = build_word_vectors(
                 trees, VectorFeatures(vectors=source, common_vectors=0)
             )
         elif vectors == "auto":
-            from syngraph.features import word_states  # transformers is slow to import.
+            from syngraph.features import frozen_states  # transformers is slow to import.
 
-            self._source = word_states.WordStates(os.fspath(encoder), list(trees), info.parsing)
+            settings, runtime = EncoderFeatures(encoder=os.fspath(encoder)), Runtime.choose()
+            self._source = frozen_states.FrozenStates(settings, list(trees), info.parsing, runtime)
         else:
             raise InputError("x comes from either vectors or an encoder. Name only one.")
 
@@ -88,7 +90,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
     def get(self, idx: int) -> Data:
         example, source = self._examples[idx], self._source
         tree = self._shortened(example.tree)
-        x = source.vectors(tree) if isinstance(source, WordVectors) else source.vectors(idx, tree)
+        x = source.vectors(tree) if isinstance(source, WordVectors) else source.of_words(idx)
         names = {"words": list(tree.words), "relations": list(tree.relations)}
         return self._encoder.graph(tree, x=x, y=self._encoder.target(example.labels), **names)
 

@@ -1,8 +1,8 @@
 """From data to a model folder."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sized
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from syngraph.assembly import NO_MODULES
@@ -11,7 +11,7 @@ from syngraph.corpus.reading import ReadOptions
 from syngraph.disk.staging import has_progress, is_finished, staged_file, staged_folder
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
-from syngraph.jobs.data import training_corpus
+from syngraph.jobs.data import TrainingData
 from syngraph.jobs.evaluate import evaluate_parsed
 from syngraph.metrics import Evaluation
 from syngraph.report import Report
@@ -20,6 +20,7 @@ from syngraph.trained.model import ModelInfo
 from syngraph.trained.predictor import Predictor
 from syngraph.trained.store import CARD, MODEL, REPORT, write_model
 from syngraph.training.fit import fit
+from syngraph.training.tracking import tracking
 from syngraph.wording import counted
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ def train(
     resume: bool = False,
     report: bool = True,
     quote_texts: bool = True,
+    track: Sequence[str] = (),
 ) -> tuple[ModelInfo, Evaluation | None]:
     """Train and save. Only then score the test rows, if there are any, and describe the model.
 
@@ -55,14 +57,32 @@ def train(
         )
 
     replacing = overwrite or resume  # The run that was cut short had leave to.
-    with _offering_to_resume(out), staged_folder(out, MODEL, overwrite=replacing) as folder:
-        corpus, config = training_corpus(data, extra, reading, config, workers=runtime.workers)
-        goes_on = resume or not overwrite
-        model, val = fit(corpus, config, runtime, preset=preset, folder=folder, resume=goes_on)
-        write_model(folder, model)
+    goes_on = resume or not overwrite
+    with ExitStack() as until_scored:
+        with _offering_to_resume(out), staged_folder(out, MODEL, overwrite=replacing) as folder:
+            opened = TrainingData.open(data, extra, reading)
+            tracker = until_scored.enter_context(tracking(track, out.resolve().name))
+            corpus, config = opened.parsed_for(config, runtime.workers)
+            del opened  # With every column of its files.
+            model, val = fit(
+                corpus,
+                config,
+                runtime,
+                preset=preset,
+                folder=folder,
+                resume=goes_on,
+                tracker=tracker,
+            )
+            write_model(folder, model)
 
-    predictor, test = Predictor(model, runtime), corpus.splits.get("test")
-    assessment = evaluate_parsed(predictor, rows) if (rows := test or val) else None
+        test = corpus.splits.get("test")
+        # Validation rows need not be encoded again. Test rows are scored as predict would.
+        predictor = Predictor(model, runtime, cache="off" if test else "read")
+        assessment = evaluate_parsed(predictor, rows) if (rows := test or val) else None
+        if test and assessment:
+            figures = assessment.evaluation.by_metric().items()
+            tracker.figures({f"test_{name}": v for name, v in figures}, epoch=model.info.epochs)
+
     # Training a model without trees needs no parser, and must not fetch one for this.
     explainer = Explainer(predictor, parses=False) if quote_texts else None
     about = Report(out.resolve().name, model, _basis(test, val), assessment, explainer)

@@ -68,7 +68,7 @@ def parse_examples(
         trees = (cut_tree(e.tree, limit) for e in examples if e.tree is not None)
     else:
         texts = [example.text for example in examples]
-        trees = parse_texts(texts, parser, limit, workers=workers, cached=True)
+        trees = parse_texts(texts, parser, limit, workers=workers, cache="write")
     for example, tree in zip(examples, trees, strict=True):
         yield ParsedExample(example.row, tree, example.labels, example.group)
 

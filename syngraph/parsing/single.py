@@ -32,5 +32,5 @@ def parse(
     check_text(text, "parse")
     limit = Config().changed({"parsing.max_words": max_words, "parsing.keep": keep}).parsing
     opened = _open_once(parser, lang) if isinstance(parser, str) else open_parser(parser, lang)
-    [tree] = parse_texts([encodable(text)], opened, limit, workers=1, cached=False)
+    [tree] = parse_texts([encodable(text)], opened, limit, workers=1, cache="off")
     return tree

@@ -7,6 +7,7 @@ import joblib
 
 from syngraph.config import Parsing
 from syngraph.cutting import cut_tree
+from syngraph.disk.cache import Caching
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.passages import excerpt
 from syngraph.parsing.tree_cache import TreeCache
@@ -23,23 +24,22 @@ _BATCHES_WORTH_WORKERS, _MOST_WORKERS = 50, 4
 
 
 def parse_texts(
-    texts: Sequence[str], parser: Parser, limit: Parsing, *, workers: int | None, cached: bool
+    texts: Sequence[str], parser: Parser, limit: Parsing, *, workers: int | None, cache: Caching
 ) -> Iterator[Tree]:
     """A tree for each text, in order. A blank text gets one without words.
 
     Args:
         workers: How many processes parse. ``None`` uses several only if there is much to do.
-        cached: Whether to read and write the user's cache.
     """
     if parser.name == WORDS_ONLY:  # Quicker than the cache, and than starting a worker.
-        workers, cached = 1, False
-    cache = TreeCache(parser) if cached else None
+        workers, cache = 1, "off"
+    stored = TreeCache(parser)
     known = 0
     with progress_bar("Parsing", len(texts)) as advance:
         for chunk in _chunks(texts, _ROUND_CHARACTERS):
             excerpts = [excerpt(text, limit) for text in chunk]
             wanted = dict.fromkeys(passage.text for e in excerpts for passage in e.passages)
-            trees = cache.find(wanted) if cache else {}
+            trees = {} if cache == "off" else stored.find(wanted)
             known += sum(all(p.text in trees for p in e.passages) for e in excerpts if e.passages)
             batches = list(
                 _chunks((text for text in wanted if text not in trees), _BATCH_CHARACTERS)
@@ -49,8 +49,8 @@ def parse_texts(
 
             for batch, parsed in zip(batches, _parse(batches, parser, workers or 1), strict=True):
                 trees.update(zip(batch, parsed, strict=True))
-                if cache:
-                    cache.add(parsed)
+                if cache == "write":
+                    stored.add(parsed)
                 advance(len(chunk) / len(batches))
             if not batches:
                 advance(len(chunk))

@@ -4,7 +4,9 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from syngraph.calibration import Coverage, calibration_error, coverage_table
 from syngraph.corpus.checks import note_unknown_labels
 from syngraph.corpus.example import AnyExample, Example, ParsedExample
 from syngraph.metrics import Evaluation, measure
@@ -38,32 +40,58 @@ class Mistake:
         return max(decisions, default=(0.0, found.labels[0]))  # It lacks only unknown labels.
 
 
+class Answer(NamedTuple):
+    """One row: its labels, the predicted ones with the top one first, and that one's score."""
+
+    row: int
+    text: str
+    truth: Labels
+    predicted: Labels
+    score: float
+
+    @property
+    def right(self) -> bool:
+        return set(self.truth) == set(self.predicted)
+
+
 @dataclass(frozen=True)
 class Assessment:
-    """How a model did on some rows.
-
-    Attributes:
-        mistakes: The few most confident ones, in that order.
-        outcomes: How many rows had each pair of true and predicted labels, both sorted.
-    """
+    """How a model did on some rows. ``mistakes`` are the few most confident, in that order."""
 
     evaluation: Evaluation
+    answers: list[Answer]
     mistakes: list[Mistake]
-    outcomes: Counter[tuple[Labels, Labels]]
 
     @property
     def baseline(self) -> float:
         """The accuracy of always giving the commonest answer."""
-        answers = Counter(truth for truth, _ in self.outcomes.elements())
-        return max(answers.values()) / self.evaluation.rows
+        truths = Counter(frozenset(answer.truth) for answer in self.answers)
+        return max(truths.values()) / len(self.answers)
+
+    @property
+    def calibration_error(self) -> float:
+        """That of the top label."""
+        right = [answer.predicted[0] in answer.truth for answer in self.answers]
+        return calibration_error([answer.score for answer in self.answers], right)
+
+    @property
+    def coverage(self) -> list[Coverage]:
+        return coverage_table([a.score for a in self.answers], [a.right for a in self.answers])
 
     def commonest_mistakes(self, most: int) -> list[tuple[Labels, Labels, int]]:
-        outcomes = self.outcomes.most_common()
-        return [(true, found, count) for (true, found), count in outcomes if true != found][:most]
+        wrong = (answer for answer in self.answers if not answer.right)
+        pairs = Counter((tuple(sorted(a.truth)), tuple(sorted(a.predicted))) for a in wrong)
+        return [(*pair, count) for pair, count in pairs.most_common(most)]
+
+    def to_dict(self) -> dict[str, object]:
+        return self.evaluation.model_dump() | {
+            "calibration_error": self.calibration_error,
+            "coverage": [line.model_dump() for line in self.coverage],
+        }
 
 
 def assess(predictor: Predictor, examples: Sequence[Example]) -> Assessment:
-    return _assess(predictor, examples, predictor.trees(examples, cached=True))
+    return _assess(predictor, examples, predictor.trees(examples, cache="write"))
 
 
 def assess_parsed(predictor: Predictor, examples: Sequence[ParsedExample]) -> Assessment:
@@ -73,18 +101,17 @@ def assess_parsed(predictor: Predictor, examples: Sequence[ParsedExample]) -> As
 def _assess(
     predictor: Predictor, examples: Sequence[AnyExample], trees: Iterator[Tree]
 ) -> Assessment:
-    labels = predictor.model.info.labels
-    truth = [tuple(sorted(example.labels)) for example in examples]
+    labels, truth = predictor.model.info.labels, [example.labels for example in examples]
     note_unknown_labels(truth, labels)
-    predicted: list[Labels] = []
+    answers: list[Answer] = []
 
     def mistakes() -> Iterator[Mistake]:
         """One at a time, so that the trees of a large file are never all in memory."""
-        for example, (tree, found) in zip(examples, predictor.answers(trees), strict=True):
-            predicted.append(tuple(sorted(found.labels)))
-            if set(found.labels) != set(example.labels):
-                yield Mistake(example.row, example.labels, tree, found, example.tree)
+        for e, (tree, found) in zip(examples, predictor.answers(trees), strict=True):
+            score = max(found.scores.values())
+            answers.append(Answer(e.row, e.text, e.labels, found.labels, score))
+            if not answers[-1].right:
+                yield Mistake(e.row, e.labels, tree, found, e.tree)
 
     surest = heapq.nlargest(_MISTAKES_KEPT, mistakes(), key=lambda mistake: mistake.worst()[0])
-    outcomes = Counter(zip(truth, predicted, strict=True))
-    return Assessment(measure(truth, predicted, labels), surest, outcomes)
+    return Assessment(measure(truth, [a.predicted for a in answers], labels), answers, surest)

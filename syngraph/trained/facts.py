@@ -15,6 +15,7 @@ Fact = tuple[str, str]
 def model_facts(info: "ModelInfo") -> list[Fact]:
     base = info.preset if info.preset in PRESETS | RECIPES else nearest_preset(info.settings)
     changed = info.settings.differences_from(find_config(base))
+    cuts = [f"{label} {cut:.2f}" for label, cut in info.thresholds.items()]
     return [
         ("preset", base if base == info.preset else f"{base}, as changed by {info.preset}"),
         ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
@@ -23,6 +24,8 @@ def model_facts(info: "ModelInfo") -> list[Fact]:
         *([("parameters", f"{info.parameters:,} trained")] if info.parameters else []),
         ("trained on", f"{counted(info.rows['train'], 'row')}, with seed {info.seed}"),
         *outcome_facts(info),
+        ("scores", "calibrated" if info.calibration else "not calibrated"),
+        *([("tuned thresholds", ", ".join(cuts))] if cuts else []),
         ("made with", ", ".join(f"{name} {number}" for name, number in info.versions.items())),
     ]
 

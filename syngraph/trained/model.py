@@ -10,9 +10,11 @@ from pydantic import BaseModel
 from torch_geometric.data import Batch, Data
 
 from syngraph.batching import BATCH_WORDS, sorted_batches
+from syngraph.calibration import Calibration
 from syngraph.config import Config, EncoderFeatures
 from syngraph.corpus.reading import ReadOptions
 from syngraph.cutting import cut_tree
+from syngraph.disk.cache import Caching
 from syngraph.graphs.encoding import GraphEncoder
 from syngraph.graphs.loading import graph_lengths, graph_loader
 from syngraph.model import Network
@@ -41,10 +43,12 @@ class ModelInfo(BaseModel):
 
     Attributes:
         label_values: What each label was in Python, where it was not a string.
+        label_columns: The label of each column, if Python gave a matrix of 0s and 1s.
         parsing: How the training text was parsed. ``settings.parsing`` may cut further.
         rows: How many rows each split had.
         parameters: How many numbers training could change.
         val_score: That of ``best_epoch``, whose weights the model has.
+        thresholds: Those that were tuned, for calibrated scores.
     """
 
     preset: str
@@ -52,6 +56,7 @@ class ModelInfo(BaseModel):
     seed: int
     labels: list[str]
     label_values: list[LabelValue] | None = None
+    label_columns: list[LabelValue] | None = None
     relations: list[str]
     reading: ReadOptions
     parsing: ParsedWith
@@ -61,6 +66,8 @@ class ModelInfo(BaseModel):
     epochs: int = 0
     best_epoch: int = 0
     val_score: float | None = None
+    calibration: Calibration | None = None
+    thresholds: dict[str, float] = {}
     versions: dict[str, str]
 
     @property
@@ -91,9 +98,9 @@ class TrainedModel:
         by_encoder = isinstance(settings.features, EncoderFeatures)
         note_cut_texts(count, settings.parsing, by_encoder=by_encoder)
 
-    def graphs(self, trees: Sequence[Tree], *, cached: bool = False) -> list[Data]:
+    def graphs(self, trees: Sequence[Tree], *, cache: Caching = "off") -> list[Data]:
         """From trees that have been :meth:`shortened`."""
-        attached = self.network.features.attach(trees, cached=cached)
+        attached = self.network.features.attach(trees, cache=cache)
         return [self.encoder.graph(tree, **own) for tree, own in zip(trees, attached, strict=True)]
 
     def raw_scores(
@@ -105,27 +112,38 @@ class TrainedModel:
 
     def log_odds(self, graphs: Sequence[Data], label: str, runtime: Runtime) -> np.ndarray:
         """``(graphs,)``. Without words, a label's score is one over the number of labels."""
-        labels, multi_label = self.info.labels, self.info.multi_label
-        compute = partial(self.network.log_odds, label=labels.index(label), multi_label=multi_label)
+        labels = self.info.labels
+        compute = partial(
+            self.network.log_odds,
+            label=labels.index(label),
+            multi_label=self.info.multi_label,
+            slope=self._calibration.slope,
+        )
         chance = np.full(len(graphs), -np.log(len(labels) - 1))
         return self._filled(chance, compute, graphs, runtime, BATCH_SIZE)
 
     def scores(self, raw: np.ndarray) -> np.ndarray:
         """What users are told: a single-label model's scores sum to 1."""
-        if self.info.multi_label:
-            return raw
-        floored = raw + 1e-12  # Where no capsule is active at all, the labels share equally.
-        shares: np.ndarray = floored / floored.sum(axis=1, keepdims=True)
-        return shares
+        return self._calibration.scores(raw, multi_label=self.info.multi_label)
 
-    def chosen_labels(self, scores: np.ndarray, threshold: float) -> tuple[str, ...]:
-        """For one text: the top label, then any others above the threshold if multi-label."""
+    def thresholds(self, overruling: float | None = None) -> np.ndarray:
+        """``(labels,)``. Untuned, ``auto`` lies where the head's own score passes one half."""
+        info = self.info
+        asked = info.settings.changed({"labels.threshold": overruling}).labels.threshold
+        if asked != "auto":
+            return np.full(len(info.labels), asked)
+        half = self._calibration.scores(np.array(0.5), multi_label=True)
+        return np.array([info.thresholds.get(label, half) for label in info.labels])
+
+    def chosen_labels(self, scores: np.ndarray, thresholds: np.ndarray) -> tuple[str, ...]:
+        """For one text: the top label, then any others above their threshold if multi-label."""
         top, *rest = np.argsort(-scores, kind="stable")
-        chosen = [
-            top,
-            *(index for index in rest if self.info.multi_label and scores[index] > threshold),
-        ]
-        return tuple(self.info.labels[index] for index in chosen)
+        further = [at for at in rest if self.info.multi_label and scores[at] > thresholds[at]]
+        return tuple(self.info.labels[at] for at in (top, *further))
+
+    @property
+    def _calibration(self) -> Calibration:
+        return self.info.calibration or Calibration()
 
     @torch.no_grad()
     def _filled(

@@ -8,8 +8,9 @@ from itertools import islice
 
 import numpy as np
 
-from syngraph.corpus.example import Example, is_blank
+from syngraph.corpus.example import Example, ParsedExample, is_blank
 from syngraph.cutting import cut_tree
+from syngraph.disk.cache import Caching
 from syngraph.graphs.encoding import edge_relations
 from syngraph.parsing.corpora import brings_trees
 from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY, Parser
@@ -27,7 +28,7 @@ _TREES_AT_ONCE = 2_048
 
 @dataclass(frozen=True)
 class Prediction:
-    """``labels`` has the top label first. A blank text has neither labels nor scores."""
+    """``labels`` has the top label first. An abstention has none, and a blank text no scores."""
 
     labels: tuple[str, ...]
     scores: dict[str, float]
@@ -38,16 +39,29 @@ class Prediction:
     def label(self) -> str | None:
         return self.labels[0] if self.labels else None
 
+    @property
+    def top(self) -> str | None:
+        """The label with the best score, chosen or not."""
+        return max(self.scores, key=self.scores.__getitem__, default=None)
+
     def to_dict(self) -> dict[str, object]:
         note = {"note": self.note} if self.note else {}
         return {"label": self.label, "labels": list(self.labels), "scores": self.scores, **note}
+
+    def to_record(self, example: Example | ParsedExample) -> dict[str, object]:
+        """A line of ``predict --format jsonl``."""
+        return {"row": example.row, "text": example.text, **self.to_dict()}
 
 
 @dataclass
 class Predictor:
     """A model at work.
 
-    ``given_parser`` is as for :func:`reopen_parser`. ``threshold`` overrules the model's own.
+    Attributes:
+        given_parser: As for :func:`reopen_parser`.
+        threshold: Overrules the model's own.
+        min_score: A text whose top score is lower gets no label.
+        cache: For trees and encoder states. Cached states are in half precision.
     """
 
     model: TrainedModel
@@ -55,12 +69,14 @@ class Predictor:
     given_parser: str | Parser | None = None
     batch_size: int = BATCH_SIZE
     threshold: float | None = None
+    min_score: float = 0.0
+    cache: Caching = "off"
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Prediction]:
-        """One prediction an example, in order. Nothing is written to the cache."""
+        """One prediction an example, in order."""
         return (prediction for _, prediction in self.answers(self.trees(examples)))
 
-    def trees(self, examples: Sequence[Example], *, cached: bool = False) -> Iterator[Tree]:
+    def trees(self, examples: Sequence[Example], *, cache: Caching | None = None) -> Iterator[Tree]:
         """Each example, parsed as the training text was."""
         parsing = self.model.info.parsing
         if brings_trees(examples):
@@ -70,27 +86,32 @@ class Predictor:
                 log.warning("The file's trees are set aside: the model reads %s's.", parsing.parser)
         texts = [example.text for example in examples]
         return parse_texts(
-            texts, self._parser, parsing, workers=self.runtime.workers, cached=cached
+            texts, self._parser, parsing, workers=self.runtime.workers, cache=cache or self.cache
         )
 
     def answers(self, trees: Iterator[Tree]) -> Iterator[tuple[Tree, Prediction]]:
         """As much of each tree as the model reads, with its prediction."""
         model = self.model
-        rule = model.info.settings.changed({"labels.threshold": self.threshold}).labels
-        if self.threshold is not None and not rule.multi_label:
+        thresholds = model.thresholds(self.threshold)
+        if self.threshold is not None and not model.info.multi_label:
             log.warning("This model gives one label a text, so the threshold has no effect.")
         cut = 0
         relations: set[str] = set()
         while chunk := model.shortened(islice(trees, _TREES_AT_ONCE)):
             cut += sum(tree.cut for tree in chunk)
             relations.update(*map(edge_relations, chunk))
-            raw = model.raw_scores(model.graphs(chunk), self.runtime, batch_size=self.batch_size)
+            with self.runtime.autocast(training=True):  # The states that training cached.
+                graphs = model.graphs(chunk, cache=self.cache)
+            raw = model.raw_scores(graphs, self.runtime, batch_size=self.batch_size)
             for tree, scores, raw_scores in zip(chunk, model.scores(raw), raw, strict=True):
                 if is_blank(tree.text):
                     yield tree, Prediction((), {}, {}, note="blank text")
+                    continue
+                named = self._named(scores), self._named(raw_scores)
+                if scores.max() < self.min_score:
+                    yield tree, Prediction((), *named, note=f"unsure: under {self.min_score:g}")
                 else:
-                    labels = model.chosen_labels(scores, rule.threshold)
-                    yield tree, Prediction(labels, self._named(scores), self._named(raw_scores))
+                    yield tree, Prediction(model.chosen_labels(scores, thresholds), *named)
         model.note_cut_texts(cut)
         self._note_foreign_relations(relations)
 

@@ -22,6 +22,7 @@ from syngraph.trained.model import ModelInfo, TrainedModel
 from syngraph.training.checkpoint import Checkpoint
 from syngraph.training.loop import run_epochs
 from syngraph.training.settling import for_labels
+from syngraph.training.tracking import NO_TRACKER, Tracker
 from syngraph.wording import counted
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def fit(
     own: OwnModules = NO_MODULES,
     folder: Path | None = None,
     resume: bool = False,
+    tracker: Tracker = NO_TRACKER,
 ) -> tuple[TrainedModel, Rows]:
     """Train on the ``train`` split, and give the model with the rows that it was validated on.
 
@@ -49,8 +51,9 @@ def fit(
     with seeded(config.training.seed, runtime.device):
         model, train, val = set_up(corpus, config, preset=preset, own=own)
         checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
+        tracker.settings(model.info.settings)
         try:
-            run_epochs(model, train, val, runtime, checkpoint)
+            run_epochs(model, train, val, runtime, checkpoint, tracker)
         except TrainingError:
             if checkpoint:  # It could only lead to the same end.
                 checkpoint.discard()
@@ -67,7 +70,7 @@ def set_up(
         for name in ("train", "val")
     )
     if not val:
-        train, val = _set_aside(train, config.training)
+        train, val = set_aside(train, config.training)
     config = for_labels(config, [e.labels for e in train], [e.labels for e in val])
     model = _untrained_model(corpus, train, val, resolve_features(config), preset, own)
 
@@ -91,7 +94,7 @@ def _untrained_model(
         relations=relation_names(name for tree in trees for name in edge_relations(tree)),
         reading=corpus.reading,
         parsing=corpus.parsing,
-        data_hash=json_digest(map(_digest, (train, val))),
+        data_hash=json_digest(map(rows_digest, (train, val))),
         rows={"train": len(train), "val": len(val)},
         versions=library_versions(),
     )
@@ -107,7 +110,8 @@ def _shortened(rows: Rows, model: TrainedModel) -> Rows:
     return [replace(example, tree=tree) for example, tree in zip(rows, trees, strict=True)]
 
 
-def _set_aside(rows: Rows, settings: Training) -> tuple[Rows, Rows]:
+def set_aside(rows: Rows, settings: Training) -> tuple[Rows, Rows]:
+    """The rows to train on, and those to validate on, which may be none."""
     if settings.validation_share == 0:
         return rows, []
     if len(rows) < _FEWEST_TO_SPLIT:
@@ -127,5 +131,5 @@ def _set_aside(rows: Rows, settings: Training) -> tuple[Rows, Rows]:
     return train, val
 
 
-def _digest(examples: Sequence[ParsedExample]) -> str:
+def rows_digest(examples: Sequence[ParsedExample]) -> str:
     return json_digest([e.text, e.labels, e.tree.heads, e.tree.relations] for e in examples)

@@ -14,13 +14,14 @@ from syngraph.config import Config, Training
 from syngraph.corpus.example import ParsedExample
 from syngraph.errors import TrainingError
 from syngraph.graphs.loading import graph_lengths, graph_loader
-from syngraph.metrics import by_metric
 from syngraph.progress import progress_bar
 from syngraph.runtime import Runtime, keep_freed_memory
 from syngraph.trained.model import Epoch, TrainedModel
 from syngraph.training.checkpoint import Checkpoint, Run, Tally
+from syngraph.training.deciding import settle_decisions, validation_score
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.skew import row_weights
+from syngraph.training.tracking import NO_TRACKER, Tracker
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +38,16 @@ def run_epochs(
     val: Sequence[ParsedExample],
     runtime: Runtime,
     checkpoint: Checkpoint | None = None,
+    tracker: Tracker = NO_TRACKER,
 ) -> None:
-    """Train, and leave the model with the weights of its best epoch."""
+    """Train, and leave the model with the weights of its best epoch, and calibrated."""
     info, settings = model.info, model.info.settings.training
     keep_freed_memory()
     network = model.network.to(runtime.device)
     with runtime.autocast(training=True):
-        graphs = model.graphs([example.tree for example in (*train, *val)], cached=True)
+        graphs = model.graphs([example.tree for example in (*train, *val)], cache="write")
     graphs, val_graphs = labelled(graphs[: len(train)], train, model), graphs[len(train) :]
+    val_labels = [example.labels for example in val]
     epochs = planned_epochs(settings, len(train), validated=bool(val))
     steps = _steps_an_epoch(settings, len(train))
     run = Run(model, Optimizer(network, settings, steps=epochs * steps), runtime.device)
@@ -54,8 +57,10 @@ def run_epochs(
     while len(model.history) < epochs and not _has_stalled(model.history, settings):
         run.tally = train_steps(run, graphs, runtime, seconds=CHECKPOINT_SECONDS)
         if run.tally.steps == steps:
-            score = _validation_score(model, val_graphs, val, runtime) if val else None
+            scores = model.scores(model.raw_scores(val_graphs, runtime))
+            score = validation_score(model, scores, val_labels) if val else None
             _end_epoch(run, rows=len(train), val_score=score)
+            tracker.epoch(model.history[-1])
         if checkpoint:
             checkpoint.save(run)
         if not run.tally.steps and len(model.history) % math.ceil(epochs / _MOST_LINES) == 0:
@@ -64,7 +69,7 @@ def run_epochs(
     best = _best(model.history)
     info.epochs, info.best_epoch, info.val_score = len(model.history), best.epoch, best.val_score
     network.load_state_dict(run.best_weights, strict=False)
-    network.eval()
+    settle_decisions(model, model.raw_scores(val_graphs, runtime), val_labels)
 
 
 def train_steps(
@@ -104,14 +109,6 @@ def train_steps(
         )
     spent = run.tally.seconds + time.perf_counter() - started
     return Tally(steps=done, loss=total.item(), seconds=spent)
-
-
-def _validation_score(
-    model: TrainedModel, graphs: Sequence[Data], rows: Sequence[ParsedExample], runtime: Runtime
-) -> float:
-    config, scores = model.info.settings, model.scores(model.raw_scores(graphs, runtime))
-    predicted = [model.chosen_labels(row, config.labels.threshold) for row in scores]
-    return by_metric(config.training.metric, [example.labels for example in rows], predicted)
 
 
 def _end_epoch(run: Run, *, rows: int, val_score: float | None) -> None:

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from syngraph.config import MANY_LANGUAGES, ClassCapsuleHead, Config, Labels
+from syngraph.config import MANY_LANGUAGES, ClassCapsuleHead, Config
 from syngraph.errors import InputError
 from syngraph.metrics import LabelSets
 from syngraph.parsing.parser import WORDS_ONLY
@@ -35,7 +35,7 @@ def for_labels(config: Config, train: LabelSets, val: LabelSets) -> Config:
     if any(len(labels) > 1 for labels in (*train, *val)):
         log.info("Some rows have several labels, so the model is multi-label.")
         config = config.changed({"labels.multi_label": True})
-    if not config.labels.multi_label and config.labels.threshold != Labels().threshold:
+    if not config.labels.multi_label and config.labels.threshold != "auto":
         log.warning(
             "Every row has one label, so the threshold has no effect without --multi-label."
         )

@@ -22,17 +22,17 @@ def write_picture(drawing: Drawing, path: Path, form: str) -> None:
     """``form`` is ``svg`` or ``png``."""
     figure = Figure()
     fill(figure, drawing)
-    _save(figure, path, form)
+    save_figure(figure, path, form)
 
 
 def data_address(figure: Figure) -> str:
     """For the ``src`` of an image that needs no other file."""
     buffer = io.BytesIO()
-    _save(figure, buffer, "svg")
+    save_figure(figure, buffer, "svg")
     return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def _save(figure: Figure, target: Path | IO[bytes], form: str) -> None:
+def save_figure(figure: Figure, target: Path | IO[bytes], form: str) -> None:
     dots = min(_DOTS_AN_INCH, _MOST_DOTS / max(figure.get_size_inches()))
     # An SVG keeps its words as text, which the viewer draws in any script that it has fonts for.
     with (

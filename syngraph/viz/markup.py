@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from syngraph.viz import colours
 from syngraph.viz.drawing import Line, Point, padded
-from syngraph.wording import abridged, counted, inert, shortened, signed
+from syngraph.wording import abridged, counted, inert, points, shortened, signed
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -37,7 +37,8 @@ def _environment() -> Environment:
         "abridged": abridged,
         "shortened": shortened,
         "signed": signed,
-        "points": _points,
+        "points": points,
+        "corners": _corners,
         "path": _path,
         "markdown": _markdown,
     }
@@ -50,12 +51,12 @@ def _printable(value: object) -> object:
     return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _points(points: list[Point]) -> str:
-    return " ".join(f"{x:.2f},{y:.2f}" for x, y in points)
+def _corners(corners: list[Point]) -> str:
+    return " ".join(f"{x:.2f},{y:.2f}" for x, y in corners)
 
 
 def _path(line: Line) -> str:
-    return " ".join(name + _points(points) for name, points in line.commands())
+    return " ".join(name + _corners(own) for name, own in line.commands())
 
 
 def _markdown(text: object) -> str:

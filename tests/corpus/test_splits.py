@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from syngraph.corpus.example import Example
-from syngraph.corpus.splits import hold_out
+from syngraph.corpus.splits import fold_numbers, hold_out
 
 
 def test_is_stratified_and_seeded():
@@ -36,3 +36,15 @@ def test_two_large_groups_are_split_and_one_is_not():
     rows = [Example(n, f"text {n}", ("ab"[n % 2],), "xy"[n >= 120]) for n in range(200)]
     assert {e.group for e in hold_out(rows, rows=20, seed=0)[1]} == {"y"}
     assert hold_out(rows[:120], rows=20, seed=0) == (rows[:120], [])
+
+
+def test_folds_share_labels_evenly_and_keep_related_rows_together():
+    rows = [Example(at, f"text {at % 95}", ("ab"[at % 5 == 0],)) for at in range(100)]
+    rows += [Example(at, f"text {at}", ("a",), "group") for at in range(100, 110)]
+    numbers = fold_numbers(rows, 5, seed=0)
+    assert numbers[:5] == numbers[95:100]
+    assert len(set(numbers[100:])) == 1
+    for label, each in (("a", 18), ("b", 4)):
+        own = [fold for fold, row in zip(numbers, rows, strict=True) if row.labels == (label,)]
+        assert [own.count(fold) for fold in range(5)] == [each] * 5
+    assert numbers != fold_numbers(rows, 5, seed=1)

@@ -33,13 +33,13 @@ def watched(name=TINY_BERT, **settings):
 def test_each_text_is_encoded_once_in_batches_sorted_by_length(monkeypatch):
     monkeypatch.setattr(state_cache, "_SHARD_BYTES", 100_000)
     features, masks = watched()
-    batch = batch_of(features, TREES[:200] * 2, cached=True)
+    batch = batch_of(features, TREES[:200] * 2, cache="write")
     cached = features(batch)
     lengths = torch.cat([mask.sum(1) for mask in masks]).tolist()
     assert (len(lengths), lengths) == (200, sorted(lengths))
 
     again, masks = watched()
-    batch_of(again, TREES[::-1], cached=True)
+    batch_of(again, TREES[::-1], cache="write")
     assert sum(map(len, masks)) == 40
     fresh = features(batch_of(features, TREES[:200] * 2))
     torch.testing.assert_close(cached.x, fresh.x, atol=0.01, rtol=0)
@@ -63,33 +63,33 @@ def test_other_weights_or_another_precision_never_get_stale_states(cache, tmp_pa
         features.transformer.model.embeddings.LayerNorm.bias += shift
         features.transformer.save(tmp_path / "encoder")
         with torch.autocast("cpu", enabled=bf16):
-            list(watched(str(tmp_path / "encoder"))[0].attach(TREES[:3], cached=True))
+            list(watched(str(tmp_path / "encoder"))[0].attach(TREES[:3], cache="write"))
         assert len(list(cache.iterdir())) == files
 
 
 def test_a_fine_tuned_encoder_is_not_cached(cache):
-    assert "piece_state" not in batch_of(watched(finetune=True)[0], TREES, cached=True)
+    assert "piece_state" not in batch_of(watched(finetune=True)[0], TREES, cache="write")
     assert not cache.exists()
 
 
 def test_a_file_that_was_cut_short_is_not_used(cache):
     features, _ = watched()
-    whole = batch_of(features, TREES, cached=True).piece_state
+    whole = batch_of(features, TREES, cache="write").piece_state
     [file] = cache.iterdir()
     file.write_bytes(file.read_bytes()[:-10])
-    assert torch.equal(batch_of(features, TREES, cached=True).piece_state, whole)
+    assert torch.equal(batch_of(features, TREES, cache="write").piece_state, whole)
 
 
 def test_past_the_cap_the_files_unused_for_longest_go(cache, monkeypatch):
     features, masks = watched()
     for start in (0, 60, 120):
-        batch_of(features, TREES[start : start + 60], cached=True)
+        batch_of(features, TREES[start : start + 60], cache="write")
         for file in cache.iterdir():
             os.utime(file, (0, file.stat().st_mtime - 10))
     monkeypatch.setattr(state_cache, "MAX_BYTES", sum(f.stat().st_size for f in cache.iterdir()))
-    batch_of(features, TREES[:60] + TREES[180:200], cached=True)
+    batch_of(features, TREES[:60] + TREES[180:200], cache="write")
     masks.clear()
-    batch_of(features, TREES[:60] + TREES[120:200], cached=True)
+    batch_of(features, TREES[:60] + TREES[120:200], cache="write")
     assert (masks, len(list(cache.iterdir()))) == ([], 3)
 
 
@@ -100,6 +100,6 @@ def test_without_room_the_states_are_computed_as_they_are_needed(cache, monkeypa
     else:
         cache.write_text("a file where the folder would be")
     features, masks = watched()
-    assert features(batch_of(features, TREES, cached=True)).x.isfinite().all()
+    assert features(batch_of(features, TREES, cache="write")).x.isfinite().all()
     assert len(masks) == 1
     assert "computed anew each time" in notes.text

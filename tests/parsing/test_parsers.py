@@ -39,7 +39,7 @@ def parser(request):
 
 
 def parse(strings, parser, workers=1):
-    return list(texts.parse_texts(strings, parser, Parsing(), workers=workers, cached=False))
+    return list(texts.parse_texts(strings, parser, Parsing(), workers=workers, cache="off"))
 
 
 def test_words_cover_the_text_and_point_into_it(parser):

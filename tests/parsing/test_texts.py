@@ -15,8 +15,8 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def parse(strings, parser, cached=True, **limit):
-    return list(texts.parse_texts(strings, parser, Parsing(**limit), workers=1, cached=cached))
+def parse(strings, parser, cache="write", **limit):
+    return list(texts.parse_texts(strings, parser, Parsing(**limit), workers=1, cache=cache))
 
 
 @pytest.mark.parametrize(

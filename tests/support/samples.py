@@ -34,6 +34,15 @@ SMALL_OPTIONS = [
     "--no-report",
     *(f"--set={key}={value}" for key, value in SMALL.items()),
 ]
+# For tests that train many times.
+QUICK = {
+    "features.learned_width": 16,
+    "head.feature_maps": 8,
+    "training.learning_rate": 0.03,
+    "training.batch_size": 16,
+    "training.epochs": 3,
+}
+QUICK_OPTIONS = ["--vectors=learned", *(f"--set={key}={value}" for key, value in QUICK.items())]
 HOSTILE = "=1+1 <script>alert(1)</script> $x_{$ [red] \x1b[31m &amp;"
 AWKWARD_ROWS = [
     ("A naïve film, but a warm one", "good"),

@@ -1,4 +1,4 @@
-"""A frozen encoder's states word by word, for models other than ours."""
+"""A frozen encoder's states, for models other than ours."""
 
 from collections.abc import Sequence
 
@@ -12,24 +12,26 @@ from syngraph.runtime import Runtime
 from syngraph.tree import Tree
 
 
-class WordStates:
+class FrozenStates:
     """Encodes ``trees`` once, as training would, and shares training's cache."""
 
-    def __init__(self, encoder: str, trees: Sequence[Tree], parsing: Parsing) -> None:
-        settings, runtime = EncoderFeatures(encoder=encoder), Runtime.choose()
+    def __init__(
+        self, settings: EncoderFeatures, trees: Sequence[Tree], parsing: Parsing, runtime: Runtime
+    ) -> None:
         folder = find_encoder(settings.for_language(parsing.lang))
         self.features = EncoderStates(folder, settings, parsing.keep).to(runtime.device).eval()
-        texts = list(self.features.splitter.split(self.features.shortened(trees)))
+        self._texts = list(self.features.splitter.split(self.features.shortened(trees)))
         with runtime.autocast(training=True):
-            self._stored = self.features.stored(texts)
+            self._stored = self.features.stored(self._texts)
         self.features.cpu()  # A loader's workers cannot share a GPU.
 
     @torch.no_grad()
-    def vectors(self, index: int, tree: Tree) -> Tensor:
+    def of_words(self, index: int) -> Tensor:
         """``(words, width)`` for the tree at ``index``, once the features have shortened it."""
-        [pieces] = self.features.splitter.split([tree])
-        if self._stored is None:
-            [(_, states)] = self.features.encode([pieces.ids])
-        else:
-            states = self._stored[index]
-        return self.features.word_states(states.float(), pieces.ranges)
+        return self.features.word_states(self.of_pieces(index), self._texts[index].ranges)
+
+    def of_pieces(self, index: int) -> Tensor:
+        if self._stored is not None:
+            return self._stored[index].float()
+        [(_, states)] = self.features.encode([self._texts[index].ids])
+        return states

@@ -1,0 +1,75 @@
+"""The options that choose a model and change its settings, for every command that trains."""
+
+from typing import get_args
+
+import click
+
+from syngraph.cli import options
+from syngraph.config import Config, Metric, Weighting
+from syngraph.errors import InputError
+from syngraph.presets import DEFAULT_PRESET, find_config, overridden
+
+model = click.option(
+    "--model",
+    default=DEFAULT_PRESET,
+    show_default=True,
+    metavar="PRESET",
+    help="A preset, a recipe or a TOML file of settings. 'syngraph info' lists the first two.",
+)
+training = options.together(
+    click.option("--epochs", type=options.COUNT, help="The most epochs to train for."),
+    click.option(
+        "--vectors",
+        metavar="SPEC",
+        help="A word2vec, GloVe or fastText file, gensim:NAME, spacy:NAME or learned.",
+    ),
+    click.option("--encoder", metavar="NAME", help="A Hugging Face name or folder, or auto."),
+    click.option(
+        "--finetune/--no-finetune",
+        default=None,
+        help="Whether to train the encoder or the vectors.",
+    ),
+    click.option(
+        "--multi-label", is_flag=True, help="Allow several labels, even if no row has them."
+    ),
+    options.threshold,
+    click.option(
+        "--class-weight",
+        type=click.Choice(get_args(Weighting)),
+        help="How much more a rare label's rows count. auto is sqrt if the labels are skewed.",
+    ),
+    click.option(
+        "--metric",
+        type=click.Choice(get_args(Metric)),
+        help="What picks the best epoch. auto is macro-f1 if the labels are skewed.",
+    ),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Change any setting. 'syngraph info PRESET' lists them.",
+    ),
+)
+
+
+def config(name: str, given: options.Options) -> Config:
+    assigned = {}
+    for assignment in given["assignments"]:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, as in head.dropout=0.2, not {assignment!r}.")
+        assigned[key.strip()] = value.strip()
+    named = {
+        "training.epochs": given["epochs"],
+        "training.seed": given["seed"],
+        "features.vectors": given["vectors"],
+        "training.metric": given["metric"],
+        "training.class_weight": given["class_weight"],
+        "features.encoder": given["encoder"],
+        "features.finetune": given["finetune"],
+        "labels.threshold": given["threshold"],
+        "labels.multi_label": given["multi_label"] or None,
+        **options.parsing_changes(given),
+    }
+    return overridden(find_config(name), assigned, named)

@@ -1,0 +1,38 @@
+"""The socket, and uvicorn on it."""
+
+import ipaddress
+import logging
+import socket
+from contextlib import suppress
+
+import uvicorn
+from fastapi import FastAPI
+
+from syngraph.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, _, protocol, _, address = min(found, key=lambda x: x[0] != socket.AF_INET)
+        listener = socket.create_server((str(address[0]), port), family=family)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {cause}. Name another --host or --port."
+        ) from None
+    # Unless the socket says that it is TCP, asyncio leaves each answer to wait 40 ms for an ACK.
+    return socket.socket(family, socket.SOCK_STREAM, protocol, listener.detach())
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """Until Ctrl-C or SIGTERM, after which the requests under way are finished."""
+    host, port, *_ = listener.getsockname()
+    if not ipaddress.ip_address(host).is_loopback:
+        log.warning("Anyone who can reach this machine can use the model: there is no login.")
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    log.info("Serving on %s, with the API's documentation at /docs. Ctrl-C stops it.", address)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -1,0 +1,104 @@
+"""A new model's answers beside an old one's, on the same rows."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from syngraph.config import Metric
+from syngraph.corpus.labels import common_spellings, respelled
+from syngraph.errors import InputError
+from syngraph.metrics import measure
+from syngraph.significance import Difference, PairedBootstrap
+from syngraph.trained.assessment import Answer, Labels
+
+
+class Shift(Difference):
+    """A figure of both models, and the new one's minus the old one's."""
+
+    old: float
+    new: float
+
+    @classmethod
+    def of(cls, difference: Difference, new: float) -> Self:
+        return cls(old=new - difference.difference, new=new, **dict(difference))
+
+    @property
+    def verdict(self) -> str:
+        return "noise" if self.noise else "better" if self.difference > 0 else "worse"
+
+
+class ChangedRow(BaseModel):
+    row: int
+    text: str
+    truth: Labels
+    old: Labels
+    new: Labels
+    change: Literal["broken", "fixed", "still wrong"]
+
+
+class Changes(BaseModel):
+    """``per_label`` is about F1. ``metric`` is the new model's, and decides the verdict."""
+
+    rows: int
+    metric: Metric
+    figures: dict[Metric, Shift]
+    per_label: dict[str, Shift]
+    changed: list[ChangedRow]
+
+    @property
+    def verdict(self) -> str:
+        shift = self.figures[self.metric]
+        if shift.noise:
+            return f"The difference in {self.metric} is noise: these rows show neither is better."
+        return f"The new model is {shift.verdict} in {self.metric}, by more than noise."
+
+    def rows_that_are(self, change: str) -> list[ChangedRow]:
+        return [row for row in self.changed if row.change == change]
+
+
+def changes_between(
+    old: list[Answer], new: list[Answer], metric: Metric, *, exact_labels: bool
+) -> Changes:
+    """Over the rows that both have: one may have skipped a row that lacked its text column."""
+    by_row = {answer.row: answer.predicted for answer in old}
+    if not (new := [answer for answer in new if answer.row in by_row]):
+        raise InputError("No row has a text for both models. Name its --text-column.")
+    truth, after = [answer.truth for answer in new], [answer.predicted for answer in new]
+    before = [by_row[answer.row] for answer in new]
+    if not exact_labels:  # The commonest spelling of a label may have changed in between.
+        known = sorted({label for row in (*truth, *after) for label in row})
+        spellings = common_spellings((label for row in before for label in row), known)
+        before = [respelled(row, spellings) for row in before]
+
+    bootstrap = PairedBootstrap(truth, {"old": [before], "new": [after]})
+    evaluation = measure(truth, after, [])
+    f1 = {label: figures.f1 for label, figures in evaluation.per_label.items()}
+    return Changes(
+        rows=len(new),
+        metric=metric,
+        figures={
+            name: Shift.of(bootstrap.difference("new", "old", name), value)
+            for name, value in evaluation.by_metric().items()
+        },
+        per_label={
+            label: Shift.of(difference, f1.get(label, 0.0))
+            for label, difference in bootstrap.by_label("new", "old").items()
+        },
+        changed=[
+            _changed_row(answer, earlier)
+            for answer, earlier in zip(new, before, strict=True)
+            if set(earlier) != set(answer.predicted)
+        ],
+    )
+
+
+def _changed_row(answer: Answer, old: Labels) -> ChangedRow:
+    was_right = set(old) == set(answer.truth)
+    return ChangedRow(
+        row=answer.row,
+        text=answer.text,
+        truth=answer.truth,
+        old=old,
+        new=answer.predicted,
+        change="fixed" if answer.right else "broken" if was_right else "still wrong",
+    )

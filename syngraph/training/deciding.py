@@ -1,0 +1,64 @@
+"""What the validation rows settle once the weights are fixed: calibration, and thresholds."""
+
+import logging
+
+import numpy as np
+from sklearn.metrics import precision_recall_curve
+
+from syngraph.calibration import Calibration
+from syngraph.metrics import LabelSets, by_metric
+from syngraph.trained.model import TrainedModel
+from syngraph.wording import counted
+
+log = logging.getLogger(__name__)
+
+_FEWEST_TO_CALIBRATE = 50
+_FEWEST_WITH_SEVERAL, _FEWEST_OF_LABEL = 20, 10
+
+
+def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) -> None:
+    """``raw`` has the head's scores for the validation rows, and ``labels`` their true ones."""
+    info, settings = model.info, model.info.settings.labels
+    truth = np.array([[name in row for name in info.labels] for row in labels], dtype=bool)
+    truth = truth.reshape(raw.shape)
+    known = truth.any(1)
+    if settings.calibrate and known.sum() >= _FEWEST_TO_CALIBRATE:
+        info.calibration = Calibration.fitted(
+            raw[known], truth[known], multi_label=info.multi_label
+        )
+    elif settings.calibrate:
+        log.warning("The scores are not calibrated: that takes 50 validation rows.")
+
+    if settings.threshold == "auto" and (truth.sum(1) > 1).sum() >= _FEWEST_WITH_SEVERAL:
+        scores = model.scores(raw)
+        before = validation_score(model, scores, labels)
+        info.thresholds = {
+            name: cut
+            for name, own, true in zip(info.labels, _deciding(scores).T, truth.T, strict=True)
+            if (cut := _best_cut(own, true)) is not None
+        }
+        if validation_score(model, scores, labels) < before:
+            info.thresholds = {}
+        elif info.thresholds:
+            log.info("Tuned a threshold for %s.", counted(len(info.thresholds), "label"))
+
+
+def validation_score(model: TrainedModel, scores: np.ndarray, labels: LabelSets) -> float:
+    thresholds = model.thresholds()
+    predicted = [model.chosen_labels(row, thresholds) for row in scores]
+    return by_metric(model.info.settings.training.metric, labels, predicted)
+
+
+def _deciding(scores: np.ndarray) -> np.ndarray:
+    """A text gets its top label whatever the threshold, as if that scored 1."""
+    return np.where(scores == scores.max(1, keepdims=True), 1.0, scores)
+
+
+def _best_cut(scores: np.ndarray, truth: np.ndarray) -> float | None:
+    """For one label's F1: midway between the last row to take and the first to leave."""
+    if (truth & (scores < 1)).sum() < _FEWEST_OF_LABEL:
+        return None
+    precision, recall, least_taken = precision_recall_curve(truth, scores)
+    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
+    taken = least_taken[f1[:-1].argmax()]
+    return float(taken + scores[scores < taken].max(initial=0)) / 2

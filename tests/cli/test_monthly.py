@@ -1,0 +1,104 @@
+"""What someone who retrains does: tracking, abstaining, and setting new against old."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import syngraph
+from syngraph.training.tracking import Tracker
+from tests.support.samples import HOSTILE, QUICK_OPTIONS, reviews, write_csv
+
+OPTIONS = ["--model=textcnn", "--no-report", *QUICK_OPTIONS]
+
+
+@pytest.fixture(scope="module")
+def old(run, tmp_path_factory):
+    """It has one word wrong, spells the labels otherwise, and has rows enough to calibrate."""
+    folder = tmp_path_factory.mktemp("old")
+    rows = [(text, "Positive" if "dull" in text else label.title()) for text, label in reviews()]
+    file = write_csv(folder / "rows.csv", rows)
+    run("train", file, "--out", folder / "model", "--set=training.validation_share=0.25", *OPTIONS)
+    return folder / "model"
+
+
+def test_a_better_model_is_called_better_with_the_rows_that_it_fixed(run, model, old, tmp_path):
+    file = write_csv(tmp_path / "test.csv", reviews())
+    found = json.loads(run("evaluate", model, file, "--against", old, "--json").stdout)
+    before = json.loads(run("evaluate", old, file, "--json").stdout)
+    accuracy = found["against"]["figures"]["accuracy"]
+    assert (accuracy["old"], accuracy["new"]) == pytest.approx(
+        (before["accuracy"], found["accuracy"])
+    )
+    assert 0 < accuracy["low"] < accuracy["difference"] < accuracy["high"]
+    assert list(found["against"]["per_label"]) == ["negative", "positive"]
+    fixed = {row["row"] for row in found["against"]["changed"] if row["change"] == "fixed"}
+    assert fixed == {row for row, (text, _) in enumerate(reviews(), 1) if "dull" in text}
+
+    piped = run("evaluate", old, "-", "--against", model, stdin=file.read_bytes()).stdout
+    assert piped.startswith("The new model is worse")
+    assert "30 rows broken" in piped
+
+
+def test_a_model_against_itself_is_noise(run, model, prepared):
+    said = run("evaluate", model, prepared, "--against", model).stdout
+    assert "is noise" in said
+    assert said.endswith("No row changed.\n")
+
+
+def test_the_report_shows_coverage_and_changed_rows(run, model, old, tmp_path, browse):
+    file = write_csv(tmp_path / "test.csv", [(f"dull dull dull {HOSTILE}", "negative"), *reviews()])
+    arguments = ["evaluate", model, file, "--against", old, "--report", tmp_path / "report.html"]
+    run(*arguments)
+    page = browse(tmp_path / "report.html")
+    assert "better" in page.inner_text("#against")
+    assert "100.0%" in page.inner_text("#coverage")
+    assert "was dull" in page.text_content("body")
+    run(*arguments, "--no-texts")
+    assert "dull" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_calibrated_scores_are_stored_and_the_raw_ones_stay(run, old):
+    model, texts = syngraph.load(old), ["The film was great.", "the film"]
+    slope = json.loads((old / "syngraph.json").read_bytes())["calibration"]["slope"]
+    powers = model.raw_scores(texts) ** slope
+    np.testing.assert_allclose(model.predict_proba(texts), powers / powers.sum(1, keepdims=True))
+    assert slope != pytest.approx(1)
+
+
+def test_an_unsure_text_gets_no_label_and_keeps_its_scores(run, model):
+    def predict(*options):
+        return run("predict", model, "--text=The film was great.", "--text=qzx", *options).stdout
+
+    scores = [max(json.loads(x)["scores"].values()) for x in predict("--format=jsonl").splitlines()]
+    least = f"--min-score={np.mean(scores)}"
+    sure, unsure = map(json.loads, predict(least, "--format=jsonl").splitlines())
+    assert (sure["label"], unsure["label"], unsure["labels"]) == ("positive", None, [])
+    assert unsure["note"].startswith("unsure")
+    _, row = csv.DictReader(io.StringIO(predict(least, "--format=csv")))
+    assert (row["predicted_label"], row["runner_up_score"]) == ("", f"{scores[1]:.4f}")
+    assert "(unsure)" in predict(least)
+
+
+def test_tensorboard_gets_the_history(run, data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("train", data, "--out", "june", "--track=tensorboard", *OPTIONS)
+    [folder] = tmp_path.glob("runs/june-*")
+    events = EventAccumulator(str(folder)).Reload()
+    history = list(map(json.loads, (tmp_path / "june/history.jsonl").read_bytes().splitlines()))
+    for name in ("loss", "val_score"):
+        logged = {event.step: event.value for event in events.Scalars(name)}
+        assert logged == pytest.approx({line["epoch"]: line[name] for line in history})
+    assert events.Scalars("test_accuracy")[0].value > 0.9
+
+
+def test_a_tracker_that_is_missing_or_fails_costs_no_training(run, data, tmp_path, notes):
+    refused = run("train", data, "--out", tmp_path / "m", "--track=wandb", *OPTIONS, status=2)
+    assert "pip install wandb" in refused.stderr
+    tracker = Tracker({"broken": object()})
+    tracker.figures({"loss": 1.0}, epoch=1)
+    assert not tracker.services
+    assert "Going on without broken" in notes.text

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from syngraph.corpus.reading import ReadOptions
+from syngraph.parsing.corpora import ParsedCorpus
+from syngraph.parsing.parser import ParsedWith
+from syngraph.presets import PRESETS
+from syngraph.training.deciding import settle_decisions, validation_score
+from syngraph.training.fit import set_up
+from tests.support.samples import parsed
+
+NAMES = np.array(["a", "b", "c"])
+
+
+def untrained(**labels):
+    corpus = ParsedCorpus(
+        {"train": parsed([("x", "a|b"), ("y", "c")])}, ReadOptions(), ParsedWith()
+    )
+    changes = {"features.vectors": "learned"} | {f"labels.{k}": v for k, v in labels.items()}
+    return set_up(corpus, PRESETS["textcnn"].changed(changes), preset="")[0]
+
+
+def rows(count, seed=0):
+    """Every row has ``a``. The head is too shy of ``b``, and too fond of ``c``."""
+    random = np.random.default_rng(seed)
+    truth = random.random((count, 3)) < [1, 0.4, 0.4]
+    logits = 2 * truth - 1 + np.array([9, -2, 2]) + 0.3 * random.standard_normal(truth.shape)
+    return expit(logits), [NAMES[row].tolist() for row in truth]
+
+
+def test_each_label_gets_the_threshold_that_it_needs():
+    model, (raw, labels) = untrained(), rows(200, seed=1)
+    assert validation_score(model, model.scores(raw), labels) < 0.3
+    settle_decisions(model, *rows(200))
+    assert validation_score(model, model.scores(raw), labels) > 0.95
+    assert model.info.thresholds.keys() == {"b", "c"}
+    assert model.thresholds(0.7).tolist() == [0.7] * 3
+
+
+def test_calibration_alone_changes_no_label():
+    model, (raw, labels) = untrained(), rows(200)
+    settle_decisions(model, raw, [row[-1:] for row in labels])
+    assert model.info.calibration.intercept != 0
+    assert not model.info.thresholds
+    np.testing.assert_array_equal(model.scores(raw) > model.thresholds(), raw > 0.5)
+
+
+@pytest.mark.parametrize(
+    ("count", "settings"), [(20, {}), (0, {}), (200, {"calibrate": False, "threshold": 0.5})]
+)
+def test_scores_stay_raw_with_few_rows_or_on_request(count, settings, notes):
+    model, (raw, labels) = untrained(**settings), rows(count)
+    settle_decisions(model, raw, labels)
+    np.testing.assert_allclose(model.scores(raw), raw)
+    assert model.thresholds().tolist() == [0.5] * 3
+    assert ("not calibrated" in notes.text) == (not settings)
