@@ -5,8 +5,6 @@ from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, log_softmax, logit, softmax
 
 _BINS = 10
 _MIN_SCORES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -30,31 +28,32 @@ class Calibration(BaseModel):
     @classmethod
     def fitted(cls, raw: np.ndarray, truth: np.ndarray, *, multi_label: bool) -> Self:
         """By maximum likelihood. ``truth`` is true or false for each of ``(texts, labels)``."""
+        from scipy.optimize import minimize  # It is slow to import, and predicting needs none.
+
         # As Platt does, count one more mistake and one more success: rows that are all right
         # would otherwise drive every score to 0 or 1.
         doubt = 1 / (len(raw) + 2)
         targets = np.where(truth, 1 - doubt, doubt / (raw.shape[1] - 1))
 
         def loss(point: np.ndarray) -> float:
-            logits = cls(slope=np.exp(point[0]), intercept=point[1])._logits(raw, multi_label)
-            if multi_label:
-                logs = targets * log_expit(logits) + (1 - targets) * log_expit(-logits)
-            else:
-                logs = targets * log_softmax(logits, axis=1)
-            return -float(logs.sum(1).mean())
+            logs = cls(slope=np.exp(point[0]), intercept=point[1])._log_scores(raw, multi_label)
+            absent = (1 - targets) * np.log(-np.expm1(logs.clip(max=-1e-300))) if multi_label else 0
+            return -float((targets * logs + absent).sum(1).mean())
 
         bounds = [(-4, 4), (-20, 20) if multi_label else (0, 0)]
         log_slope, intercept = minimize(loss, np.zeros(2), bounds=bounds).x
         return cls(slope=np.exp(log_slope), intercept=intercept)
 
     def scores(self, raw: np.ndarray, *, multi_label: bool) -> np.ndarray:
-        logits = self._logits(raw, multi_label)
-        return np.asarray(expit(logits) if multi_label else softmax(logits, axis=-1))
+        return np.asarray(np.exp(self._log_scores(raw, multi_label)))
 
-    def _logits(self, raw: np.ndarray, multi_label: bool) -> np.ndarray:
+    def _log_scores(self, raw: np.ndarray, multi_label: bool) -> np.ndarray:
         bounded = raw.clip(_LEAST, _MOST)
-        unbounded = logit(bounded) if multi_label else np.log(bounded)
-        return np.asarray(self.slope * unbounded + self.intercept)
+        if multi_label:
+            logits = self.slope * (np.log(bounded) - np.log1p(-bounded)) + self.intercept
+            return np.asarray(-np.logaddexp(0, -logits))
+        logits = self.slope * np.log(bounded)
+        return np.asarray(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True))
 
 
 class Coverage(BaseModel):

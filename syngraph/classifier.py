@@ -18,7 +18,6 @@ from syngraph.corpus.checks import check_corpus, note_unknown_labels
 from syngraph.corpus.corpus import Corpus, usable
 from syngraph.corpus.example import Example
 from syngraph.corpus.reading import ReadOptions, source_of_texts
-from syngraph.disk.cache import Caching
 from syngraph.disk.staging import staged_folder
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
@@ -49,6 +48,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 _SETTING = "settings__"
+_FEWEST_IN_FOLD = 10
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -71,7 +71,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             After a matrix of 0s and 1s, they are its columns.
     """
 
-    _cache: Caching = "off"
+    _is_clone = False
 
     def __init__(
         self,
@@ -139,7 +139,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         parser = parser_for(corpus, config.parsing, self._own_parser())
         parsed = parse_corpus(corpus, parser, config.parsing, workers=runtime.workers)
         model, _ = fit(parsed, config, runtime, preset=Path(self.model).name, own=own)
-        if not all(isinstance(value, str) for value in names):
+        if not columns and not all(isinstance(value, str) for value in names):
             values = {name: value for value, name in names.items()}
             model.info.label_values = [values[name] for name in model.info.labels]
         model.info.label_columns = columns
@@ -159,7 +159,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._predictor.model.info.multi_label:
             lists = ([values[name] for name in found.labels] for found in predictions)
             return np.fromiter(lists, dtype=object, count=len(predictions))
-        labels = [None if found.label is None else values[found.label] for found in predictions]
+        blank = self.classes_[0] if self._is_clone else None  # scikit-learn's metrics refuse None.
+        labels = [blank if found.label is None else values[found.label] for found in predictions]
         return np.array(labels, dtype=object if None in labels else self.classes_.dtype)
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
@@ -185,9 +186,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         [found] = self._explainer.explain(examples, name)
         return replace(
             found,
-            labels=tuple(values[str(name)] for name in found.labels),
-            scores={values[str(name)]: score for name, score in found.scores.items()},
-            explained=values.get(str(found.explained)) if found.labels else None,
+            labels=tuple(values.get(str(name), name) for name in found.labels),
+            scores={values.get(str(name), name): score for name, score in found.scores.items()},
+            explained=values.get(str(found.explained), found.explained) if found.labels else None,
         )
 
     def inspect(self, text: str) -> "Insides":
@@ -225,9 +226,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def __sklearn_clone__(self) -> Self:
-        """Folds and searches run on clones, whose held-out rows another fold has trained on."""
+        """Folds and searches run on clones, which suit their needs in two ways, below."""
         twin: Self = super().__sklearn_clone__()
-        twin._cache = "read"
+        twin._is_clone = True
         return twin
 
     def __sklearn_tags__(self) -> Tags:
@@ -262,7 +263,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return None if isinstance(self.parser, str) else self.parser
 
     def _holding(self, model: TrainedModel, parser: str | Parser | None) -> Self:
-        self._predictor = Predictor(model, self._runtime(), parser, cache=self._cache)
+        self._predictor = Predictor(model, self._runtime(), parser)
         self._explainer = Explainer(self._predictor)
         self.classes_ = np.array(list(self._label_values().values()))
         return self
@@ -287,7 +288,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _predictions(self, texts: Iterable[str]) -> list[Prediction]:
-        return list(self._ready()._predictor.predict(source_of_texts(as_texts(texts)).examples))
+        predictor, examples = self._ready()._predictor, source_of_texts(as_texts(texts)).examples
+        # The rows that one fold holds out, another has trained on.
+        predictor.cache = "read" if self._is_clone and len(examples) >= _FEWEST_IN_FOLD else "off"
+        return list(predictor.predict(examples))
 
 
 def _one_example(text: str) -> Example:

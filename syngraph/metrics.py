@@ -63,6 +63,8 @@ def exact_match(
 
 
 def by_metric(metric: Metric, truth: LabelSets, predicted: LabelSets) -> float:
+    if metric == "accuracy":  # Far quicker alone.
+        return exact_match(truth, predicted)
     return measure(truth, predicted, []).by_metric()[metric]
 
 

@@ -13,6 +13,7 @@ import torch
 
 from syngraph.config import Precision
 from syngraph.errors import InputError
+from syngraph.ranks import ALONE, Ranks
 from syngraph.wording import suggestion
 
 
@@ -21,6 +22,7 @@ class Runtime:
     device: torch.device
     precision: Precision = "auto"
     workers: int | None = None
+    ranks: Ranks = ALONE
 
     @classmethod
     def choose(

@@ -15,17 +15,27 @@ from syngraph.metrics import LabelSets
 
 _DRAWS, _DRAWS_AT_ONCE = 2_000, 100
 
-# Fewer rows can all fall to one side by chance over 5% of the time, which resampling misses.
+# Fewer changes can all fall to one side by chance over 5% of the time, which resampling misses.
 _FEWEST_CHANGES = 6
 
 
 class Difference(BaseModel):
-    """One figure minus another, with its 95% interval. ``noise`` if chance would explain it."""
+    """One figure minus another, with its 95% interval. ``noise`` if chance could explain it.
+
+    ``changes`` counts the rows, or groups of them, that the two answer differently.
+    """
 
     difference: float
     low: float
     high: float
+    changes: int
     noise: bool
+
+    @property
+    def verdict(self) -> str:
+        if not self.noise:
+            return "better" if self.difference > 0 else "worse"
+        return "noise" if self.low <= 0 <= self.high else "too few changes to tell"
 
 
 @dataclass(frozen=True)
@@ -103,9 +113,11 @@ class PairedBootstrap:
             yield np.stack([np.bincount(each, minlength=count) for each in drawn])[:, self._groups]
 
     def _changed(self, first: str, second: str) -> csr_array:
-        """``(rows, labels)``: above 0 where the two answer differently."""
+        """``(groups, labels)``: above 0 where the two answer differently."""
         ours, theirs = self._answers[first], self._answers[second]
-        return abs(sum(ours) * len(theirs) - sum(theirs) * len(ours))
+        rows = np.arange(len(self._groups))
+        members = csr_array((np.ones(len(rows)), (self._groups, rows)))
+        return members @ abs(sum(ours) * len(theirs) - sum(theirs) * len(ours))
 
 
 def _difference(first: list[np.ndarray], second: list[np.ndarray], *, changes: int) -> Difference:
@@ -121,7 +133,7 @@ def _difference(first: list[np.ndarray], second: list[np.ndarray], *, changes: i
     observed, *drawn = mean_over_runs(first) - mean_over_runs(second)
     low, high = np.quantile(drawn, [0.025, 0.975])
     noise = bool(low <= 0 <= high or changes < _FEWEST_CHANGES)
-    return Difference(difference=observed, low=low, high=high, noise=noise)
+    return Difference(difference=observed, low=low, high=high, changes=changes, noise=noise)
 
 
 def _f1(hits: np.ndarray, errors: np.ndarray) -> np.ndarray:

@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -32,6 +33,7 @@ matplotlib.use("agg")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Keep the tests that share a trained parser or model on one worker."""
+    gc.freeze()  # The libraries stay, and walking them again would slow every test.
     for item in items:
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         if "tiny_stanza" in item.fixturenames or parameters.get("parser") == "stanza":
@@ -62,7 +64,7 @@ def send_downloads_to(server, folder, patch):
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """A cache with only the models that scripts/test fetched, and no way to get more."""
-    models = list(cache_folder().glob("spacy-*/en_core_web_??"))
+    models = list(cache_folder().glob("spacy-*/en_core_web_[sm][md]"))
     names = (tiny_encoders.TINY_BERT, EncoderFeatures().auto_english)
     encoders = [Path(hub.HF_HUB_CACHE, f"models--{name.replace('/', '--')}") for name in names]
     with Server() as empty, pytest.MonkeyPatch.context() as patch:

@@ -1,14 +1,18 @@
 import numpy as np
 
-from syngraph.batching import shuffled_steps, sorted_batches
+from syngraph.batching import passes, shuffled_steps, sorted_batches
 
 LENGTHS = np.random.default_rng(0).integers(1, 60, 2_000).tolist()
 
 
 def batches(seed=0, epoch=1, words=10_000):
-    steps = shuffled_steps(LENGTHS, texts=25, words=words, seed=seed, epoch=epoch)
-    assert {sum(map(len, step)) for step in steps} == {25}
-    return [batch for step in steps for batch in step]
+    steps = shuffled_steps(LENGTHS, texts=25, seed=seed, epoch=epoch)
+    assert set(map(len, steps)) == {25}
+    return [
+        [step[at] for at in batch]
+        for step in steps
+        for batch in passes([LENGTHS[index] for index in step], words=words)
+    ]
 
 
 def padded(batch):

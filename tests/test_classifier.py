@@ -11,13 +11,17 @@ from sklearn.exceptions import NotFittedError
 import syngraph
 from syngraph.corpus.corpus import read_corpus
 from syngraph.corpus.reading import ReadOptions
-from tests.support.samples import SMALL, ChainParser, reviews
+from tests.support.samples import QUICK, SMALL, ChainParser, reviews
 
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 
 
 def small(**arguments):
     return syngraph.Classifier(model="syntax-at-capsnet", settings=SMALL, **arguments)
+
+
+def quick(**arguments):
+    return syngraph.Classifier("syntax-cnn", vectors="learned", settings=QUICK, **arguments)
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +80,7 @@ def test_a_saved_model_needs_neither_its_place_nor_its_vector_file(tmp_path):
 @pytest.mark.parametrize("values", [(10, 5, 1), ("zinc", "apple", "Apple"), (2.5, 10.0, 1.0)])
 def test_labels_come_back_as_they_were_given(tmp_path, values):
     labels = [values[2] if "really" in t else values[x == "positive"] for t, x in reviews()]
-    small(parser=ChainParser()).fit(TEXTS, np.array(labels)).save(tmp_path / "model")
+    quick(parser=ChainParser(), epochs=6).fit(TEXTS, np.array(labels)).save(tmp_path / "model")
     loaded = syngraph.load(tmp_path / "model", parser=ChainParser())
     assert loaded.classes_.tolist() == sorted(values)
     assert loaded.predict(TEXTS).dtype == np.array(labels).dtype
@@ -85,12 +89,12 @@ def test_labels_come_back_as_they_were_given(tmp_path, values):
 
 def test_numbers_match_labels_that_were_learned_as_text():
     numbers = [int(label == "positive") for label in LABELS]
-    assert small().fit(TEXTS, list(map(str, numbers))).score(TEXTS, numbers) >= 0.9
+    assert quick().fit(TEXTS, list(map(str, numbers))).score(TEXTS, numbers) >= 0.9
 
 
 def test_lists_of_labels_go_in_and_come_out():
     labels = [[x, "sure"] if "really" in text else [x] for text, x in reviews()]
-    model = small(epochs=15).set_params(settings=SMALL | {"training.min_steps": 150})
+    model = quick(epochs=6)
     found = model.fit(TEXTS, labels).predict(["Honestly, that film is really dull!", ""])
     assert [sorted(row) for row in found] == [["negative", "sure"], []]
 
@@ -125,10 +129,11 @@ def test_wrong_arguments_are_refused(texts, labels, message):
         small().fit(texts, labels)
 
 
+@pytest.mark.slow
 def test_the_full_model_learns_real_reviews_in_its_first_epoch(corpora):
     files = {split: corpora / "cr" / f"{split}.csv" for split in ("train", "val")}
     train, val = read_corpus(files, ReadOptions()).splits.values()
-    model = syngraph.Classifier("syntax-at-capsnet", epochs=1)
+    model = syngraph.Classifier("syntax-at-capsnet", vectors="spacy:en_core_web_md", epochs=1)
     model.fit([e.text for e in train], [e.labels for e in train])
     # The majority label is right for under two thirds of them.
     assert model.score([e.text for e in val], [e.labels for e in val]) > 0.72

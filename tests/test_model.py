@@ -2,12 +2,12 @@ import random
 
 import pytest
 import torch
-from support.textbook import textbook_form
+from support.speed.textbook import textbook_form
 
 from syngraph.assembly import build_network
 from syngraph.config import Config
 from syngraph.features.word_table import build_word_vectors
-from syngraph.nn import routed_head, routing
+from syngraph.nn import fast_routing, routed_head
 from tests.support import equations
 from tests.support.samples import SMALL, batch_of, tree_of
 
@@ -96,13 +96,13 @@ def test_every_parameter_gets_a_finite_gradient(changes):
 def test_no_squash_starts_out_flat(words, labels, monkeypatch):
     trees = [random_tree(words)]
     network = network_for(trees, {}, labels)
-    lengths, squash = [], routing.squash
+    lengths, squash = [], fast_routing.squash
 
     def measuring(s, constant):
         lengths.append(s.norm(dim=-1).mean().item())
         return squash(s, constant)
 
-    monkeypatch.setattr(routing, "squash", measuring)
+    monkeypatch.setattr(fast_routing, "squash", measuring)
     monkeypatch.setattr(routed_head, "squash", measuring)
     network(batch_of(network.features, trees))
     assert len(lengths) == 7

@@ -24,6 +24,7 @@ def run_cell(source, names):
     return [*figures, *([shown._repr_html_()] if hasattr(shown, "_repr_html_") else [])]
 
 
+@pytest.mark.xdist_group("md")  # They share vectors and encoder states.
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebooks_run_draw_and_learn(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

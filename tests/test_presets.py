@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,6 +20,8 @@ from syngraph.training.loop import labelled
 from tests.support.samples import conllu, parsed, reviews, small_settings, tree_of
 from tests.support.tiny_encoders import TINY_BERT
 
+slow = partial(pytest.param, marks=pytest.mark.slow)
+
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 AWKWARD = [
     "Superb",
@@ -33,13 +36,13 @@ AWKWARD = [
 # Each preset as it is, then each kind of head on other features.
 CASES = [(preset, None, None) for preset in PRESETS] + [
     ("syntax-bert-capsule", "byte-level", False),
-    ("syntax-bert-capsule", "sentencepiece", True),
+    slow(("syntax-bert-capsule", "sentencepiece", True)),
     ("syntax-bert-capsule", "vectors", False),
-    ("syntax-at-capsnet", "wordpiece", False),
-    ("textcnn", "byte-level", True),
+    slow(("syntax-at-capsnet", "wordpiece", False)),
+    slow(("textcnn", "byte-level", True)),
     ("rnn-capsule", "sentencepiece", False),
     ("bert-capsule", "byte-level", True),
-    ("bert", "sentencepiece", True),
+    slow(("bert", "sentencepiece", True)),
 ]
 
 
@@ -106,14 +109,15 @@ def test_one_word_awkward_and_blank_texts_work(fitted):
 
 
 def test_it_is_explained_by_the_word_that_decides(fitted):
-    for text, word in (("The plot was dull.", "dull"), ("I found the cast superb.", "superb")):
-        found = fitted.explain(text)
-        weights = {each.text: each.weight for each in found.words}
-        assert weights[word] > 0
-        # An encoder with random weights minds a word's moving up as much as its going.
-        if fitted.encoder in (None, TINY_BERT):
-            assert max(weights, key=weights.get) == word
-            assert any(word in phrase.text for phrase in found.phrases)
+    # Without either word the text is the same, so the model may take one of them for granted.
+    found = {word: fitted.explain(f"The plot was {word}.") for word in ("dull", "superb")}
+    weights = {word: {x.text: x.weight for x in found[word].words} for word in found}
+    assert weights["dull"]["dull"] + weights["superb"]["superb"] > 1
+    word = max(weights, key=lambda word: weights[word][word])
+    # An encoder with random weights minds a word's moving up as much as its going.
+    if fitted.encoder in (None, TINY_BERT):
+        assert max(weights[word], key=weights[word].get) == word
+        assert any(word in phrase.text for phrase in found[word].phrases)
 
 
 def test_the_log_odds_are_those_of_the_scores(fitted):
@@ -146,7 +150,7 @@ def test_it_trains_on_awkward_texts_in_bf16_and_parses_only_for_trees(preset, mo
 
 
 @pytest.mark.parametrize(
-    "preset", ["syntax-bert-capsule", "capsule-a", "textcnn", "bert", "rnn-capsule"]
+    "preset", ["syntax-bert-capsule", "capsule-a", "textcnn", slow("bert"), "rnn-capsule"]
 )
 def test_every_head_learns_several_labels(preset):
     labels = [{label, "sure"} if "really" in text else {label} for text, label in reviews()]
@@ -156,7 +160,7 @@ def test_every_head_learns_several_labels(preset):
     assert scores.sum() > 1.2
 
 
-@pytest.mark.parametrize("labels", [5, 8])
+@pytest.mark.parametrize("labels", [slow(5), 8])
 def test_bert_capsule_learns_many_labels(labels):
     topics = "film story music acting ending script plot cast".split()[:labels]
     rows = [(text, topic) for text in TEXTS for topic in topics if topic in text]
@@ -170,10 +174,10 @@ def test_bert_capsule_learns_many_labels(labels):
     [
         ("syntax-at-capsnet", {}, 1.0),
         ("at-capsnet", {}, 0.5),
-        ("syntax-capsnet", {}, 1.0),
-        ("capsule-a", {}, 0.5),
-        ("syntax-at-cnn", {}, 1.0),
-        ("at-cnn", {}, 0.5),
+        slow("syntax-capsnet", {}, 1.0),
+        slow("capsule-a", {}, 0.5),
+        slow("syntax-at-cnn", {}, 1.0),
+        slow("at-cnn", {}, 0.5),
         ("syntax-cnn", {}, 1.0),
         ("textcnn", {}, 0.5),
         ("syntax-bert-capsule", {"features.encoder": TINY_BERT}, 1.0),

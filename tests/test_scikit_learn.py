@@ -1,6 +1,9 @@
+from operator import methodcaller
+
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
@@ -25,7 +28,7 @@ def quick():
 @pytest.mark.parametrize(
     ("texts", "labels", "options"),
     [
-        (list(ROWS.text), list(ROWS.label), {"scoring": "f1_macro"}),
+        ([None, *ROWS.text[1:]], list(ROWS.label), {"scoring": "f1_macro"}),
         (ROWS.text.to_numpy(str), FLAGS.good.to_numpy(int), {"scoring": "roc_auc"}),
         (ROWS[["text"]], ROWS.label.astype("category"), {}),
         (ROWS.text, FLAGS.to_numpy(int), {"scoring": "f1_micro"}),
@@ -49,11 +52,16 @@ def test_a_matrix_of_labels_comes_back_in_its_columns(tmp_path):
     assert set(model.explain(texts[0]).labels) == {"sure", "bad"}
 
 
-def test_a_search_runs_through_a_pipeline_in_two_processes():
-    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows.text.str.lower()), quick())
+# The usual backend spawns, and each worker spends long on imports.
+@pytest.mark.parametrize(
+    "backend", ["multiprocessing", pytest.param("loky", marks=pytest.mark.slow)]
+)
+def test_a_search_runs_through_a_pipeline_in_two_processes(backend):
+    pipeline = make_pipeline(FunctionTransformer(methodcaller("filter", ["text"])), quick())
     rate = "classifier__settings__training.learning_rate"
     search = GridSearchCV(pipeline, {rate: [1e-9, 0.03]}, cv=2, n_jobs=2, error_score="raise")
-    search.fit(ROWS, ROWS.label)
+    with parallel_config(backend):
+        search.fit(ROWS, ROWS.label)
     assert search.best_params_ == {rate: 0.03}
     assert search.score(ROWS, ROWS.label) > 0.9
     assert pipeline[-1].settings == QUICK
@@ -76,3 +84,10 @@ def test_folds_reuse_parses_and_encoder_states(monkeypatch):
     again = cross_val_predict(clone(model), texts, labels, cv=3, method="predict_proba")
     assert (len(parsed), len(encoded)) == (0, 3 * 2)  # Each fold's trial text, and its centre.
     np.testing.assert_allclose(again, first, atol=0.01)
+
+
+def test_a_row_of_zeros_is_learned_and_predicted():
+    flags = FLAGS[["sure", "bad"]].to_numpy(int)
+    model = quick().set_params(epochs=6).fit(ROWS.text, flags)
+    assert (model.predict(ROWS.text) == flags).all(1).mean() == model.score(ROWS.text, flags) > 0.9
+    assert model.explain("The film was great.").label == "(none)"

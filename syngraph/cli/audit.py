@@ -6,6 +6,7 @@ import click
 
 from syngraph.cli import options, rows, settings
 from syngraph.cli.inputs import check_not_input
+from syngraph.cli.startup import import_graph_libraries
 from syngraph.disk.staging import staged_file
 from syngraph.wording import counted
 
@@ -35,19 +36,24 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **given: An
     Each row is scored by a model that was trained without it. DATA is as for train.
     """
     check_not_input(out, data, *(data.iterdir() if data.is_dir() else ()))
+    if given["as_json"] and given["form"] not in (None, "jsonl"):
+        raise click.UsageError("Give either --json or --format, not both.")
     form = rows.chosen_format("jsonl" if given["as_json"] else given["form"], out)
     config = settings.config(model, given)
 
+    import_graph_libraries()
     from syngraph.cli.suspects import suspect_forms
     from syngraph.experiments.audit import audit
     from syngraph.jobs.data import TrainingData
 
     runtime = options.runtime(given)
+    opened = TrainingData.open_split(data, given["split"], options.reading(given))
     with staged_file(out) if out else nullcontext() as path:
-        opened = TrainingData.open_split(data, given["split"], options.reading(given))
         ranked = audit(*opened.parsed_for(config, runtime.workers), runtime, folds=given["folds"])
         disputed = sum(suspect.disputed for suspect in ranked)
         total = counted(len(ranked), "row")
-        click.echo(f"The model disputes {disputed:,} of {total}, and errs too.", err=True)
+        click.echo(
+            f"The model disputes {disputed:,} of {total}. It errs too: read from the top.", err=True
+        )
         forms = suspect_forms(ranked[: top or disputed], opened.raw)
         forms.write(path, form, raw=given["raw"])

@@ -5,6 +5,7 @@ import click
 
 from syngraph.cli import options, settings
 from syngraph.cli.differences import describe_comparison, draw_comparison
+from syngraph.cli.startup import import_graph_libraries
 from syngraph.cli.terminal import json_line
 from syngraph.config import Config
 from syngraph.disk.staging import staged_file
@@ -58,6 +59,7 @@ def compare(data: Path, out: Path, models: tuple[str, ...], as_json: bool, **giv
     DATA is as for train, and so are the options, which hold for every model.
     """
     configs = _configs(models, given)
+    import_graph_libraries()
     from syngraph.experiments.contenders import line_up
     from syngraph.experiments.records import PLOT, SUMMARY, TABLE, comparison_folder
     from syngraph.jobs.compare import compare
@@ -79,15 +81,13 @@ def compare(data: Path, out: Path, models: tuple[str, ...], as_json: bool, **giv
             draw_comparison(comparison, path)
 
 
-def _configs(models: tuple[str, ...], given: options.Options) -> dict[str, Config]:
-    """By the name of each preset or file. A seed is the run's, and never a model's."""
-    configs = {}
+def _configs(models: tuple[str, ...], given: options.Options) -> list[tuple[str, Config]]:
+    """With the name of each preset or file. A seed is the run's, and never a model's."""
+    configs = []
     for model in dict.fromkeys(models):
         try:
             config = settings.config(model, given | {"seed": None})
         except InputError as error:
             raise InputError(str(error) if model in str(error) else f"{model}: {error}") from None
-        if (name := Path(model).stem) in configs:
-            raise InputError(f"Two models would be called {name!r}. Rename a file.")
-        configs[name] = config.changed({"training.seed": 0})
+        configs.append((Path(model).stem, config.changed({"training.seed": 0})))
     return configs

@@ -27,13 +27,15 @@ def describe_changes(changes: "Changes") -> str:
 
 def describe_comparison(comparison: "Comparison") -> str:
     best = comparison.models[0].name
-    rows = [("model", "mean", "spread", "seconds", "against the best", "95% interval", "")]
+    rows = [
+        ("model", "mean", "std. dev.", "seconds to fit", "against the best", "95% interval", "")
+    ]
     for model in comparison.models:
-        spread = "" if model.spread is None else f"±{100 * model.spread:.1f}"
+        spread = "" if model.spread is None else f"{100 * model.spread:.1f}"
         against = ("", "", "")
         if model.name != best:
             pair = comparison.pair(model.name, best)
-            against = (*_difference(pair), "noise" if pair.noise else "worse")
+            against = (*_difference(pair), pair.verdict)
         rows.append((model.name, f"{model.mean:.1%}", spread, f"{model.seconds:,.0f}", *against))
     verdicts = "\n".join(map(inert, comparison.verdicts()))
     return f"{comparison.basis}\n\n{aligned(rows, numeric=range(1, 6))}\n\n{verdicts}".rstrip()

@@ -7,6 +7,7 @@ import click
 from syngraph.cli import options
 from syngraph.cli.descriptions import describe_evaluation
 from syngraph.cli.differences import describe_changes
+from syngraph.cli.startup import import_graph_libraries
 from syngraph.cli.terminal import json_line
 from syngraph.disk.staging import staged_file
 from syngraph.wording import counted
@@ -41,6 +42,7 @@ def evaluate(model: Path, data: Path, split: str | None, as_json: bool, **given:
     """
     if given["no_texts"] and not given["report"]:
         raise click.UsageError("--no-texts needs --report FILE.html.")
+    import_graph_libraries()
     from syngraph.explain.explainer import Explainer
     from syngraph.jobs.evaluate import LabelledRows, changes_since
     from syngraph.trained.predictor import Predictor

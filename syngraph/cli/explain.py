@@ -5,6 +5,7 @@ import click
 
 from syngraph.cli import options
 from syngraph.cli.inputs import check_input, read_input
+from syngraph.cli.startup import import_graph_libraries
 
 
 @click.command()
@@ -39,6 +40,7 @@ def explain(
     if given["insides"] and (out is None or out.suffix.lower() != ".html"):
         raise click.UsageError("--insides needs --out FILE.html.")
 
+    import_graph_libraries()
     from syngraph.cli.explanations import write_explanations
     from syngraph.explain.explainer import Explainer
     from syngraph.trained.predictor import Predictor

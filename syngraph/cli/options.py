@@ -12,6 +12,7 @@ from syngraph.config import Keep, Parsing, Precision
 if TYPE_CHECKING:
     from syngraph.corpus.reading import ReadOptions
     from syngraph.runtime import Runtime
+    from syngraph.workers import Workers
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -102,6 +103,9 @@ given_parser = click.option(
 workers = click.option(
     "--workers", type=COUNT, help="Processes that parse.  [default: several for a large file]"
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, in place of --workers."
+)
 device = together(
     click.option(
         "--device", default="auto", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps."
@@ -157,6 +161,13 @@ def extra_splits(options: Options) -> dict[str, Path]:
 
 def parsing_changes(options: Options) -> dict[str, object]:
     return {f"parsing.{name}": options[name] for name in Parsing.model_fields}
+
+
+def chosen_workers(options: Options) -> "Workers":
+    if options["scheduler"] and options["workers"]:
+        raise click.UsageError("Give either --scheduler or --workers, not both.")
+    chosen: Workers = options["scheduler"] or options["workers"]
+    return chosen
 
 
 def runtime(options: Options) -> "Runtime":

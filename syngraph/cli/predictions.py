@@ -23,6 +23,7 @@ def write_predictions(
     model: ModelInfo,
     *,
     raw: bool,
+    raw_scores: bool,
 ) -> None:
     table, separator = source.table, model.reading.label_separator or "|"
     if form == "xlsx":
@@ -31,7 +32,7 @@ def write_predictions(
     cells = (_cells(found, separator) for _, found in pairs)
     Forms(
         table=lambda: _table(pairs, separator),
-        records=(found.to_record(example) for example, found in pairs),
+        records=(found.to_record(example, raw_scores=raw_scores) for example, found in pairs),
         sheet=extended_sheet(table.columns, _ADDED, zip(table.rows, cells, strict=True), separator),
     ).write(out, form, raw=raw)
 
@@ -48,9 +49,10 @@ def _table(pairs: Iterable[tuple[Example, Prediction]], separator: str) -> str:
 
 
 def _cells(found: Prediction, separator: str) -> list[str]:
-    others = [label for label in found.scores if label not in found.labels]
+    others = [label for label in found.scores if label not in (found.top, *found.labels)]
     runner_up = max(others, key=found.scores.__getitem__, default=None)
+    note = f"{found.note}, leaning to {found.top}" if found.note and found.top else found.note or ""
     first, second = (
-        "" if x is None else score_cell(found.scores[x]) for x in (found.label, runner_up)
+        "" if x is None else score_cell(found.scores[x]) for x in (found.top, runner_up)
     )
-    return [separator.join(found.labels), first, runner_up or "", second, found.note or ""]
+    return [separator.join(found.labels), first, runner_up or "", second, note]

@@ -5,6 +5,7 @@ import click
 
 from syngraph.cli import options
 from syngraph.cli.descriptions import describe_prepared
+from syngraph.cli.startup import import_graph_libraries
 from syngraph.config import Config
 
 
@@ -17,11 +18,13 @@ from syngraph.config import Config
 @options.groups
 @options.parsing
 @options.workers
+@options.scheduler
 def preprocess(data: Path, out: Path, overwrite: bool, **given: Any) -> None:
     """Parse once, and store the trees for any model.
 
     DATA is a labelled file, or a folder with train, val and test files.
     """
+    import_graph_libraries()
     from syngraph.jobs.preprocess import preprocess
 
     info = preprocess(
@@ -29,7 +32,7 @@ def preprocess(data: Path, out: Path, overwrite: bool, **given: Any) -> None:
         out,
         reading=options.reading(given),
         settings=Config().changed(options.parsing_changes(given)).parsing,
-        workers=given["workers"],
+        workers=options.chosen_workers(given),
         overwrite=overwrite,
     )
     click.echo(describe_prepared(out, info))

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from syngraph.cli import options
+from syngraph.cli.startup import import_graph_libraries
 from syngraph.errors import InputError
 from syngraph.limits import TEXT_CHARACTERS
 from syngraph.progress import without_bars
@@ -35,6 +36,7 @@ def serve(model: Path, host: str, port: int, **given: Any) -> None:
     """
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise InputError("serve needs FastAPI and uvicorn. Install syngraph's extra 'serve'.")
+    import_graph_libraries()
     from syngraph.serving.app import create_app
     from syngraph.serving.desk import Desk
     from syngraph.serving.limits import Limits

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -5,6 +6,7 @@ import click
 
 from syngraph.cli import options, settings
 from syngraph.cli.descriptions import describe_training
+from syngraph.cli.startup import import_graph_libraries
 
 
 @click.command()
@@ -39,20 +41,29 @@ def train(data: Path, out: Path, model: str, overwrite: bool, **given: Any) -> N
     preprocess. Without validation rows, some are set aside.
     """
     config = settings.config(model, given)
-    from syngraph.jobs.train import train
+    import_graph_libraries()
+    from syngraph.jobs.train import help_to_train, train
+    from syngraph.ranks import joined
 
-    trained, tested = train(
-        data,
-        out,
-        config,
-        options.runtime(given),
-        preset=Path(model).name,
-        reading=options.reading(given),
-        extra=options.extra_splits(given),
-        overwrite=overwrite,
-        resume=given["resume"],
-        report=not given["no_report"],
-        quote_texts=not given["no_texts"],
-        track=given["track"],
-    )
+    alone = options.runtime(given)
+    reading, extra = options.reading(given), options.extra_splits(given)
+    with joined(alone.device) as (ranks, device):
+        runtime = replace(alone, ranks=ranks, device=device)
+        if not ranks.is_first:
+            help_to_train(data, config, runtime, reading=reading, extra=extra)
+            return
+        trained, tested = train(
+            data,
+            out,
+            config,
+            runtime,
+            preset=Path(model).name,
+            reading=reading,
+            extra=extra,
+            overwrite=overwrite,
+            resume=given["resume"],
+            report=not given["no_report"],
+            quote_texts=not given["no_texts"],
+            track=given["track"],
+        )
     click.echo(describe_training(out, trained, tested))

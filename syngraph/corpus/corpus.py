@@ -11,6 +11,7 @@ from syngraph.corpus.labels import common_spellings, respelled
 from syngraph.corpus.raw_file import is_litter, plain_name
 from syngraph.corpus.reading import ReadOptions, read_file
 from syngraph.corpus.table import Table
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
 from syngraph.wording import counted, listed
 
@@ -32,7 +33,7 @@ class Corpus:
     ``tables`` has what each split's file held, with the rows that are not usable.
     """
 
-    splits: dict[str, list[Example]]
+    splits: Mapping[str, Sequence[Example]]
     reading: ReadOptions
     tables: dict[str, Table] = field(default_factory=dict)
 
@@ -94,7 +95,7 @@ def read_corpus(
         if not exact:
             labels = (label for example in examples for label in example.labels)
             spellings = common_spellings(labels, known_labels)
-            examples = [replace(e, labels=respelled(e.labels, spellings)) for e in examples]
+            examples = Spool(replace(e, labels=respelled(e.labels, spellings)) for e in examples)
             known_labels = list(dict.fromkeys([*known_labels, *spellings.values()]))
         splits[split], tables[split] = examples, source.table
         found = replace(options, text_columns=source.text_columns)
@@ -102,7 +103,7 @@ def read_corpus(
     return Corpus(splits, remembered or options, tables)
 
 
-def usable(examples: Sequence[Example], name: str) -> list[Example]:
+def usable(examples: Sequence[Example], name: str) -> Sequence[Example]:
     """The examples that have both a text and a label. The others are counted and named."""
     no_text = [example.row for example in examples if is_blank(example.text)]
     no_label = [e.row for e in examples if not e.labels and not is_blank(e.text)]
@@ -110,7 +111,7 @@ def usable(examples: Sequence[Example], name: str) -> list[Example]:
         if rows:
             count = counted(len(rows), "row")
             log.warning("%s: skipped %s with no %s: row %s.", name, count, missing, listed(rows, 5))
-    kept = [example for example in examples if example.labels and not is_blank(example.text)]
+    kept = Spool(example for example in examples if example.labels and not is_blank(example.text))
     if not kept:
         lacking = f"{len(no_text):,} have no text, and {len(no_label):,} no label"
         raise InputError(f"{name} has no row with both a text and a label: {lacking}.")

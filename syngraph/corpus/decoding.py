@@ -1,12 +1,18 @@
 """Bytes to text, in whichever encoding they are."""
 
 import codecs
+import io
 import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import charset_normalizer
 
 from syngraph.corpus.raw_file import OLD_OFFICE_SIGNATURE, ZIP_SIGNATURE, RawFile
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
+
+_BLOCK_CHARACTERS, _LINES_TO_JUDGE = 1 << 18, 10_000
 
 # UTF-32 comes first: its little-endian mark starts with UTF-16's.
 _BYTE_ORDER_MARKS = {
@@ -41,22 +47,38 @@ _LEGACY_ENCODINGS = [
 ]
 
 
-def decode(file: RawFile, encoding: str | None) -> tuple[str, str | None]:
-    """The text, and the name of its encoding if that had to be guessed."""
-    data = file.data
+def decode(file: RawFile, encoding: str | None) -> tuple[Sequence[str], str | None]:
+    """The text in blocks of whole lines, and the name of its encoding if that had to be guessed."""
+    start = file.start
     for signature, kind in _NOT_TEXT.items():
-        if data.startswith(signature):
+        if start.startswith(signature):
             raise InputError(f"{file.name} is {kind}, not plain text. Save it as text or CSV.")
-    if data[257:263] == b"ustar\x00" or data[257:265] == b"ustar  \x00":
+    if start[257:263] == b"ustar\x00" or start[257:265] == b"ustar  \x00":
         raise InputError(f"{file.name} is a tar archive. Unpack it, and name the file or folder.")
 
-    known = encoding or _unicode_encoding(data)
-    if (encoding := known or _legacy_encoding(data)) is None:
+    known = encoding or _unicode_encoding(file)
+    if (encoding := known or _legacy_encoding(file)) is None:
         raise InputError(f"{file.name} is not text in a known encoding. Pass --encoding.")
     try:
-        return data.decode(encoding).lstrip("\ufeff"), None if known else encoding
+        blocks: Sequence[str] = Spool(_blocks(file, encoding), chunk=1)
     except LookupError:
         raise InputError(f"There is no text encoding named {encoding!r}.") from None
+    except UnicodeError:  # Only in one piece does a decoder say where, or do without a mark.
+        blocks = [_whole_text(file, encoding)]
+    return blocks, None if known else encoding
+
+
+def _blocks(file: RawFile, encoding: str, errors: str = "strict") -> Iterator[str]:
+    with file.open() as stream, io.TextIOWrapper(stream, encoding, errors, newline="") as text:
+        blocks = iter(lambda: text.read(_BLOCK_CHARACTERS) + text.readline(), "")
+        yield next(blocks, "").lstrip("\ufeff")
+        yield from blocks
+
+
+def _whole_text(file: RawFile, encoding: str) -> str:
+    data = file.whole()
+    try:
+        return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise InputError(
@@ -65,8 +87,10 @@ def decode(file: RawFile, encoding: str | None) -> tuple[str, str | None]:
         ) from None
 
 
-def _legacy_encoding(data: bytes) -> str | None:
-    unusual = b"\n".join(line for line in data.splitlines() if not line.isascii())
+def _legacy_encoding(file: RawFile) -> str | None:
+    blocks = (block.encode("latin-1") for block in _blocks(file, "latin-1"))
+    lines = (line for block in blocks for line in block.splitlines() if not line.isascii())
+    unusual = b"\n".join(islice(lines, _LINES_TO_JUDGE))
     western = [name for name in ("cp1252", "mac_roman") if _reads_as_western(unusual, name)]
     if "mac_roman" in western and 4 * len(_MAC_ACCENT.findall(unusual)) > _non_ascii(unusual):
         return "mac_roman"
@@ -77,19 +101,21 @@ def _non_ascii(data: bytes) -> int:
     return len(data) - len(data.decode("ascii", "ignore"))
 
 
-def _unicode_encoding(data: bytes) -> str | None:
+def _unicode_encoding(file: RawFile) -> str | None:
+    start = file.start
     for marks, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(marks):
+        if start.startswith(marks):
             return encoding
     # Without its mark, UTF-16 shows as zeros on one side: commas and line breaks have them.
-    start = data[:4096]
     even, odd = start[0::2].count(0), start[1::2].count(0)
     if abs(even - odd) > max(2, len(start) / 20) and not _PLAIN_START.match(start):
         return "utf-16-be" if even > odd else "utf-16-le"
     # UTF-8 with a few bad bytes is still UTF-8: any other reading would garble all the rest.
-    text = data.decode("utf-8", "ignore")
-    bad_bytes = len(data) - len(text.encode())
-    good_characters = len(text) - len(text.encode("ascii", "ignore"))
+    good_characters = bad_bytes = 0
+    for block in _blocks(file, "utf-8", "surrogateescape"):
+        text = block.encode(errors="ignore").decode()
+        bad_bytes += len(block) - len(text)
+        good_characters += len(text) - len(text.encode("ascii", "ignore"))
     return "utf-8" if good_characters >= bad_bytes else None
 
 

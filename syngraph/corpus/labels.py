@@ -33,16 +33,19 @@ def split_labels(cell: Cell, separator: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, cleaned)))
 
 
-def multi_hot_labels(cells: Sequence[Cell]) -> list[tuple[str, ...]] | None:
-    """If each cell is a list like ``[0, 1, 1]``, the positions of its 1s, counted from 0."""
-    rows = []
-    for cell in cells:
-        rows.append(_items(cell, "") if cell else [])
-        if len(rows[-1]) == 1 or not set(rows[-1]) <= {"0", "1"}:
-            return None
-    if len({len(row) for row in rows if row}) != 1:
-        return None
-    return [tuple(str(at) for at, flag in enumerate(row) if flag == "1") for row in rows]
+def is_multi_hot(cells: Iterable[Cell]) -> bool:
+    """Whether each cell that has anything is a list like ``[0, 1, 1]``, of one length."""
+    lengths = set()
+    for cell in filter(None, cells):
+        flags = _items(cell, "")
+        if len(flags) == 1 or not set(flags) <= {"0", "1"}:
+            return False
+        lengths.add(len(flags))
+    return len(lengths - {0}) == 1
+
+
+def positions_of_ones(cell: Cell) -> tuple[str, ...]:
+    return tuple(str(at) for at, flag in enumerate(_items(cell, "")) if flag == "1")
 
 
 def note_other_separator(labels: Collection[str]) -> None:

@@ -2,20 +2,21 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import re
 import struct
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 from syngraph.disk.folders import LEFT_BY_FILE_MANAGERS
+from syngraph.disk.scratch import copied
 from syngraph.errors import InputError
 from syngraph.limits import check_expansion
 from syngraph.wording import listed
@@ -24,7 +25,7 @@ STANDARD_INPUT = Path("-")
 ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 _COMPRESSED_SUFFIX = re.compile(r"(?<=.)\.(gz|bz2|xz|zip)$")
-_COMPRESSIONS: dict[str, tuple[bytes, Callable[[io.BytesIO], Any]]] = {
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[BinaryIO], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bzip2": (rb"BZh\d1AY&SY", bz2.open),
     "xz": (rb"\xfd7zXZ\x00", lzma.open),
@@ -35,28 +36,42 @@ _OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
 
 @dataclass(frozen=True)
 class RawFile:
-    """``stored`` is how many bytes it has on disk, which bounds how far it may expand."""
+    """Bytes that can be read more than once, and are never all in memory unless asked for.
+
+    Attributes:
+        start: The first of them, which tell the format.
+        stored: How many the file has on disk, which bounds how far it may expand.
+    """
 
     name: str
     suffix: str
-    data: bytes
+    open: Callable[[], BinaryIO]
     stored: int
+
+    @cached_property
+    def start(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(4096)
+
+    def whole(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
 
     @contextmanager
     def archive(self) -> Iterator[ZipFile]:
         """The file as a zip archive, once its parts are known to be sound and not too large."""
-        with self._unpacking("zip"), ZipFile(io.BytesIO(self.data)) as archive:
+        with self._unpacking("zip"), self.open() as stream, ZipFile(stream) as archive:
             check_expansion(self.name, self.stored, size=sum(p.file_size for p in archive.filelist))
             self._measure(map(archive.open, archive.filelist))  # The sizes above are only claims.
             yield archive
 
     def unpacked(self) -> "RawFile":
         for kind, (signature, open_) in _COMPRESSIONS.items():
-            if re.match(signature, self.data):
-                with self._unpacking(kind):
-                    self._measure([open_(io.BytesIO(self.data))])
-                    return replace(self, data=open_(io.BytesIO(self.data)).read())
-        if not self.data.startswith(ZIP_SIGNATURE):
+            if re.match(signature, self.start):
+                with self._unpacking(kind), self.open() as first, self.open() as second:
+                    self._measure([open_(first)])
+                    return replace(self, open=copied(open_(second)).open)
+        if not self.start.startswith(ZIP_SIGNATURE):
             return self
         with self.archive() as archive:
             if _OFFICE_PARTS & set(archive.namelist()):
@@ -67,10 +82,11 @@ class RawFile:
                     f"{self.name} is a zip archive of {listed(names, 4) or 'nothing'}. "
                     "Unpack it, and name the file or the folder."
                 )
-            return replace(self, suffix=plain_name(names[0]).suffix, data=archive.read(names[0]))
+            inner = copied(archive.open(names[0]))
+            return replace(self, suffix=plain_name(names[0]).suffix, open=inner.open)
 
     def _measure(self, streams: Iterable[Any]) -> None:
-        """Without keeping what they hold, so that a refusal costs no memory."""
+        """Without keeping what they hold, so that a refusal costs no room."""
         size = 0
         for stream in streams:
             while chunk := stream.read(1 << 20):
@@ -83,7 +99,9 @@ class RawFile:
             yield
         except InputError:
             raise
-        except (*_DAMAGE, lzma.LZMAError):
+        except (*_DAMAGE, lzma.LZMAError) as error:
+            if getattr(error, "filename", None):  # The disk's fault, and not the file's.
+                raise
             raise InputError(f"{self.name} is a damaged {kind} file. Copy it again.") from None
         except RuntimeError:  # Which NotImplementedError is too.
             raise InputError(
@@ -93,11 +111,17 @@ class RawFile:
 
 def read_raw(path: Path) -> RawFile:
     name = "standard input" if path == STANDARD_INPUT else str(path)
+    suffix = plain_name(path.name).suffix
     try:
-        data = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
+            if path != STANDARD_INPUT and path.is_file():
+                raw = RawFile(name, suffix, lambda: path.open("rb"), path.stat().st_size)
+            else:  # A pipe can be read only once.
+                copy = copied(stream)
+                raw = RawFile(name, suffix, copy.open, copy.size)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-    return RawFile(name, plain_name(path.name).suffix, data, len(data)).unpacked()
+    return raw.unpacked()
 
 
 def plain_name(name: str) -> PurePath:

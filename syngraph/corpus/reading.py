@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,8 +10,15 @@ from typing import Self
 from syngraph.corpus.columns import Columns, choose_columns, has_column
 from syngraph.corpus.example import Example, encodable, is_blank
 from syngraph.corpus.formats.detect import read_table
-from syngraph.corpus.labels import as_flag, multi_hot_labels, note_other_separator, split_labels
-from syngraph.corpus.table import Cell, Table, cell_text
+from syngraph.corpus.labels import (
+    as_flag,
+    is_multi_hot,
+    note_other_separator,
+    positions_of_ones,
+    split_labels,
+)
+from syngraph.corpus.table import Cell, Row, Table, cell_text
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
 from syngraph.limits import check_label_count, check_text
 from syngraph.wording import counted, listed
@@ -52,7 +59,7 @@ class Source:
     """A file that has been read, with an example for each row of its table."""
 
     table: Table
-    examples: list[Example]
+    examples: Sequence[Example]
     text_columns: tuple[str, ...]
     label_columns: tuple[str, ...]
 
@@ -93,7 +100,7 @@ def read_file(
     separator = next(separator for separator in separators if separator is not None)
     source = Source(
         table,
-        [_example(table, *row, columns) for row in enumerate(_labels(table, columns, separator))],
+        Spool(_examples(table, columns, separator)),
         tuple(table.columns[index] for index in columns.text),
         tuple(table.columns[index] for index in columns.label),
     )
@@ -119,17 +126,22 @@ def _has_named(table: Table, names: Sequence[str | None]) -> bool:
     return all(name and not name.isdigit() and has_column(table, name) for name in names)
 
 
-def _labels(table: Table, columns: Columns, separator: str) -> list[tuple[str, ...]]:
-    if len(columns.label) != 1:
-        return [_flagged(table, index, columns.label) for index in range(len(table.rows))]
-    cells = [row[columns.label[0]] for row in table.rows]
-    if positions := multi_hot_labels(cells):
+def _examples(table: Table, columns: Columns, separator: str) -> Iterator[Example]:
+    is_one = len(columns.label) == 1
+    if multi_hot := is_one and is_multi_hot(row[columns.label[0]] for row in table.rows):
         log.warning("%s has lists of 0s and 1s, so each label is a position, from 0.", table.name)
-    return positions or [split_labels(cell, separator) for cell in cells]
+    for index, row in enumerate(table.rows):
+        if is_one:
+            cell = row[columns.label[0]]
+            labels = positions_of_ones(cell) if multi_hot else split_labels(cell, separator)
+        else:
+            labels = _flagged(table, index, row, columns.label)
+        yield _example(table, index, row, labels, columns)
 
 
-def _example(table: Table, index: int, labels: tuple[str, ...], columns: Columns) -> Example:
-    row = table.rows[index]
+def _example(
+    table: Table, index: int, row: Row, labels: tuple[str, ...], columns: Columns
+) -> Example:
     if nested := [table.columns[column] for column in columns.text if _holds_objects(row[column])]:
         raise InputError(
             f"{table.name}, row {index + 1}: {nested[0]!r} holds objects, and not a text. "
@@ -148,10 +160,10 @@ def _holds_objects(cell: Cell) -> bool:
     return isinstance(cell, tuple) and any(isinstance(getattr(x, "value", x), dict) for x in cell)
 
 
-def _flagged(table: Table, index: int, columns: Sequence[int]) -> tuple[str, ...]:
+def _flagged(table: Table, index: int, row: Row, columns: Sequence[int]) -> tuple[str, ...]:
     labels = []
     for column in columns:
-        name, cell = table.columns[column], cell_text(table.rows[index][column])
+        name, cell = table.columns[column], cell_text(row[column])
         if (flag := as_flag(cell)) is None:
             raise InputError(
                 f"{table.name}, row {index + 1}: {name!r} has {listed([cell])}. With several "

@@ -1,5 +1,6 @@
 """What every file format is read into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -39,7 +40,7 @@ class Table:
     name: str
     format: str
     columns: tuple[str, ...]
-    rows: list[Row]
+    rows: Sequence[Row]
     trees: list[Tree] | None = None
 
 

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from syngraph.corpus.decoding import decode
 from syngraph.corpus.raw_file import RawFile
@@ -18,17 +19,23 @@ class TextFile:
 
     def __init__(self, raw: RawFile, encoding: str | None = None) -> None:
         self.name, self.suffix, self.stored = raw.name, raw.suffix, raw.stored
-        text, guess = decode(raw, encoding)
+        self._blocks, guess = decode(raw, encoding)
         if guess:
             note_guessed_encoding(self.name, guess)
-        text = text.removesuffix("\x1a")  # Windows ends the files that `copy` joins with this.
         # A table copied from a chat or a README. A blank line keeps the line numbers true.
-        fenced = _CODE_FENCE.fullmatch(text)
-        self.text = "\n" + fenced[1] if fenced else text
+        may_be = self._blocks[0].startswith("```")
+        if may_be and (fenced := _CODE_FENCE.fullmatch("".join(self.blocks()))):
+            self._blocks = ["\n" + fenced[1]]
+
+    def blocks(self) -> Iterator[str]:
+        """The text in parts, each of whole lines."""
+        for number, block in enumerate(self._blocks, start=1):
+            # Windows ends the files that `copy` joins with this.
+            yield block.removesuffix("\x1a") if number == len(self._blocks) else block
 
     def lines(self) -> Iterator[str]:
         """Each line with its ending. Only CR and LF end a line."""
-        return io.StringIO(self.text, newline="")
+        return chain.from_iterable(io.StringIO(block, newline="") for block in self.blocks())
 
 
 def note_guessed_encoding(name: str, guess: str) -> None:

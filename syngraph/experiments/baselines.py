@@ -13,14 +13,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from syngraph.config import Config, EncoderFeatures
+from syngraph.config import Config, EncoderFeatures, Labels
 from syngraph.corpus.example import ParsedExample
 from syngraph.experiments.trials import Result
-from syngraph.metrics import by_metric
+from syngraph.metrics import LabelSets, by_metric
 from syngraph.parsing.corpora import ParsedCorpus
 from syngraph.progress import quiet
 from syngraph.runtime import Runtime
+from syngraph.trained.model import chosen_labels
 from syngraph.trained.predictor import Prediction
+from syngraph.training.deciding import tuned_thresholds
 from syngraph.training.fit import set_aside
 from syngraph.training.skew import row_weights
 
@@ -44,41 +46,47 @@ class Baseline:
         with quiet():
             train, val = (train, val) if val else set_aside(train, config.training)
             x = self.features([*train, *val, *test], len(train), config, runtime)
-        results = []
+        labels = sorted({label for row in train for label in row.labels})
+        truth, results = [row.labels for row in val], []
         for strength in self.strengths if val else self.strengths[:1]:
-            found = self._predictions(x[: len(train)], train, x[len(train) :], strength, config)
-            truth, chosen = [row.labels for row in val], [each.labels for each in found[: len(val)]]
-            score = by_metric(config.training.metric, truth, chosen) if val else None
-            results.append(Result(found[len(val) :], score))
+            scores = self._scores(x, train, labels, strength, config)
+            cuts = _thresholds(scores[: len(val)], truth, labels, config.labels)
+            chosen = [chosen_labels(labels, row, cuts) for row in scores]
+            named = [dict(zip(labels, row, strict=True)) for row in scores.tolist()]
+            score = by_metric(config.training.metric, truth, chosen[: len(val)]) if val else None
+            results.append(Result(list(map(Prediction, chosen, named, named))[len(val) :], score))
         return max(results, key=lambda result: result.val_score or 0)
 
-    def _predictions(
-        self, x: Matrix, train: Rows, new: Matrix, strength: float, config: Config
-    ) -> list[Prediction]:
-        truth, multi_label = [row.labels for row in train], config.labels.multi_label
-        labels = sorted({label for row in truth for label in row})
+    def _scores(
+        self, x: Matrix, train: Rows, labels: list[str], strength: float, config: Config
+    ) -> np.ndarray:
+        """For the rows of ``x`` that come after those of ``train``."""
+        truth, seen, new = [row.labels for row in train], x[: len(train)], x[len(train) :]
         weights = row_weights(truth, config.training.class_weight)
 
         def margins(y: Sequence[object]) -> np.ndarray:
             if len(set(y)) == 1:  # A label that every row has.
                 return np.ones(new.shape[0])
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                fitted = self.classifier(strength).fit(x, y, sample_weight=weights)
+                fitted = self.classifier(strength).fit(seen, y, sample_weight=weights)
             return np.asarray(fitted.decision_function(new))
 
-        if multi_label:
+        if config.labels.multi_label:
             each = [margins([label in row for row in truth]) for label in labels]
-            scores = expit(np.stack(each, axis=1))
-        else:
-            found = margins([labels.index(label) for [label] in truth])
-            scores = softmax(np.stack([0 * found, found], 1) if found.ndim == 1 else found, axis=1)
-        named = (dict(zip(labels, row, strict=True)) for row in scores.tolist())
-        return [Prediction(_chosen(own, multi_label), own, own) for own in named]
+            return np.asarray(expit(np.stack(each, axis=1)))
+        found = margins([labels.index(label) for [label] in truth])
+        return np.asarray(softmax(np.stack([0 * found, found], 1) if found.ndim == 1 else found, 1))
 
 
-def _chosen(scores: dict[str, float], multi_label: bool) -> tuple[str, ...]:
-    top, *rest = sorted(scores, key=scores.__getitem__, reverse=True)
-    return top, *(label for label in rest if multi_label and scores[label] > 0.5)
+def _thresholds(
+    scores: np.ndarray, truth: LabelSets, labels: list[str], settings: Labels
+) -> np.ndarray | None:
+    if not settings.multi_label:
+        return None
+    if settings.threshold != "auto":
+        return np.full(len(labels), settings.threshold)
+    tuned = tuned_thresholds(scores, truth, labels)
+    return np.array([tuned.get(label, 0.5) for label in labels])
 
 
 def _tfidf(rows: Rows, fitted: int, config: Config, runtime: Runtime) -> Matrix:
@@ -93,7 +101,9 @@ def _mean_states(rows: Rows, fitted: int, config: Config, runtime: Runtime) -> M
 
     assert isinstance(config.features, EncoderFeatures)
     states = FrozenStates(config.features, [row.tree for row in rows], config.parsing, runtime)
-    means = np.stack([states.of_pieces(index).mean(0).numpy() for index in range(len(rows))])
+    means = np.stack(
+        [states.of_pieces(at, row.tree).mean(0).numpy() for at, row in enumerate(rows)]
+    )
     return StandardScaler().fit(means[:fitted]).transform(means)
 
 

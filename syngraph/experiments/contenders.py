@@ -1,7 +1,7 @@
 """What takes part in a comparison: the chosen models, their controls, and the baselines."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,11 +35,11 @@ class Contender:
 
 
 def line_up(
-    models: Mapping[str, Config], *, baselines: bool, random_trees: bool
+    models: Sequence[tuple[str, Config]], *, baselines: bool, random_trees: bool
 ) -> list[Contender]:
     """The baselines come first, since they are quick."""
-    contenders = _baselines(list(models.values())) if baselines else []
-    for name, config in models.items():
+    contenders = _baselines([config for _, config in models]) if baselines else []
+    for name, config in models:
         contenders.append(Contender(name, config))
         if random_trees and config.reads_trees:
             contenders.append(replace(contenders[-1], name=f"{name}+random-trees", control_of=name))

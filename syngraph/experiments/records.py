@@ -51,12 +51,16 @@ class RunFiles:
             return None
 
     def write(
-        self, record: Record, rows: Sequence[ParsedExample], predictions: Sequence[Prediction]
+        self,
+        record: Record,
+        rows: Sequence[ParsedExample],
+        splits: Sequence[str],
+        predictions: Sequence[Prediction],
     ) -> None:
         self.stem.with_suffix(".json").unlink(missing_ok=True)
         lines = (
-            found.to_record(row) | {"truth": row.labels}
-            for row, found in zip(rows, predictions, strict=True)
+            found.to_record(row, raw_scores=True) | {"truth": row.labels, "split": split}
+            for row, split, found in zip(rows, splits, predictions, strict=True)
         )
         with staged_file(self.stem.with_suffix(".jsonl")) as path:
             path.write_bytes("".join(json.dumps(line) + "\n" for line in lines).encode())

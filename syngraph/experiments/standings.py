@@ -16,6 +16,8 @@ from syngraph.metrics import Figures, LabelSets, measure
 from syngraph.significance import Difference, PairedBootstrap
 from syngraph.wording import counted, points
 
+_ENOUGH_GROUPS = 20
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -72,6 +74,7 @@ class Comparison(BaseModel):
 
     metric: Metric
     rows: int
+    groups: int
     seeds: int
     folds: int | None
     models: list[Standing]
@@ -95,7 +98,14 @@ class Comparison(BaseModel):
         else:
             said = [f"{best} beats every other by more than noise."] * bool(others)
         controls = [model for model in self.models if model.control_of]
-        return said + [_about_syntax(self.pair(str(x.control_of), x.name)) for x in controls]
+        said += [_about_syntax(self.pair(str(x.control_of), x.name)) for x in controls]
+        if self.seeds == 1 and not all(pair.noise for pair in self.differences):
+            said.append(
+                "With one seed, a lucky run counts as a real lead. --seeds 3 allows for it."
+            )
+        if self.groups < min(self.rows, _ENOUGH_GROUPS):
+            said.append(f"With only {counted(self.groups, 'group')}, the intervals are too narrow.")
+        return said
 
 
 def standings(
@@ -108,11 +118,13 @@ def standings(
     by_seed = {name: _by_seed(runs, len(rows)) for name, runs in finished.items()}
     models = [_standing(x, finished[x.name], by_seed[x.name], truth, metric) for x in contenders]
     models.sort(key=lambda model: -model.mean)
-    bootstrap = PairedBootstrap(truth, by_seed, cluster_numbers(rows))
+    groups = cluster_numbers(rows)
+    bootstrap = PairedBootstrap(truth, by_seed, groups)
     pairs = combinations([model.name for model in models], 2)
     return Comparison(
         metric=metric,
         rows=len(rows),
+        groups=len(set(groups)),
         seeds=len(by_seed[models[0].name]),
         folds=len({run.fold for run in models[0].runs} - {None}) or None,
         models=models,

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch_geometric.data import Batch
@@ -12,13 +13,18 @@ from syngraph.batching import sorted_batches
 from syngraph.config import EncoderFeatures, Keep
 from syngraph.disk.cache import Caching
 from syngraph.disk.digests import json_digest
-from syngraph.features.pieces import Pieces, PieceSplitter
+from syngraph.features.bare_bert import BareBert
+from syngraph.features.pieces import PieceSplitter
 from syngraph.features.state_cache import StateCache, StoredStates
-from syngraph.features.transformer import Transformer
+from syngraph.nn.dropout import QuickDropout
 from syngraph.nn.states import States
+from syngraph.streams import STREAM_PIECES, side_by_side
 from syngraph.tree import Tree
 
-_PIECES_AT_ONCE = 2_048
+if TYPE_CHECKING:
+    from syngraph.features.transformer import Transformer
+
+_PIECES_ON_GPU = 8_192
 _TEXTS_FOR_CENTRE, _WORDS_FOR_CENTRE = 128, 32
 
 
@@ -26,31 +32,36 @@ class EncoderStates(nn.Module):
     """The encoder's last states: a piece's as they are, or a word's from its pieces.
 
     A word gets the mean of the pieces that overlap it, centred and layer-normalised.
+
+    Args:
+        bare: Whether it is only to score, for which a stored BERT opens sooner.
     """
 
     centre: Tensor
 
-    def __init__(self, folder: Path, settings: EncoderFeatures, keep: Keep) -> None:
+    def __init__(
+        self, folder: Path, settings: EncoderFeatures, keep: Keep, *, bare: bool = False
+    ) -> None:
         super().__init__()
         self.settings = settings
-        self.transformer = Transformer(folder).requires_grad_(settings.finetune)
+        self.transformer = _opened(folder, bare).requires_grad_(settings.finetune)
         self.width = self.transformer.width
         limit = min(settings.max_pieces, self.transformer.max_pieces)
-        self.splitter = PieceSplitter(self.transformer.tokenizer, limit, keep)
+        self.splitter = PieceSplitter(self.transformer.pieces, limit, keep)
         self.typical_length = self.width**0.5
         if settings.over == "words":
             self.register_buffer("centre", torch.zeros(self.width))
             self.norm = nn.LayerNorm(self.width)
             if settings.mean_length != "auto":
                 self.typical_length = settings.mean_length
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = QuickDropout(settings.dropout)
 
     def centre_on(self, trees: Sequence[Tree]) -> None:
         """Most of a state is common to all states, and would drown the rest for many updates."""
         sample = trees[:: -(-len(trees) // _TEXTS_FOR_CENTRE)]
         starts = [tree.keeping(range(min(len(tree), _WORDS_FOR_CENTRE))) for tree in sample]
         texts = [pieces.ids for pieces in self.splitter.split(starts)]
-        self.centre = torch.cat([states for _, states in self.encode(texts)]).mean(0)
+        self.centre = torch.cat(self.encode(texts)).mean(0)
 
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         return self.splitter.shortened(trees)
@@ -59,7 +70,11 @@ class EncoderStates(nn.Module):
         self, trees: Sequence[Tree], *, cache: Caching = "off"
     ) -> Iterator[dict[str, object]]:
         texts = list(self.splitter.split(trees))
-        stored = None if cache == "off" or self.settings.finetune else self.stored(texts, cache)
+        stored = (
+            None
+            if cache == "off" or self.settings.finetune
+            else self.stored([pieces.ids.numpy() for pieces in texts], cache)
+        )
         for position, pieces in enumerate(texts):
             yield {
                 "piece_id": pieces.ids,
@@ -75,9 +90,9 @@ class EncoderStates(nn.Module):
             pieces = self._encoded(graphs.piece_id, graphs.piece_count)
         if self.settings.over == "pieces":
             x = self.dropout(pieces.x)
-            return States(x, pieces.mask, x[:, 0] if self.transformer.starts_with_cls else None)
+            return pieces.holding(x, x[:, 0] if self.transformer.starts_with_cls else None)
         ranges = States.from_rows(graphs.piece_range, graphs.ptr.diff())
-        return States(self.dropout(self.word_states(pieces.x, ranges.x)), ranges.mask)
+        return ranges.holding(self.dropout(self.word_states(pieces.x, ranges.x)))
 
     def word_states(self, pieces: Tensor, ranges: Tensor) -> Tensor:
         """``(*, pieces, width)``, ``(*, words, 2)`` -> ``(*, words, width)``"""
@@ -89,29 +104,33 @@ class EncoderStates(nn.Module):
         words: Tensor = self.norm(means) * (self.typical_length / self.width**0.5)
         return words
 
-    def stored(self, texts: Sequence[Pieces], cache: Caching = "write") -> StoredStates | None:
+    def stored(self, texts: Sequence[np.ndarray], cache: Caching = "write") -> StoredStates | None:
         """The frozen states of each text from the cache, if it has them all or may get them."""
         precision = torch.is_autocast_enabled(self._device.type)
-        fingerprint = json_digest([self.transformer.fingerprint, precision])
+        fingerprint = json_digest([self.fingerprint(), precision])
         encode = self.encode if cache == "write" else None
-        return StateCache(fingerprint, self.width).states([t.ids for t in texts], encode)
+        return StateCache(fingerprint, self.width).states(texts, encode)
 
-    @torch.no_grad()
-    def encode(self, texts: list[Tensor]) -> Iterator[tuple[int, Tensor]]:
-        """Each text's position and piece states, shortest first."""
-        lengths = list(map(len, texts))
-        for batch in sorted_batches(lengths, texts=_PIECES_AT_ONCE, words=_PIECES_AT_ONCE):
-            ids = torch.cat([texts[position] for position in batch]).to(self._device)
-            counts = [lengths[position] for position in batch]
-            states = self._encoded(ids, ids.new_tensor(counts))
-            yield from zip(batch, states.x[states.mask].cpu().split(counts), strict=True)
+    def encode(self, texts: Sequence[Tensor]) -> list[Tensor]:
+        """Each text's piece states. Texts of one length go together."""
+        lengths, device = list(map(len, texts)), self._device
+        most = STREAM_PIECES if device.type == "cpu" else _PIECES_ON_GPU
+
+        def encoded(batch: list[int]) -> dict[int, Tensor]:
+            ids = torch.cat([texts[position] for position in batch]).to(device)
+            states = self._encoded(ids, torch.tensor([lengths[at] for at in batch])).x.cpu()
+            return {at: own[: lengths[at]] for at, own in zip(batch, states, strict=True)}
+
+        found = side_by_side(encoded, sorted_batches(lengths, texts=most, words=most), device)
+        by_position = {at: states for batch in found for at, states in batch.items()}
+        return [by_position[at] for at in range(len(texts))]
 
     def rate_factors(self) -> dict[nn.Parameter, float]:
         top, decay = self.settings.rate_factor, self.settings.layer_decay
-        return {p: top * decay**depth for p, depth in self.transformer.depths().items()}
+        return {p: top * decay**depth for p, depth in self.whole.depths().items()}
 
     def fingerprint(self) -> str:
-        return self.transformer.fingerprint
+        return self.whole.fingerprint
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -119,9 +138,23 @@ class EncoderStates(nn.Module):
         return self
 
     @property
+    def whole(self) -> "Transformer":
+        """The encoder, for all but scoring."""
+        assert not isinstance(self.transformer, BareBert)
+        return self.transformer
+
+    @property
     def _device(self) -> torch.device:
-        return next(self.transformer.parameters()).device
+        return next(self.whole.parameters()).device
 
     def _encoded(self, ids: Tensor, counts: Tensor) -> States:
         padded = States.from_rows(ids, counts)
-        return States(self.transformer(padded.x, padded.mask).float(), padded.mask)
+        return padded.holding(self.transformer(padded.x, padded.mask).float())
+
+
+def _opened(folder: Path, bare: bool) -> "Transformer | BareBert":
+    if bare and (bert := BareBert.open(folder)):
+        return bert
+    from syngraph.features.transformer import Transformer
+
+    return Transformer(folder)

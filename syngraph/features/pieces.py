@@ -1,13 +1,14 @@
 """A tree's words as an encoder's pieces."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
-from transformers import PreTrainedTokenizerBase
 
 from syngraph.config import Keep
 from syngraph.cutting import within
@@ -38,24 +39,19 @@ class Pieces:
 class PieceSplitter:
     """``limit`` counts the special tokens too."""
 
-    tokenizer: PreTrainedTokenizerBase
+    tokenizer: Tokenizer
     limit: int
     keep: Keep
 
-    def split(self, trees: Sequence[Tree]) -> Iterator[Pieces]:
-        for start in range(0, len(trees), _TEXTS_AT_ONCE):
-            texts, spans = zip(
-                *map(_spelled_out, trees[start : start + _TEXTS_AT_ONCE]), strict=True
-            )
-            found = self.tokenizer(
-                list(texts),
-                return_offsets_mapping=True,
-                return_special_tokens_mask=True,
-                split_special_tokens=True,  # A literal [SEP] is text like any other.
-                verbose=False,
-            )
-            columns = (found[key] for key in ("input_ids", "offset_mapping", "special_tokens_mask"))
-            yield from map(self._aligned, *columns, spans)
+    def split(self, trees: Iterable[Tree]) -> Iterator[Pieces]:
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # A literal [SEP] is text like any other.
+        spelled = map(_spelled_out, trees)
+        while chunk := list(islice(spelled, _TEXTS_AT_ONCE)):
+            encoded = self.tokenizer.encode_batch([text for text, _ in chunk])
+            for found, (_, spans) in zip(encoded, chunk, strict=True):
+                yield self._aligned(found.ids, found.offsets, found.special_tokens_mask, spans)
 
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         """Each tree without the words whose pieces do not fit."""
@@ -83,7 +79,7 @@ class PieceSplitter:
         high = np.maximum(low, np.searchsorted(starts, word_ends, side="left"))
         return Pieces(
             # A tokenizer without special tokens gives an empty text nothing to attend to.
-            ids=torch.tensor(kept_ids or [self.tokenizer.unk_token_id or 0]),
+            ids=torch.tensor(kept_ids or [0]),
             ranges=torch.from_numpy(first + np.stack([low, high], axis=1)),
             cut=len(kept) < len(own),
         )

@@ -4,17 +4,18 @@ import hashlib
 import logging
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from syngraph.batching import sorted_batches
+from syngraph.batching import chunks
 from syngraph.disk.cache import cache_folder
 from syngraph.disk.staging import staged_file
 from syngraph.progress import progress_bar
@@ -24,10 +25,11 @@ log = logging.getLogger(__name__)
 
 MAX_BYTES = 10 << 30
 _SHARD_BYTES, _SPARE_DISK_BYTES = 32 << 20, 1 << 30
+_SHARDS_SORTED, _PIECES_A_TICK = 8, 16_384
 _DTYPE = torch.float16
 
-Encode = Callable[[list[Tensor]], Iterator[tuple[int, Tensor]]]
-"""From texts as piece ids to each one's position and ``(pieces, width)`` states, in any order."""
+Encode = Callable[[list[Tensor]], list[Tensor]]
+"""From texts as piece ids to each one's ``(pieces, width)`` states."""
 
 Place = tuple[Path, int, int]
 
@@ -65,16 +67,17 @@ class StateCache:
         self._prefix = fingerprint[:24]
         self._piece_bytes = width * _DTYPE.itemsize
 
-    def states(self, texts: Sequence[Tensor], encode: Encode | None) -> StoredStates | None:
+    def states(self, texts: Sequence[np.ndarray], encode: Encode | None) -> StoredStates | None:
         """Encode and store the texts that are new. ``None`` if either cannot be done."""
         keys = list(map(_key, texts))
         try:
             places = self._find(set(keys))
-            new = {key: ids for key, ids in zip(keys, texts, strict=True) if key not in places}
-            if new:
+            if new := {
+                key: len(x) for key, x in zip(keys, texts, strict=True) if key not in places
+            }:
                 if encode is None:
                     return None
-                places |= self._add(list(new.values()), encode, {p for p, *_ in places.values()})
+                places |= self._add(texts, new, encode, {p for p, *_ in places.values()})
             return StoredStates([places[key] for key in keys])
         except OSError as error:
             log.warning(
@@ -97,23 +100,37 @@ class StateCache:
                         path.touch()
         return places
 
-    def _add(self, texts: list[Tensor], encode: Encode, in_use: set[Path]) -> dict[bytes, Place]:
-        lengths = list(map(len, texts))
-        size = sum(lengths) * self._piece_bytes
+    def _add(
+        self, texts: Sequence[np.ndarray], new: dict[bytes, int], encode: Encode, in_use: set[Path]
+    ) -> dict[bytes, Place]:
+        """``new`` has the key and the length of each text to add."""
+        size = sum(new.values()) * self._piece_bytes
         self.folder.mkdir(parents=True, exist_ok=True)
         self._make_room(size, in_use)
-        log.info("Encoding %s into %s of cache.", counted(len(texts), "text"), megabytes(size))
-        pieces = _SHARD_BYTES // self._piece_bytes
+        log.info("Encoding %s into %s of cache.", counted(len(new), "text"), megabytes(size))
         places: dict[bytes, Place] = {}
-        with progress_bar("Encoding", sum(lengths)) as advance:
-            for positions in sorted_batches(lengths, texts=pieces, words=pieces):
-                shard = [texts[position] for position in positions]
-                encoded = {}
-                for position, states in encode(shard):
-                    encoded[_key(shard[position])] = states
-                    advance(len(states))
+        with progress_bar("Encoding", sum(new.values())) as advance:
+            for shard in self._shards(texts, set(new)):
+                encoded: dict[bytes, Tensor] = {}
+                for part in chunks(shard, _PIECES_A_TICK):
+                    states = encode(list(map(torch.from_numpy, part)))
+                    encoded.update(zip(map(_key, part), states, strict=True))
+                    advance(sum(map(len, part)))
                 places |= self._write(encoded)
         return places
+
+    def _shards(self, texts: Iterable[np.ndarray], keys: set[bytes]) -> Iterator[list[np.ndarray]]:
+        """The text of each key. Sorted by length, a few shards at a time, few need padding."""
+
+        def wanted() -> Iterator[np.ndarray]:
+            for ids in texts:
+                if (key := _key(ids)) in keys:
+                    keys.remove(key)
+                    yield ids
+
+        pieces = _SHARD_BYTES // self._piece_bytes
+        for several in chunks(wanted(), _SHARDS_SORTED * pieces):
+            yield from chunks(sorted(several, key=len), pieces)
 
     def _write(self, encoded: dict[bytes, Tensor]) -> dict[bytes, Place]:
         path = self.folder / f"{self._prefix}-{secrets.token_hex(8)}.safetensors"
@@ -145,5 +162,5 @@ class StateCache:
             raise OSError(f"{megabytes(size)} more would nearly fill the disk")
 
 
-def _key(ids: Tensor) -> bytes:
-    return hashlib.sha256(ids.numpy().tobytes()).digest()[:16]
+def _key(ids: np.ndarray) -> bytes:
+    return hashlib.sha256(ids.tobytes()).digest()[:16]

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 import transformers
 from safetensors import SafetensorError
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
 
@@ -20,6 +21,7 @@ from syngraph.downloads.encoders import weight_files
 from syngraph.errors import InputError
 
 _OFFLINE_AND_INERT: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_TAKE_FULL_MASKS = {"bert", "roberta", "xlm-roberta"}
 _WIDE, _LONG = 768, 128  # From here, fine-tuning BERT-base would take over 4 GB.
 
 
@@ -52,8 +54,12 @@ class Transformer(nn.Module):
                 f"The tokenizer in {folder} does not say where its pieces lie in the text. "
                 "Choose an encoder that has a tokenizer.json."
             )
+        self.pieces = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        if self.model.config.model_type in _TAKE_FULL_MASKS:
+            # Given a flat mask, they would wait for a GPU to say whether it hides anything.
+            mask = mask.bool()[:, None, None]
         is_large = self.model.training and self.width >= _WIDE and ids.size(1) > _LONG
         with _recomputing(self.model) if is_large and ids.is_cpu else nullcontext():
             states: Tensor = self.model(input_ids=ids, attention_mask=mask).last_hidden_state

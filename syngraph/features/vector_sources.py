@@ -1,5 +1,6 @@
 """From the value of ``--vectors`` to gensim's ``KeyedVectors``."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,10 @@ def open_vectors(spec: str) -> KeyedVectors | None:
     if spec == LEARNED:
         return None
     if family == "spacy":
-        return _from_spacy(name)
+        folder = find_spacy_model(name) / "vocab"
+        return _from_spacy(
+            name, folder, max((x.stat().st_ctime_ns for x in folder.glob("*")), default=0)
+        )
     return read_vector_file(find_gensim_vectors(name) if family == "gensim" else _file(spec))
 
 
@@ -40,10 +44,11 @@ def _file(spec: str) -> Path:
     return Path(spec).expanduser().absolute()
 
 
-def _from_spacy(name: str) -> KeyedVectors:
+@lru_cache(maxsize=1)  # It takes seconds, and each fold or seed asks again.
+def _from_spacy(name: str, folder: Path, changed: int) -> KeyedVectors:
     from spacy.vocab import Vocab
 
-    vocab = Vocab().from_disk(find_spacy_model(name) / "vocab")
+    vocab = Vocab().from_disk(folder)
     if not vocab.vectors.key2row:
         raise InputError(
             f"The spaCy pipeline {name} has no table of word vectors. "

@@ -11,6 +11,7 @@ from torch_geometric.data import Batch
 from syngraph.config import VectorFeatures
 from syngraph.disk.cache import Caching
 from syngraph.disk.digests import json_digest
+from syngraph.nn.dropout import QuickDropout
 from syngraph.nn.states import States
 from syngraph.tree import Tree
 
@@ -57,7 +58,7 @@ class WordVectors(nn.Module):
         self.shift = (
             nn.Parameter(torch.zeros(1 + trained_rows, self.width)) if trained_rows else None
         )
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
 
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         return list(trees)

@@ -76,7 +76,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
             from syngraph.features import frozen_states  # transformers is slow to import.
 
             settings, runtime = EncoderFeatures(encoder=os.fspath(encoder)), Runtime.choose()
-            self._source = frozen_states.FrozenStates(settings, list(trees), info.parsing, runtime)
+            self._source = frozen_states.FrozenStates(settings, trees, info.parsing, runtime)
         else:
             raise InputError("x comes from either vectors or an encoder. Name only one.")
 
@@ -90,7 +90,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
     def get(self, idx: int) -> Data:
         example, source = self._examples[idx], self._source
         tree = self._shortened(example.tree)
-        x = source.vectors(tree) if isinstance(source, WordVectors) else source.of_words(idx)
+        x = source.vectors(tree) if isinstance(source, WordVectors) else source.of_words(idx, tree)
         names = {"words": list(tree.words), "relations": list(tree.relations)}
         return self._encoder.graph(tree, x=x, y=self._encoder.target(example.labels), **names)
 

@@ -1,10 +1,12 @@
 """Graphs in batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
-from torch_geometric.data import Data
-from torch_geometric.loader import DataLoader
+from torch_geometric.data import Batch, Data
+
+# They decide shapes, which are worked out on the CPU.
+_COUNTS = {"ptr", "piece_count"}
 
 
 def graph_lengths(graphs: Sequence[Data]) -> list[int]:
@@ -12,6 +14,12 @@ def graph_lengths(graphs: Sequence[Data]) -> list[int]:
     return [max(graph.num_nodes, graph.get("piece_count", 0)) for graph in graphs]
 
 
-def graph_loader(graphs: Sequence[Data], batches: list[list[int]]) -> DataLoader:
-    # Without a generator of its own, a loader draws from the one that dropout uses.
-    return DataLoader(graphs, batch_sampler=batches, generator=torch.Generator())
+def batch_on(device: torch.device, graphs: Iterable[Data]) -> Batch:
+    """From pinned memory, a GPU gets the batch while it still works on the last one."""
+    batch = Batch.from_data_list(list(graphs))
+    if device.type == "cpu":
+        return batch
+    moved = set(batch.keys()) - _COUNTS
+    if device.type == "cuda":
+        return batch.pin_memory(*moved).to(device, *moved, non_blocking=True)
+    return batch.to(device, *moved)

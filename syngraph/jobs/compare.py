@@ -2,12 +2,13 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from syngraph.assembly import NO_MODULES
-from syngraph.disk.digests import json_digest
+from syngraph.corpus.splits import Row
+from syngraph.disk.digests import file_digest, json_digest
 from syngraph.errors import InputError
 from syngraph.experiments.contenders import Contender
 from syngraph.experiments.records import Record, RunFiles, run_files
@@ -28,13 +29,16 @@ _SEEDS, _FOLDS = 3, 5
 
 @dataclass(frozen=True)
 class _Trial:
-    """A run to be done. ``positions`` are those of its test rows among all that are scored."""
+    """A run to be done. ``positions`` are those of its test rows among all that are scored,
+    and ``splits`` says which file each came from.
+    """
 
     contender: Contender
     corpus: ParsedCorpus
     seed: int
     fold: int | None
     positions: Sequence[int]
+    splits: Sequence[str]
     files: RunFiles
     key: str
 
@@ -80,10 +84,15 @@ def compare(
         run = trial.finished()
         assert run is not None
         finished[trial.contender.name].append(run)
-    names = ("train", "val") if folds else ("test",)
-    scored = [row for name in names for row in data.splits.get(name, [])]
+    scored = [row for _, row in _scored(data.splits, folds)]
     first_model = next(each for each in settled if not each.baseline)
     return standings(scored, settled, finished, first_model.config.training.metric)
+
+
+def _scored(splits: Mapping[str, Sequence[Row]], folds: int | None) -> list[tuple[str, Row]]:
+    """The rows that the models are compared on, each with the name of its split."""
+    names = ("train", "val") if folds else ("test",)
+    return [(name, row) for name in names for row in splits.get(name, [])]
 
 
 def _settled(
@@ -102,15 +111,26 @@ def _trials(
     settings = contender.config.by_key()
     del settings["parsing.parser"]  # It may be auto. The rows' digest has the trees.
     digests = {name: rows_digest(rows) for name, rows in corpus.splits.items()}
-    pooled = [row for name in ("train", "val") for row in corpus.splits.get(name, [])]
+    splits, pooled = zip(*_scored(corpus.splits, folds), strict=True)
+    groups = [row.group for rows in corpus.splits.values() for row in rows]
+    key = json_digest([settings, digests, groups, folds, _sources(contender)])
     for seed in range(seeds):
-        held = fold_positions(pooled, folds, seed) if folds else [range(len(corpus.splits["test"]))]
+        held = fold_positions(pooled, folds, seed) if folds else [range(len(pooled))]
         for number, positions in enumerate(held, start=1):
             own = holding_out(corpus, pooled, positions) if folds else corpus
             fold = number if folds else None
-            key = json_digest([settings, digests, [row.group for row in pooled], folds])
             files = run_files(out, contender.name, seed, fold)
-            yield _Trial(contender, own, seed, fold, positions, files, key)
+            yield _Trial(
+                contender, own, seed, fold, positions, [splits[at] for at in positions], files, key
+            )
+
+
+def _sources(contender: Contender) -> list[str]:
+    """The digests of any file of vectors, or folder of an encoder, that its settings name."""
+    features = contender.config.features
+    path = Path(getattr(features, features.kind)).expanduser()
+    files = sorted(path.iterdir()) if features.kind == "encoder" and path.is_dir() else [path]
+    return [file_digest(file) for file in files if file.is_file()]
 
 
 def _refuse_stale(trials: Sequence[_Trial]) -> None:
@@ -141,7 +161,7 @@ def _run_all(trials: Sequence[_Trial], runtime: Runtime) -> None:
             settings=contender.config.by_key() | {"training.seed": trial.seed},
             versions=library_versions(),
         )
-        trial.files.write(record, test, result.predictions)
+        trial.files.write(record, test, trial.splits, result.predictions)
         metric = contender.config.training.metric
         score = by_metric(metric, [e.labels for e in test], [x.labels for x in result.predictions])
         run = f"{contender.name}, {trial.files.stem.name.replace('-', ' ')}"

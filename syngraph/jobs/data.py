@@ -75,11 +75,11 @@ class TrainingData:
         return opened
 
     @cached_property
-    def splits(self) -> dict[str, list[Example]]:
+    def splits(self) -> dict[str, Sequence[Example]]:
         """Without any prepared trees."""
         prepared = self.prepared.splits if self.prepared else {}
         texts = {name: [e.unparsed() for e in rows] for name, rows in prepared.items()}
-        return texts | self.raw.splits
+        return {**texts, **self.raw.splits}
 
     def parsed_for(self, config: Config, workers: int | None) -> tuple[ParsedCorpus, Config]:
         """The rows with their trees, and ``config`` brought in line with how those were made."""

@@ -32,7 +32,7 @@ class LabelledRows:
     data: Path
     reading: ReadOptions
     split: str | None = None
-    _piped: list[Example] | None = field(default=None, init=False)
+    _piped: Sequence[Example] | None = field(default=None, init=False)
 
     def assessed_by(self, predictor: Predictor) -> Assessment:
         if PREPARED.found_in(self.data):
@@ -65,9 +65,12 @@ class LabelledRows:
 
 def changes_since(old: Predictor, rows: LabelledRows, new: ModelInfo, found: Assessment) -> Changes:
     """What the model ``new``, which ``found`` is about, answers differently from ``old``."""
-    log.info("Scoring the old model.")
+    try:
+        earlier = rows.assessed_by(old)
+    except InputError as error:
+        raise InputError(f"For the old model: {error}") from None
     return changes_between(
-        rows.assessed_by(old).answers,
+        earlier.answers,
         found.answers,
         new.settings.training.metric,
         exact_labels=new.reading.exact_labels or rows.reading.exact_labels,

@@ -15,6 +15,7 @@ from syngraph.errors import InputError
 from syngraph.graphs.prepared import PREPARED, PreparedInfo, write_prepared
 from syngraph.parsing.corpora import note_cut_texts, parse_examples, parser_for
 from syngraph.parsing.parser import ParsedWith
+from syngraph.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def preprocess(
     *,
     reading: ReadOptions,
     settings: Parsing,
-    workers: int | None = None,
+    workers: Workers = None,
     overwrite: bool = False,
 ) -> PreparedInfo:
     if PREPARED.found_in(data):

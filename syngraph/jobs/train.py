@@ -14,6 +14,7 @@ from syngraph.explain.explainer import Explainer
 from syngraph.jobs.data import TrainingData
 from syngraph.jobs.evaluate import evaluate_parsed
 from syngraph.metrics import Evaluation
+from syngraph.progress import without_bars
 from syngraph.report import Report
 from syngraph.runtime import Runtime
 from syngraph.trained.model import ModelInfo
@@ -46,7 +47,8 @@ def train(
     An interrupted run goes on, unless ``overwrite`` alone asks for a new one.
     """
     NO_MODULES.check(config)
-    if resume and not overwrite and is_finished(out, MODEL):
+    finished = resume and not overwrite and is_finished(out, MODEL)
+    if runtime.ranks.of_first(finished):
         info = MODEL.read_manifest(out)
         log.info("%s is finished, so there is nothing to resume. evaluate scores it.", out)
         return info, None
@@ -61,8 +63,9 @@ def train(
     with ExitStack() as until_scored:
         with _offering_to_resume(out), staged_folder(out, MODEL, overwrite=replacing) as folder:
             opened = TrainingData.open(data, extra, reading)
-            tracker = until_scored.enter_context(tracking(track, out.resolve().name))
-            corpus, config = opened.parsed_for(config, runtime.workers)
+            tracker = until_scored.enter_context(tracking(track, out.resolve()))
+            with runtime.ranks.one_a_machine_first():
+                corpus, config = opened.parsed_for(config, runtime.workers)
             del opened  # With every column of its files.
             model, val = fit(
                 corpus,
@@ -92,6 +95,19 @@ def train(
     return model.info, assessment.evaluation if test and assessment else None
 
 
+def help_to_train(
+    data: Path, config: Config, runtime: Runtime, *, reading: ReadOptions, extra: Mapping[str, Path]
+) -> None:
+    """What each rank but the first does during :func:`train`. It writes no model."""
+    finished = runtime.ranks.of_first(False)
+    if not finished:
+        with without_bars():
+            with runtime.ranks.one_a_machine_first():
+                opened = TrainingData.open(data, extra, reading)
+                corpus, config = opened.parsed_for(config, runtime.workers)
+            fit(corpus, config, runtime, preset="")
+
+
 @contextmanager
 def _offering_to_resume(out: Path) -> Iterator[None]:
     try:
@@ -107,8 +123,8 @@ def _basis(test: Sized | None, val: Sized) -> str:
         return f"Measured on {counted(len(test), 'test row')}, which played no part in training."
     if val:
         return (
-            f"Measured on {counted(len(val), 'validation row')}. These chose the epoch, "
-            "so expect a little less on new rows."
+            f"Measured on {counted(len(val), 'validation row')}. These chose the epoch, and "
+            "any calibration and thresholds, so expect a little less on new rows."
         )
     return "No rows were held out, so there are no figures. syngraph evaluate scores new rows."
 

@@ -48,4 +48,4 @@ class FusedContext(nn.Module):
             # With the padding left in, shapes recur, and a CPU reuses its bf16 kernels.
             syntax = self.syntax(states.x.flatten(0, 1), states.padded_edges(graphs.edge_index))
             fused = fused + self.syntax_weights(syntax.view_as(fused))
-        return States(fused, states.mask)
+        return states.holding(fused)

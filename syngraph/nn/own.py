@@ -30,10 +30,10 @@ class OwnContext(nn.Module):
         self.module = module
 
     def forward(self, states: States, graphs: Batch) -> States:
-        rows, words = _call(self.module, states, graphs), int(states.mask.sum())
+        rows, words = _call(self.module, states, graphs), int(states.counts().sum())
         if not isinstance(rows, Tensor) or rows.dim() != 2 or len(rows) != words:
             raise ValueError(f"it must give one row a word, and gave {_described(rows)}")
-        return States.from_rows(rows, states.mask.sum(1))
+        return States.from_rows(rows, states.counts())
 
 
 class OwnHead(LogitHead):
@@ -68,12 +68,13 @@ class OwnHead(LogitHead):
 
 
 def _call(module: nn.Module, states: States, graphs: Batch | None) -> object:
-    given = {"batch": states.mask.nonzero()[:, 0]}
+    slots = states.slots()
+    given = {"batch": slots // states.mask.size(1)}
     if graphs is not None:
         given |= {"edge_index": graphs.edge_index, "edge_type": graphs.edge_type}
     arguments = {name: given[name] for name in wanted_arguments(module) if name in given}
     with torch.autocast(states.x.device.type, enabled=False):  # Not every layer runs in bf16.
-        return module(states.x[states.mask], **arguments)
+        return module(states.x.flatten(0, 1).index_select(0, slots), **arguments)
 
 
 def _described(value: object) -> str:

@@ -1,13 +1,14 @@
 """Heads without capsules, which end in a logit for each label."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from syngraph.nn.losses import logit_loss
 from syngraph.nn.states import States
-from syngraph.nn.windows import windows
+from syngraph.nn.windows import convolved
 
 
 class LogitHead(nn.Module):
@@ -46,17 +47,14 @@ class CnnHead(LogitHead):
         dropout: float,
     ) -> None:
         super().__init__(multi_label=multi_label)
-        self.ngrams = ngrams
         self.convolutions = nn.ModuleList(nn.Linear(size * width, feature_maps) for size in ngrams)
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(len(ngrams) * feature_maps, labels)
 
     def logits(self, states: States) -> Tensor:
         mask = states.mask[..., None]
-        x = states.x * mask
         maps = [
-            convolution(windows(x, size))
-            for size, convolution in zip(self.ngrams, self.convolutions, strict=True)
+            convolved(states.x, states.mask, cast(nn.Linear, layer)) for layer in self.convolutions
         ]
         # After ReLU nothing is below zero, so zeroed padding never raises a maximum.
         pooled = (torch.cat(maps, dim=-1).relu() * mask).amax(1)

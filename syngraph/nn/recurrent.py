@@ -36,9 +36,9 @@ class RecurrentContext(nn.Module):
 
     def forward(self, states: States, graphs: Batch) -> States:
         # Packed, so that the backward direction starts at a text's last word.
-        words = states.mask.sum(1).clamp(min=1).cpu()
+        words = states.counts().clamp(min=1)
         packed = pack_padded_sequence(states.x, words, batch_first=True, enforce_sorted=False)
         with torch.autocast(states.x.device.type, enabled=False):  # Its many steps are small.
             output, _ = self.recurrent(packed)
         x, _ = pad_packed_sequence(output, batch_first=True, total_length=states.mask.size(1))
-        return States(x, states.mask)
+        return states.holding(x)

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 from torch.linalg import vector_norm
 
 from syngraph.nn.losses import margin_loss
-from syngraph.nn.routing import Routing, as_columns, squash
+from syngraph.nn.routing import Routing, as_voters
+from syngraph.nn.squashing import squash
 from syngraph.nn.states import States
-from syngraph.nn.windows import windows
+from syngraph.nn.windows import convolved, windows
 
 
 class RoutedCapsuleHead(nn.Module):
@@ -50,7 +51,6 @@ class RoutedCapsuleHead(nn.Module):
     ) -> None:
         super().__init__()
         self.labels = labels
-        self.ngram = ngram
         self.window = window
         self.capsule_width = capsule_width
         self.squash_constant = squash_constant
@@ -97,18 +97,17 @@ class RoutedCapsuleHead(nn.Module):
         return couplings.reshape(*couplings.shape[:2], states.mask.size(1), -1).mean(-1)
 
     def _class_inputs(self, states: States) -> tuple[Tensor, Tensor]:
-        """All of a text's window capsules as columns, and the scale of their sum."""
+        """All of a text's window capsules as voters, and the scale of their sum."""
         mask = states.mask
-        ngrams = self.convolution(windows(states.x * mask[..., None], self.ngram)).relu()
-        # Under autocast, only the windows are large enough to gain from bf16. The many
-        # small operations around them would be slower in it.
+        ngrams = convolved(states.x, mask, self.convolution).relu()
+        # The many small operations from here on would be slower in bf16.
         with torch.autocast(ngrams.device.type, enabled=False):
             primary = self._primary_capsules(ngrams.to(self.primary.weight.dtype))
-            capsules = self._window_capsules(primary.to(ngrams.dtype), mask)
+            capsules = self._window_capsules(primary, mask)
         # The sum runs over the whole text: unscaled, a long one saturates every capsule.
         words = mask.sum(1).clamp(min=1).to(capsules.dtype)
         scale = self.labels / (8 * words.sqrt())
-        return as_columns(capsules, mask).transpose(1, 2).flatten(2), scale[:, None, None]
+        return as_voters(capsules, mask).flatten(1, 2), scale[:, None, None]
 
     def _primary_capsules(self, ngrams: Tensor) -> Tensor:
         """-> (texts, words, primary capsules, capsule width)"""
@@ -117,9 +116,8 @@ class RoutedCapsuleHead(nn.Module):
 
     def _window_capsules(self, primary: Tensor, mask: Tensor) -> Tensor:
         """-> (texts, words, window capsules, capsule width)"""
-        inputs = windows(as_columns(primary, mask), self.window)
-        routed: Tensor = self.window_routing(inputs.flatten(0, 1))
-        return routed.reshape(*mask.shape, -1, self.capsule_width)
+        routed: Tensor = self.window_routing(windows(as_voters(primary, mask), self.window))
+        return torch.unflatten(routed, 0, (len(mask), -1))[:, : mask.size(1)]
 
 
 def _linear(inputs: int, outputs: int, *, std: float) -> nn.Linear:

@@ -5,23 +5,19 @@ from torch import Tensor, nn
 from torch.linalg import vector_norm
 from torch.nn.functional import pad
 
-
-def squash(s: Tensor, constant: float = 1.0) -> Tensor:
-    """``s |s| / (constant + |s|^2)`` over the last dimension: a length below 1."""
-    # Unlike the root of a sum of squares, vector_norm has a finite gradient at zero.
-    length: Tensor = vector_norm(s, dim=-1, keepdim=True)
-    return s * (length / (constant + length.square()))
+from syngraph.nn.fast_routing import FastRouting
+from syngraph.nn.squashing import squash
 
 
-def as_columns(capsules: Tensor, mask: Tensor) -> Tensor:
-    """Capsules as :class:`Routing` takes them: one a column, ending in a 1 for the vote's bias.
+def as_voters(capsules: Tensor, mask: Tensor) -> Tensor:
+    """Capsules as :class:`Routing` takes them: each ending in a 1, for the vote's bias.
 
     Padding is all zeros, so that it casts no vote.
 
     Shapes:
-        ``capsules (*, capsules, width)``, ``mask (*)`` -> ``(*, width + 1, capsules)``
+        ``capsules (*, capsules, width)``, ``mask (*)`` -> ``(*, capsules, width + 1)``
     """
-    return pad(capsules.mT, (0, 0, 0, 1), value=1.0) * mask[..., None, None]
+    return pad(capsules, (0, 1), value=1.0) * mask[..., None, None]
 
 
 class Routing(nn.Module):
@@ -39,7 +35,6 @@ class Routing(nn.Module):
         logit_ij = u_i . q_j,  where q_j accumulates W_j^T v_j
 
     This is exact, and its largest tensor is ``width`` times smaller than the votes.
-    The two products with ``u`` run in ``u``'s precision, and the rest in the weights'.
 
     Args:
         gain: How much each ``W_j`` lengthens a vector at the start of training.
@@ -47,7 +42,7 @@ class Routing(nn.Module):
         amend: Scale ``c_ij`` by the length of ``u_i``.
 
     Shapes:
-        ``u (groups, width + 1, inputs)`` from :func:`as_columns`,
+        ``u (groups, inputs, width + 1)`` from :func:`as_voters`,
         ``scale (groups, 1, 1)`` or a number -> ``(groups, outputs, width)``
     """
 
@@ -72,29 +67,30 @@ class Routing(nn.Module):
         self.weight = nn.Parameter(pad(matrices, (0, 1)))  # The last column is the bias.
 
     def forward(self, u: Tensor, scale: Tensor | float = 1.0) -> Tensor:
-        return self.route(u, scale)[0]
+        if self.leaky or self.amend:
+            return self.route(u, scale)[0]
+        scales = (u.new_ones(len(u), 1, 1) * scale)[:, 0]
+        v: Tensor = FastRouting.apply(u, self.weight, scales, self.rounds, self.squash_constant)  # type: ignore[no-untyped-call]
+        return v
 
     def route(self, u: Tensor, scale: Tensor | float = 1.0) -> tuple[Tensor, Tensor]:
         """The outputs, and the last round's ``c`` as ``(groups, outputs, inputs)``, unamended."""
-        summands = u * vector_norm(u[:, :-1], dim=1, keepdim=True) if self.amend else u
+        summands = u * vector_norm(u[..., :-1], dim=-1, keepdim=True) if self.amend else u
 
         # All logits start at zero, so one sum serves every output in the first round.
         shares = self.outputs + self.leaky
-        couplings = u.new_full((), 1 / shares).expand(len(u), self.outputs, u.size(2))
-        pooled = summands.sum(2, keepdim=True) / shares
-        v = self._activate(pooled.expand(-1, -1, self.outputs), scale)
+        couplings = u.new_full((), 1 / shares).expand(len(u), self.outputs, u.size(1))
+        pooled = summands.sum(1, keepdim=True) / shares
+        v = self._activate(pooled.expand(-1, self.outputs, -1), scale)
 
         q = v.new_zeros(())
         for _ in range(self.rounds - 1):
             q = q + torch.einsum("gjv,jvu->gju", v, self.weight)
-            # Neither product transposes u, so its gradients add up in one memory layout.
-            couplings = self._couplings(q.to(u.dtype) @ u)
-            v = self._activate(summands @ couplings.mT, scale)
+            couplings = self._couplings(q @ u.mT)
+            v = self._activate(couplings @ summands, scale)
         return v, couplings
 
     def _activate(self, pooled: Tensor, scale: Tensor | float) -> Tensor:
-        # Left strided, this product would copy its input once for each output.
-        pooled = pooled.mT.to(self.weight.dtype).contiguous()
         s = torch.einsum("gju,jvu->gjv", pooled, self.weight)
         return squash(s * scale, self.squash_constant)
 

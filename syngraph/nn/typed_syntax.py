@@ -52,7 +52,7 @@ class TypedSyntax(nn.Module):
             relation = edges.new_full((len(x),), self.root).index_put((edges[1],), graphs.edge_type)
             heard = self._heard(x + self.relations(relation), edges)
         update = self.gate * self.output(gelu(heard))
-        return States(states.x + update.view_as(states.x), states.mask)
+        return states.holding(states.x + update.view_as(states.x))
 
     def _heard(self, h: Tensor, edges: Tensor) -> Tensor:
         scale = torch.rsqrt(degree(edges[0], len(h), h.dtype) + 1)[:, None]

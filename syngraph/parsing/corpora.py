@@ -9,6 +9,7 @@ from syngraph.corpus.corpus import Corpus
 from syngraph.corpus.example import Example, ParsedExample
 from syngraph.corpus.reading import ReadOptions
 from syngraph.cutting import cut_tree
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
 from syngraph.parsing.choice import open_parser
 from syngraph.parsing.language import is_plainly_not_english
@@ -16,8 +17,11 @@ from syngraph.parsing.parser import WORDS_ONLY, ParsedWith, Parser
 from syngraph.parsing.texts import parse_texts
 from syngraph.tree import Tree
 from syngraph.wording import counted
+from syngraph.workers import Workers
 
 log = logging.getLogger(__name__)
+
+_TEXTS_FOR_LANGUAGE = 500
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ def parser_for(corpus: Corpus, settings: Parsing, own: Parser | None = None) -> 
         if own is not None or settings.parser != "auto":
             log.warning("CoNLL-U brings its own trees, so the parser is not used.")
         return None
-    if settings.lang == "en" and is_plainly_not_english([example.text for example in first]):
+    sample = [example.text for example in first[:: max(1, len(first) // _TEXTS_FOR_LANGUAGE)]]
+    if settings.lang == "en" and is_plainly_not_english(sample):
         log.warning("These texts do not look like English. Name their language with --lang.")
     return open_parser(
         settings.parser if settings.parser == WORDS_ONLY else own or settings.parser, settings.lang
@@ -60,14 +65,14 @@ def parse_corpus(
 
 
 def parse_examples(
-    examples: Sequence[Example], parser: Parser | None, limit: Parsing, *, workers: int | None
+    examples: Sequence[Example], parser: Parser | None, limit: Parsing, *, workers: Workers
 ) -> Iterator[ParsedExample]:
     """With no parser, the examples must bring their own trees."""
     trees: Iterator[Tree]
     if parser is None:
         trees = (cut_tree(e.tree, limit) for e in examples if e.tree is not None)
     else:
-        texts = [example.text for example in examples]
+        texts = Spool(example.text for example in examples)
         trees = parse_texts(texts, parser, limit, workers=workers, cache="write")
     for example, tree in zip(examples, trees, strict=True):
         yield ParsedExample(example.row, tree, example.labels, example.group)

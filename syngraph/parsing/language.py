@@ -15,7 +15,7 @@ _OTHER = frozenset(
 
 
 def is_plainly_not_english(texts: Sequence[str]) -> bool:
-    sample = " ".join(text[:500] for text in texts[:: max(1, len(texts) // 500)]).lower()
+    sample = " ".join(text[:500] for text in texts).lower()
     words = re.findall(r"[^\W\d_]+", sample)
     letters = "".join(words)
     if 2 * sum(letter > "\u024f" for letter in letters) > len(letters):  # Past the Latin blocks.

@@ -9,7 +9,7 @@ import regex
 
 from syngraph.config import Parsing
 from syngraph.cutting import within
-from syngraph.tree import Tree, Word
+from syngraph.tree import Tree
 
 Span = tuple[int, int]
 
@@ -23,15 +23,21 @@ _GRAPHEME = regex.compile(r"\X")
 
 @dataclass(frozen=True)
 class Passage:
-    """A paragraph in NFC with single spaces, and the span that each character came from."""
+    """A paragraph in NFC with single spaces.
+
+    Attributes:
+        origins: The span that each character came from, or where all start if they are as given.
+    """
 
     text: str
-    origins: list[Span]
+    origins: list[Span] | int
 
-    def placed(self, word: Word) -> Word:
-        """A word of this passage, with its span moved to the text as it was given."""
-        start, end = word.span
-        return word._replace(span=(self.origins[start][0], self.origins[end - 1][1]))
+    def placed(self, tree: Tree) -> tuple[Span, ...]:
+        """The spans of its tree's words in the text as it was given."""
+        origins = self.origins
+        if isinstance(origins, int):
+            return tuple((start + origins, end + origins) for start, end in tree.spans)
+        return tuple((origins[start][0], origins[end - 1][1]) for start, end in tree.spans)
 
 
 @dataclass(frozen=True)
@@ -44,11 +50,10 @@ class Excerpt:
 
     def tree(self, passage_trees: Sequence[Tree]) -> Tree:
         """The forest of the whole text, from the tree of each passage."""
-        sentences = (
-            map(passage.placed, tree.rows())
-            for passage, tree in zip(self.passages, passage_trees, strict=True)
-        )
-        return replace(Tree.from_sentences(self.text, sentences), cut=self.cut)
+        pairs = zip(self.passages, passage_trees, strict=True)
+        placed = [replace(tree, spans=passage.placed(tree)) for passage, tree in pairs]
+        whole = placed[0] if len(placed) == 1 else Tree.from_sentences("", map(Tree.rows, placed))
+        return replace(whole, text=self.text, cut=self.cut)
 
 
 def excerpt(text: str, limit: Parsing) -> Excerpt:
@@ -81,6 +86,9 @@ def _rough_words(text: str) -> Iterator[Span]:
 
 
 def _passage(text: str, spans: list[Span]) -> Passage:
+    given = text[spans[0][0] : spans[-1][1]]
+    if given == " ".join(given.split()) and unicodedata.is_normalized("NFC", given):
+        return Passage(given, spans[0][0])
     pieces: list[str] = []
     origins: list[Span] = []
     for start, end in spans:

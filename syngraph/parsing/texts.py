@@ -1,60 +1,66 @@
 """The one path from strings to trees: cut, look up, and parse the rest in batches."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
 
-import joblib
-
+from syngraph.batching import chunks
 from syngraph.config import Parsing
 from syngraph.cutting import cut_tree
 from syngraph.disk.cache import Caching
 from syngraph.parsing.parser import WORDS_ONLY, Parser
-from syngraph.parsing.passages import excerpt
+from syngraph.parsing.passages import Excerpt, excerpt
 from syngraph.parsing.tree_cache import TreeCache
 from syngraph.progress import progress_bar
 from syngraph.tree import Tree
 from syngraph.wording import counted
+from syngraph.workers import Workers, physical_cores, pool_of
 
 log = logging.getLogger(__name__)
 
 _BATCH_CHARACTERS = 12_000
-_ROUND_CHARACTERS = 1_200_000  # Bounds memory, however many texts there are.
+_BATCHES_AHEAD, _BATCHES_A_WORKER = 100, 4
 # A worker takes seconds to load its parser and up to a gigabyte to hold it.
-_BATCHES_WORTH_WORKERS, _MOST_WORKERS = 50, 4
+_WORTH_WORKERS, _MOST_WORKERS = 50 * _BATCH_CHARACTERS, 4
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass
+class _Batch:
+    """Texts that are parsed together. ``trees`` has those of their passages that are known."""
+
+    excerpts: list[Excerpt]
+    trees: dict[str, Tree]
+    new: list[str]
+    parsed: Callable[[], list[Tree]] = list
 
 
 def parse_texts(
-    texts: Sequence[str], parser: Parser, limit: Parsing, *, workers: int | None, cache: Caching
+    texts: Sequence[str], parser: Parser, limit: Parsing, *, workers: Workers, cache: Caching
 ) -> Iterator[Tree]:
-    """A tree for each text, in order. A blank text gets one without words.
-
-    Args:
-        workers: How many processes parse. ``None`` uses several only if there is much to do.
-    """
+    """A tree for each text, in order. A blank text gets one without words."""
     if parser.name == WORDS_ONLY:  # Quicker than the cache, and than starting a worker.
         workers, cache = 1, "off"
-    stored = TreeCache(parser)
-    known = 0
+    stored, known = TreeCache(parser), 0
+
+    def planned(chunk: list[str]) -> _Batch:
+        excerpts = [excerpt(text, limit) for text in chunk]
+        wanted = dict.fromkeys(passage.text for each in excerpts for passage in each.passages)
+        trees = {} if cache == "off" else stored.find(wanted)
+        return _Batch(excerpts, trees, [text for text in wanted if text not in trees])
+
+    batches = map(planned, chunks(texts, _BATCH_CHARACTERS))
     with progress_bar("Parsing", len(texts)) as advance:
-        for chunk in _chunks(texts, _ROUND_CHARACTERS):
-            excerpts = [excerpt(text, limit) for text in chunk]
-            wanted = dict.fromkeys(passage.text for e in excerpts for passage in e.passages)
-            trees = {} if cache == "off" else stored.find(wanted)
+        for batch in _under_way(batches, parser, workers):
+            trees, excerpts = batch.trees, batch.excerpts
             known += sum(all(p.text in trees for p in e.passages) for e in excerpts if e.passages)
-            batches = list(
-                _chunks((text for text in wanted if text not in trees), _BATCH_CHARACTERS)
-            )
-            if workers is None and len(batches) >= _BATCHES_WORTH_WORKERS:
-                workers = min(joblib.cpu_count(only_physical_cores=True), _MOST_WORKERS)
-
-            for batch, parsed in zip(batches, _parse(batches, parser, workers or 1), strict=True):
-                trees.update(zip(batch, parsed, strict=True))
-                if cache == "write":
-                    stored.add(parsed)
-                advance(len(chunk) / len(batches))
-            if not batches:
-                advance(len(chunk))
-
+            trees.update(zip(batch.new, parsed := batch.parsed(), strict=True))
+            if parsed and cache == "write":
+                stored.add(parsed)
+            advance(len(excerpts))
             for each in excerpts:
                 yield cut_tree(each.tree([trees[passage.text] for passage in each.passages]), limit)
     if known:
@@ -62,21 +68,27 @@ def parse_texts(
         log.info("Parsed %s, and found the other %s in the cache.", new, f"{known:,}")
 
 
-def _parse(batches: list[list[str]], parser: Parser, workers: int) -> Iterator[list[Tree]]:
-    # joblib spawns its workers on every system, shares the threads out among them, and
-    # needs no `if __name__ == "__main__"` in the user's script.
-    run = joblib.Parallel(n_jobs=workers, return_as="generator", batch_size=1)
-    yield from run(joblib.delayed(parser.parse)(batch) for batch in batches)
+def _under_way(batches: Iterator[_Batch], parser: Parser, workers: Workers) -> Iterator[_Batch]:
+    """Each batch once some later ones are submitted too, so that no worker waits for them."""
+    while workers is None:  # Alone, until enough new text lies ahead.
+        if not (ahead := list(islice(batches, _BATCHES_AHEAD))):
+            return
+        if sum(len(text) for batch in ahead for text in batch.new) >= _WORTH_WORKERS:
+            workers, batches = min(physical_cores(), _MOST_WORKERS), chain(ahead, batches)
+        else:
+            yield from _under_way(iter(ahead), parser, 1)
+
+    with pool_of(workers) as pool:
+        submitted: deque[_Batch] = deque()
+        for batch in batches:
+            if batch.new:
+                batch.parsed = pool.submit(_parse, parser, batch.new)
+            submitted.append(batch)
+            if len(submitted) > _BATCHES_A_WORKER * pool.size:
+                yield submitted.popleft()
+        yield from submitted
 
 
-def _chunks(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
-    chunk: list[str] = []
-    size = 0
-    for text in texts:
-        chunk.append(text)
-        size += len(text)
-        if size >= characters:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def _parse(parser: Parser, texts: list[str]) -> list[Tree]:
+    with _ONE_AT_A_TIME:  # A Dask worker has several threads, and a parser is safe in one.
+        return parser.parse(texts)

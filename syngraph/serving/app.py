@@ -53,6 +53,7 @@ def create_app(desk: Desk, name: str, limits: Limits) -> FastAPI:
         found = await desk.explain(source_of_texts(body.texts).examples, body.label)
         return {"results": [{"row": row, **x.to_dict()} for row, x in enumerate(found, start=1)]}
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> schemas.Health:
         """Answers at once, also while the model is busy."""

@@ -25,8 +25,8 @@ class Desk:
         self._waiting: deque[tuple[Sequence[Example], Future[list[Prediction]]]] = deque()
 
     def warm_up(self) -> None:
-        """Load the parser, and fail now if there is none."""
-        list(self.predictor.predict([Example(1, "Ready.")]))
+        """Load the parsers, and fail now if one that is needed is missing."""
+        list(self._explainer.explain([Example(1, "Ready.")]))
 
     async def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         answer: Future[list[Prediction]] = Future()

@@ -11,7 +11,9 @@ Text = Annotated[str, BeforeValidator(lambda x: encodable(x) if isinstance(x, st
 
 
 class Texts(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"texts": ["not bad at all"]}]})
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"texts": ["not bad at all"]}]}
+    )
 
     texts: list[Text]
 

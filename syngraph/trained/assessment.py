@@ -1,7 +1,7 @@
 """A model's answers beside the truth: the figures, and the mistakes that it was surest of."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -77,6 +77,13 @@ class Assessment:
     @property
     def coverage(self) -> list[Coverage]:
         return coverage_table([a.score for a in self.answers], [a.right for a in self.answers])
+
+    def mean_scores(self) -> dict[str, float]:
+        """Of each label, where it came top. That should be near its precision."""
+        scores = defaultdict(list)
+        for answer in self.answers:
+            scores[answer.predicted[0]].append(answer.score)
+        return {label: sum(own) / len(own) for label, own in scores.items()}
 
     def commonest_mistakes(self, most: int) -> list[tuple[Labels, Labels, int]]:
         wrong = (answer for answer in self.answers if not answer.right)

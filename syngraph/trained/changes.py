@@ -5,7 +5,9 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from syngraph.config import Metric
+from syngraph.corpus.example import Example
 from syngraph.corpus.labels import common_spellings, respelled
+from syngraph.corpus.splits import cluster_numbers
 from syngraph.errors import InputError
 from syngraph.metrics import measure
 from syngraph.significance import Difference, PairedBootstrap
@@ -21,10 +23,6 @@ class Shift(Difference):
     @classmethod
     def of(cls, difference: Difference, new: float) -> Self:
         return cls(old=new - difference.difference, new=new, **dict(difference))
-
-    @property
-    def verdict(self) -> str:
-        return "noise" if self.noise else "better" if self.difference > 0 else "worse"
 
 
 class ChangedRow(BaseModel):
@@ -70,7 +68,8 @@ def changes_between(
         spellings = common_spellings((label for row in before for label in row), known)
         before = [respelled(row, spellings) for row in before]
 
-    bootstrap = PairedBootstrap(truth, {"old": [before], "new": [after]})
+    copies = cluster_numbers([Example(answer.row, answer.text) for answer in new])
+    bootstrap = PairedBootstrap(truth, {"old": [before], "new": [after]}, copies)
     evaluation = measure(truth, after, [])
     f1 = {label: figures.f1 for label, figures in evaluation.per_label.items()}
     return Changes(

@@ -11,16 +11,17 @@ from torch_geometric.data import Batch, Data
 
 from syngraph.batching import BATCH_WORDS, sorted_batches
 from syngraph.calibration import Calibration
-from syngraph.config import Config, EncoderFeatures
+from syngraph.config import Config, EncoderFeatures, OwnModule
 from syngraph.corpus.reading import ReadOptions
 from syngraph.cutting import cut_tree
 from syngraph.disk.cache import Caching
 from syngraph.graphs.encoding import GraphEncoder
-from syngraph.graphs.loading import graph_lengths, graph_loader
+from syngraph.graphs.loading import batch_on, graph_lengths
 from syngraph.model import Network
 from syngraph.parsing.corpora import note_cut_texts
 from syngraph.parsing.parser import ParsedWith
 from syngraph.runtime import Runtime
+from syngraph.streams import STREAM_PIECES, side_by_side
 from syngraph.tree import Tree
 
 BATCH_SIZE = 128
@@ -74,6 +75,19 @@ class ModelInfo(BaseModel):
     def multi_label(self) -> bool:
         return self.settings.labels.multi_label
 
+    def note_cut_texts(self, count: int) -> None:
+        by_encoder = isinstance(self.settings.features, EncoderFeatures)
+        note_cut_texts(count, self.settings.parsing, by_encoder=by_encoder)
+
+
+def chosen_labels(
+    labels: Sequence[str], scores: np.ndarray, thresholds: np.ndarray | None
+) -> tuple[str, ...]:
+    """For one text: the top label, then any others that are above their threshold."""
+    top, *rest = np.argsort(-scores, kind="stable")
+    further = [] if thresholds is None else [at for at in rest if scores[at] > thresholds[at]]
+    return tuple(labels[at] for at in (top, *further))
+
 
 @dataclass
 class TrainedModel:
@@ -92,11 +106,6 @@ class TrainedModel:
         """As much of each tree as the model reads."""
         limit = self.info.settings.parsing
         return self.network.features.shortened([cut_tree(tree, limit) for tree in trees])
-
-    def note_cut_texts(self, count: int) -> None:
-        settings = self.info.settings
-        by_encoder = isinstance(settings.features, EncoderFeatures)
-        note_cut_texts(count, settings.parsing, by_encoder=by_encoder)
 
     def graphs(self, trees: Sequence[Tree], *, cache: Caching = "off") -> list[Data]:
         """From trees that have been :meth:`shortened`."""
@@ -136,16 +145,14 @@ class TrainedModel:
         return np.array([info.thresholds.get(label, half) for label in info.labels])
 
     def chosen_labels(self, scores: np.ndarray, thresholds: np.ndarray) -> tuple[str, ...]:
-        """For one text: the top label, then any others above their threshold if multi-label."""
-        top, *rest = np.argsort(-scores, kind="stable")
-        further = [at for at in rest if self.info.multi_label and scores[at] > thresholds[at]]
-        return tuple(self.info.labels[at] for at in (top, *further))
+        return chosen_labels(
+            self.info.labels, scores, thresholds if self.info.multi_label else None
+        )
 
     @property
     def _calibration(self) -> Calibration:
         return self.info.calibration or Calibration()
 
-    @torch.no_grad()
     def _filled(
         self,
         results: np.ndarray,
@@ -156,15 +163,25 @@ class TrainedModel:
     ) -> np.ndarray:
         """The row of a text without words stays as it is: a user's own head would lose it."""
         self.network.to(runtime.device).eval()
-        cap = self.info.settings.training.batch_words
+        settings, device = self.info.settings, runtime.device
+        cap = settings.training.batch_words
         words = BATCH_WORDS if cap == "auto" else cap
+        if device.type == "cpu" and isinstance(settings.features, EncoderFeatures):
+            words = min(words, STREAM_PIECES)
         worded = [position for position, graph in enumerate(graphs) if graph.num_nodes]
         lengths = graph_lengths([graphs[position] for position in worded])
         batches = [
             [worded[index] for index in batch]
             for batch in sorted_batches(lengths, texts=batch_size, words=words)
         ]
-        for positions, batch in zip(batches, graph_loader(graphs, batches), strict=True):
-            with runtime.autocast(training=False):
-                results[positions] = compute(batch.to(runtime.device)).float().cpu().numpy()
+
+        def fill(positions: list[int]) -> None:
+            batch = batch_on(device, (graphs[position] for position in positions))
+            results[positions] = compute(batch).float().cpu().numpy()
+
+        # A user's own module may not be safe in several threads.
+        has_own = any(isinstance(slot, OwnModule) for slot in (settings.context, settings.head))
+        with runtime.autocast(training=False):
+            for together in [[batch] for batch in batches] if has_own else [batches]:
+                side_by_side(fill, together, device)
         return results

@@ -11,6 +11,7 @@ import numpy as np
 from syngraph.corpus.example import Example, ParsedExample, is_blank
 from syngraph.cutting import cut_tree
 from syngraph.disk.cache import Caching
+from syngraph.disk.spool import Spool
 from syngraph.graphs.encoding import edge_relations
 from syngraph.parsing.corpora import brings_trees
 from syngraph.parsing.parser import GIVEN_TREES, WORDS_ONLY, Parser
@@ -48,9 +49,12 @@ class Prediction:
         note = {"note": self.note} if self.note else {}
         return {"label": self.label, "labels": list(self.labels), "scores": self.scores, **note}
 
-    def to_record(self, example: Example | ParsedExample) -> dict[str, object]:
+    def to_record(
+        self, example: Example | ParsedExample, *, raw_scores: bool = False
+    ) -> dict[str, object]:
         """A line of ``predict --format jsonl``."""
-        return {"row": example.row, "text": example.text, **self.to_dict()}
+        raw = {"raw_scores": self.raw_scores} if raw_scores else {}
+        return {"row": example.row, "text": example.text, **self.to_dict(), **raw}
 
 
 @dataclass
@@ -84,7 +88,7 @@ class Predictor:
                 return (cut_tree(e.tree, parsing) for e in examples if e.tree is not None)
             if parsing.parser != WORDS_ONLY:
                 log.warning("The file's trees are set aside: the model reads %s's.", parsing.parser)
-        texts = [example.text for example in examples]
+        texts = Spool(example.text for example in examples)
         return parse_texts(
             texts, self._parser, parsing, workers=self.runtime.workers, cache=cache or self.cache
         )
@@ -112,7 +116,7 @@ class Predictor:
                     yield tree, Prediction((), *named, note=f"unsure: under {self.min_score:g}")
                 else:
                     yield tree, Prediction(model.chosen_labels(scores, thresholds), *named)
-        model.note_cut_texts(cut)
+        model.info.note_cut_texts(cut)
         self._note_foreign_relations(relations)
 
     @cached_property

@@ -45,14 +45,15 @@ def write_model(folder: Path, model: TrainedModel) -> None:
     MODEL.write_manifest(folder, model.info)
 
 
-def read_model(folder: Path, own: OwnModules = NO_MODULES) -> TrainedModel:
+def read_model(folder: Path, own: OwnModules = NO_MODULES, *, bare: bool = False) -> TrainedModel:
+    """A ``bare`` model may open sooner, and can only score."""
     info = MODEL.read_manifest(folder)
     with reading(folder / _WEIGHTS):
         weights = load_file(folder / _WEIGHTS)
     with torch.random.fork_rng(devices=[]):  # Loading must not move the caller's random state.
         network = build_network(
             info.settings,
-            _read_features(folder, info.settings, weights),
+            _read_features(folder, info.settings, weights, bare),
             labels=len(info.labels),
             relations=len(info.relations),
             own=own,
@@ -81,15 +82,17 @@ def _write_features(folder: Path, features: Features) -> None:
         from syngraph.features.encoder_states import EncoderStates
 
         assert isinstance(features, EncoderStates)
-        features.transformer.save(folder / _ENCODER)
+        features.whole.save(folder / _ENCODER)
 
 
-def _read_features(folder: Path, config: Config, weights: Mapping[str, Tensor]) -> Features:
+def _read_features(
+    folder: Path, config: Config, weights: Mapping[str, Tensor], bare: bool
+) -> Features:
     settings = config.features
     if isinstance(settings, EncoderFeatures):
         from syngraph.features.encoder_states import EncoderStates
 
-        return EncoderStates(folder / _ENCODER, settings, config.parsing.keep)
+        return EncoderStates(folder / _ENCODER, settings, config.parsing.keep, bare=bare)
     with reading(folder / _VOCABULARY):
         vocabulary = json.loads((folder / _VOCABULARY).read_bytes())
     table = weights["features.table"][1:]

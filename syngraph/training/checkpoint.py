@@ -4,8 +4,10 @@ import json
 import logging
 import shutil
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import torch
 from pydantic import BaseModel
@@ -50,6 +52,33 @@ class Run:
         return sum(epoch.steps for epoch in self.model.history) + self.tally.steps
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    """A run as plain values: its tensors by part and by name, and how far it has come."""
+
+    parts: Mapping[str, dict[str, Tensor]]
+    history: list[Epoch]
+    tally: Tally
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        parts = {
+            "weights": run.model.network.trained_state(),
+            "best": run.best_weights,
+            "optimizer": run.optimizer.state(),
+            "random": random_states(run.device),
+        }
+        on_cpu = {part: {k: v.cpu() for k, v in named.items()} for part, named in parts.items()}
+        return cls(on_cpu, run.model.history, run.tally)
+
+    def restore(self, run: Run) -> None:
+        run.model.history, run.tally = self.history, self.tally
+        run.model.network.load_state_dict(self.parts["weights"], strict=False)
+        run.best_weights = self.parts["best"]
+        run.optimizer.restore(self.parts["optimizer"], step=run.steps)
+        set_random_states(self.parts["random"], run.device)
+
+
 class _Identity(BaseModel):
     """All that must be as it was, for the rest of a run to match its start."""
 
@@ -89,15 +118,9 @@ class Checkpoint:
         require_room(folder, saved + max(saved, whole) - present, "the model and its checkpoints")
 
     def save(self, run: Run) -> None:
-        parts = {
-            "weights": run.model.network.trained_state(),
-            "best": run.best_weights,
-            "optimizer": run.optimizer.state(),
-            "random": random_states(run.device),
-        }
         tensors = {
-            f"{part}/{name}": tensor.cpu().contiguous()
-            for part, named in parts.items()
+            f"{part}/{name}": tensor.contiguous()
+            for part, named in Snapshot.of(run).parts.items()
             for name, tensor in named.items()
         }
         history, identity = run.model.history, self._identity
@@ -115,11 +138,7 @@ class Checkpoint:
             for key in file.offset_keys():
                 part, _, name = key.partition("/")
                 parts[part][name] = file.get_tensor(key).clone()  # The file will be replaced.
-        run.model.history, run.tally = self._earlier.history, self._earlier.tally
-        run.model.network.load_state_dict(parts["weights"], strict=False)
-        run.best_weights = parts["best"]
-        run.optimizer.restore(parts["optimizer"], step=run.steps)
-        set_random_states(parts["random"], run.device)
+        Snapshot(parts, self._earlier.history, self._earlier.tally).restore(run)
         log.info("Resuming in epoch %d, after %d updates.", len(run.model.history) + 1, run.steps)
 
     def discard(self) -> None:

@@ -1,6 +1,7 @@
 """What the validation rows settle once the weights are fixed: calibration, and thresholds."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.metrics import precision_recall_curve
@@ -19,8 +20,7 @@ _FEWEST_WITH_SEVERAL, _FEWEST_OF_LABEL = 20, 10
 def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) -> None:
     """``raw`` has the head's scores for the validation rows, and ``labels`` their true ones."""
     info, settings = model.info, model.info.settings.labels
-    truth = np.array([[name in row for name in info.labels] for row in labels], dtype=bool)
-    truth = truth.reshape(raw.shape)
+    truth = _indicators(labels, info.labels)
     known = truth.any(1)
     if settings.calibrate and known.sum() >= _FEWEST_TO_CALIBRATE:
         info.calibration = Calibration.fitted(
@@ -29,14 +29,10 @@ def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) ->
     elif settings.calibrate:
         log.warning("The scores are not calibrated: that takes 50 validation rows.")
 
-    if settings.threshold == "auto" and (truth.sum(1) > 1).sum() >= _FEWEST_WITH_SEVERAL:
+    if settings.threshold == "auto" and info.multi_label and known.any():
         scores = model.scores(raw)
         before = validation_score(model, scores, labels)
-        info.thresholds = {
-            name: cut
-            for name, own, true in zip(info.labels, _deciding(scores).T, truth.T, strict=True)
-            if (cut := _best_cut(own, true)) is not None
-        }
+        info.thresholds = tuned_thresholds(scores, labels, info.labels)
         if validation_score(model, scores, labels) < before:
             info.thresholds = {}
         elif info.thresholds:
@@ -47,6 +43,22 @@ def validation_score(model: TrainedModel, scores: np.ndarray, labels: LabelSets)
     thresholds = model.thresholds()
     predicted = [model.chosen_labels(row, thresholds) for row in scores]
     return by_metric(model.info.settings.training.metric, labels, predicted)
+
+
+def tuned_thresholds(
+    scores: np.ndarray, labels: LabelSets, names: Sequence[str]
+) -> dict[str, float]:
+    """For each of ``names`` that these rows have enough of, beside a top label."""
+    truth = _indicators(labels, names)
+    if (truth.sum(1) > 1).sum() < _FEWEST_WITH_SEVERAL:
+        return {}
+    cuts = zip(names, map(_best_cut, _deciding(scores).T, truth.T), strict=True)
+    return {name: cut for name, cut in cuts if cut is not None}
+
+
+def _indicators(labels: LabelSets, names: Sequence[str]) -> np.ndarray:
+    rows = [[name in row for name in names] for row in labels]
+    return np.array(rows, dtype=bool).reshape(len(labels), len(names))
 
 
 def _deciding(scores: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from syngraph.corpus.example import ParsedExample
 from syngraph.corpus.splits import hold_out
 from syngraph.cutting import cut_tree
 from syngraph.disk.digests import json_digest
-from syngraph.errors import TrainingError
+from syngraph.errors import InputError, TrainingError
 from syngraph.features.choice import build_features, resolve_features
 from syngraph.graphs.encoding import edge_relations, relation_names
 from syngraph.parsing.corpora import ParsedCorpus
@@ -50,6 +50,8 @@ def fit(
     """
     with seeded(config.training.seed, runtime.device):
         model, train, val = set_up(corpus, config, preset=preset, own=own)
+        if runtime.ranks.of_first(model.info.data_hash) != model.info.data_hash:
+            raise InputError("This machine has other rows or trees than the first. Copy its data.")
         checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
         tracker.settings(model.info.settings)
         try:
@@ -75,7 +77,7 @@ def set_up(
     model = _untrained_model(corpus, train, val, resolve_features(config), preset, own)
 
     train, val = (_shortened(rows, model) for rows in (train, val))
-    model.note_cut_texts(sum(example.tree.cut for example in (*train, *val)))
+    model.info.note_cut_texts(sum(example.tree.cut for example in (*train, *val)))
     note_unknown_labels((example.labels for example in val), model.info.labels)
     if config.reads_trees and corpus.parsing.parser == WORDS_ONLY:
         log.warning("These texts have no trees, so the syntax layers see no edges.")

@@ -4,24 +4,25 @@ import logging
 import math
 import time
 from collections.abc import Sequence
-from itertools import chain, islice
 
+import numpy as np
 import torch
 from torch_geometric.data import Data
 
-from syngraph.batching import BATCH_WORDS, shuffled_steps
+from syngraph.batching import BATCH_WORDS, passes, shuffled_steps
 from syngraph.config import Config, Training
 from syngraph.corpus.example import ParsedExample
 from syngraph.errors import TrainingError
-from syngraph.graphs.loading import graph_lengths, graph_loader
+from syngraph.graphs.loading import batch_on, graph_lengths
 from syngraph.progress import progress_bar
 from syngraph.runtime import Runtime, keep_freed_memory
 from syngraph.trained.model import Epoch, TrainedModel
-from syngraph.training.checkpoint import Checkpoint, Run, Tally
+from syngraph.training.checkpoint import Checkpoint, Run, Snapshot, Tally
 from syngraph.training.deciding import settle_decisions, validation_score
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.skew import row_weights
 from syngraph.training.tracking import NO_TRACKER, Tracker
+from syngraph.tree import Tree
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,7 @@ def run_epochs(
     info, settings = model.info, model.info.settings.training
     keep_freed_memory()
     network = model.network.to(runtime.device)
-    with runtime.autocast(training=True):
-        graphs = model.graphs([example.tree for example in (*train, *val)], cache="write")
+    graphs = _graphs(model, [example.tree for example in (*train, *val)], runtime)
     graphs, val_graphs = labelled(graphs[: len(train)], train, model), graphs[len(train) :]
     val_labels = [example.labels for example in val]
     epochs = planned_epochs(settings, len(train), validated=bool(val))
@@ -53,11 +53,15 @@ def run_epochs(
     run = Run(model, Optimizer(network, settings, steps=epochs * steps), runtime.device)
     if checkpoint:
         checkpoint.restore(run)
+    if runtime.ranks.size > 1:  # Only the first has the checkpoint.
+        runtime.ranks.of_first(Snapshot.of(run)).restore(run)
+    for epoch in model.history:
+        tracker.epoch(epoch)
 
     while len(model.history) < epochs and not _has_stalled(model.history, settings):
         run.tally = train_steps(run, graphs, runtime, seconds=CHECKPOINT_SECONDS)
         if run.tally.steps == steps:
-            scores = model.scores(model.raw_scores(val_graphs, runtime))
+            scores = model.scores(_raw_scores(model, val_graphs, runtime))
             score = validation_score(model, scores, val_labels) if val else None
             _end_epoch(run, rows=len(train), val_score=score)
             tracker.epoch(model.history[-1])
@@ -69,7 +73,7 @@ def run_epochs(
     best = _best(model.history)
     info.epochs, info.best_epoch, info.val_score = len(model.history), best.epoch, best.val_score
     network.load_state_dict(run.best_weights, strict=False)
-    settle_decisions(model, model.raw_scores(val_graphs, runtime), val_labels)
+    settle_decisions(model, _raw_scores(model, val_graphs, runtime), val_labels)
 
 
 def train_steps(
@@ -77,27 +81,18 @@ def train_steps(
 ) -> Tally:
     """Go on with the epoch under way, until it ends or ``seconds`` have passed."""
     started, done = time.perf_counter(), run.tally.steps
-    network, config = run.model.network.train(), run.model.info.settings
-    number = len(run.model.history) + 1
+    settings, number = run.model.info.settings.training, len(run.model.history) + 1
     steps = shuffled_steps(
-        graph_lengths(graphs),
-        texts=config.training.batch_size,
-        words=_batch_words(config, runtime),
-        seed=config.training.seed,
-        epoch=number,
+        graph_lengths(graphs), texts=settings.batch_size, seed=settings.seed, epoch=number
     )
-    batches = iter(graph_loader(graphs, list(chain(*steps[done:]))))
+    run.model.network.train()
     total = torch.tensor(run.tally.loss, device=runtime.device)
     with progress_bar(f"Epoch {number}", len(steps)) as advance:
         advance(done)
         for step in steps[done:]:
-            for batch in islice(batches, len(step)):
-                batch = batch.to(runtime.device)
-                with runtime.autocast(training=True):
-                    loss = (network.loss(batch) * batch.weight).sum()
-                (loss / sum(map(len, step))).backward()
-                total += loss.detach()
-            run.optimizer.update()
+            if runtime.ranks.size > 1:  # Each has its own dropout, and no state to resume.
+                torch.manual_seed(abs(hash((settings.seed, number, done, runtime.ranks.rank))))
+            total += learn_from(step, run, graphs, runtime)
             done += 1
             advance(1)
             if time.perf_counter() - started > seconds:
@@ -109,6 +104,45 @@ def train_steps(
         )
     spent = run.tally.seconds + time.perf_counter() - started
     return Tally(steps=done, loss=total.item(), seconds=spent)
+
+
+def learn_from(
+    texts: Sequence[int], run: Run, graphs: Sequence[Data], runtime: Runtime
+) -> torch.Tensor:
+    """One update, and the sum of its losses. Nothing here waits for a GPU.
+
+    Each rank takes a share of the texts, so all make the update that one would make alone.
+    """
+    network, ranks = run.model.network, runtime.ranks
+    own = [graphs[position] for position in ranks.share(texts)]
+    words = _batch_words(run.model.info.settings, runtime)
+    total = torch.zeros((), device=runtime.device)
+    for positions in passes(graph_lengths(own), words=words):
+        batch = batch_on(runtime.device, (own[position] for position in positions))
+        with runtime.autocast(training=True):
+            loss = (network.loss(batch) * batch.weight).sum()
+        (loss / len(texts)).backward()
+        total += loss.detach()
+    ranks.sum_gradients(run.optimizer.parameters)
+    run.optimizer.update()
+    return ranks.summed(total)
+
+
+def _graphs(model: TrainedModel, trees: Sequence[Tree], runtime: Runtime) -> list[Data]:
+    ranks = runtime.ranks
+    with runtime.autocast(training=True):
+        if ranks.size > 1:  # Each encodes a share, and finds the rest in a cache that they share.
+            model.graphs(ranks.share(trees), cache="write")
+            ranks.wait()
+        with ranks.one_a_machine_first():
+            return model.graphs(trees, cache="write")
+
+
+def _raw_scores(model: TrainedModel, graphs: Sequence[Data], runtime: Runtime) -> np.ndarray:
+    """One rank scores each row, and all ranks get all scores."""
+    ranks, raw = runtime.ranks, np.zeros((len(graphs), len(model.info.labels)))
+    raw[ranks.share(range(len(graphs)))] = model.raw_scores(ranks.share(graphs), runtime)
+    return ranks.summed(torch.from_numpy(raw)).numpy()
 
 
 def _end_epoch(run: Run, *, rows: int, val_score: float | None) -> None:

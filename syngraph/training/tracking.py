@@ -52,18 +52,18 @@ NO_TRACKER = Tracker()
 
 
 @contextmanager
-def tracking(names: Sequence[str], run: str) -> Iterator[Tracker]:
+def tracking(names: Sequence[str], out: Path) -> Iterator[Tracker]:
     """Enter before long work, so that a service which is not set up costs nothing."""
     tracker = Tracker()
     try:
         for name in dict.fromkeys(names):
-            tracker.services[name] = _started(name, run)
+            tracker.services[name] = _started(name, out)
         yield tracker
     finally:
         tracker.finish()
 
 
-def _started(name: str, run: str) -> Any:
+def _started(name: str, out: Path) -> Any:
     if find_spec(name) is None:
         raise InputError(f"--track {name} needs that library. Run: pip install {name}")
     from accelerate.tracking import MLflowTracker, TensorBoardTracker, WandBTracker
@@ -71,13 +71,15 @@ def _started(name: str, run: str) -> Any:
     service: Any
     if name == "tensorboard":
         # Runs in one folder would be drawn as one curve.
-        folder = Path(_TENSORBOARD_FOLDER, f"{run}-{time.strftime('%Y%m%d-%H%M%S')}")
+        folder = Path(_TENSORBOARD_FOLDER, f"{out.name}-{time.strftime('%Y%m%d-%H%M%S')}")
+        if folder.resolve().is_relative_to(out):
+            raise InputError(f"TensorBoard's logs go into {out}. Name another --out.")
         service = TensorBoardTracker(folder.name, folder.parent)
         log.info("Logging to %s. To watch: tensorboard --logdir %s", folder, folder.parent)
     elif name == "mlflow":
-        service = MLflowTracker(_PROJECT, run_name=run)
+        service = MLflowTracker(_PROJECT, run_name=out.name)
     else:
-        service = WandBTracker(_PROJECT, name=run)
+        service = WandBTracker(_PROJECT, name=out.name)
     try:
         service.start()
     except Exception as error:

@@ -67,6 +67,10 @@ def test_calibrated_scores_are_stored_and_the_raw_ones_stay(run, old):
     powers = model.raw_scores(texts) ** slope
     np.testing.assert_allclose(model.predict_proba(texts), powers / powers.sum(1, keepdims=True))
     assert slope != pytest.approx(1)
+    line = json.loads(
+        run("predict", old, "--text", texts[1], "--format=jsonl", "--raw-scores").stdout
+    )
+    assert list(line["raw_scores"].values()) == pytest.approx(model.raw_scores(texts)[1], abs=1e-5)
 
 
 def test_an_unsure_text_gets_no_label_and_keeps_its_scores(run, model):
@@ -79,7 +83,8 @@ def test_an_unsure_text_gets_no_label_and_keeps_its_scores(run, model):
     assert (sure["label"], unsure["label"], unsure["labels"]) == ("positive", None, [])
     assert unsure["note"].startswith("unsure")
     _, row = csv.DictReader(io.StringIO(predict(least, "--format=csv")))
-    assert (row["predicted_label"], row["runner_up_score"]) == ("", f"{scores[1]:.4f}")
+    assert (row["predicted_label"], row["score"]) == ("", f"{scores[1]:.4f}")
+    assert "leaning to" in row["note"]
     assert "(unsure)" in predict(least)
 
 

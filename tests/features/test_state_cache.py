@@ -48,7 +48,7 @@ def test_each_text_is_encoded_once_in_batches_sorted_by_length(monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_states_are_views_of_a_mapped_file(cache):
     features, _ = watched()
-    stored = features.stored(list(features.splitter.split(TREES)))
+    stored = features.stored([each.ids.numpy() for each in features.splitter.split(TREES)])
     [file] = cache.iterdir()
     maps = [line for line in Path("/proc/self/maps").read_text().splitlines() if str(file) in line]
     ranges = [range(*(int(end, 16) for end in line.split()[0].split("-"))) for line in maps]

@@ -46,6 +46,7 @@ def test_learned_vectors_are_trained_and_do_not_depend_on_the_corpus():
     assert torch.equal(first.vectors(tree_of("sun")), second.vectors(tree_of("SUN")))
 
 
+@pytest.mark.xdist_group("md")
 def test_spacys_vectors_keep_their_directions():
     found = build("film", vectors="spacy:en_core_web_md").vectors(tree_of("film banana"))
     vocab = spacy.vocab.Vocab().from_disk(find_spacy_model("en_core_web_md") / "vocab")
@@ -53,6 +54,7 @@ def test_spacys_vectors_keep_their_directions():
     torch.testing.assert_close(torch.cosine_similarity(found, expected), torch.ones(2))
 
 
+@pytest.mark.xdist_group("md")
 def test_words_that_share_a_vector_share_a_row():
     features = build("film", vectors="spacy:en_core_web_md")
     assert len(features.table) <= 20_001

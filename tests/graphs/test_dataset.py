@@ -26,6 +26,7 @@ def store(folder, examples, **others):
     )
 
 
+@pytest.mark.xdist_group("md")
 def test_a_stock_pyg_model_trains_through_pygs_own_loader(prepared):
     train, test = (
         syngraph.GraphDataset(prepared, split=split, vectors="spacy:en_core_web_md")

@@ -3,7 +3,8 @@ from itertools import product
 import pytest
 import torch
 
-from syngraph.nn.routing import Routing, as_columns, squash
+from syngraph.nn.routing import Routing, as_voters
+from syngraph.nn.squashing import squash
 from tests.support import equations
 
 
@@ -20,7 +21,7 @@ def test_equals_a_loop_over_the_equations_in_value_and_gradient(rounds, leaky, a
     real, scales = [5, 2], torch.tensor([0.7, 1.3], dtype=torch.float64)
     mask = torch.arange(5) < torch.tensor(real)[:, None]
 
-    fast = routing(as_columns(capsules, mask).squeeze(-1).mT, scales[:, None, None])
+    fast = routing(as_voters(capsules, mask).squeeze(2), scales[:, None, None])
     matrices, biases = routing.weight[..., :-1], routing.weight[..., -1]
     plain = torch.stack(
         [
@@ -43,7 +44,7 @@ def test_the_couplings_are_those_of_the_last_round(rounds, leaky):
     torch.manual_seed(0)
     routing = Routing(outputs=3, width=4, rounds=rounds, leaky=leaky).double()
     u = torch.randn(5, 4, dtype=torch.float64)
-    _, [couplings] = routing.route(as_columns(u[None], torch.tensor([True])))
+    _, [couplings] = routing.route(as_voters(u[None], torch.tensor([True])))
     matrices, biases = routing.weight[..., :-1], routing.weight[..., -1]
     _, plain = equations.route_and_couple(list(u), matrices, biases, rounds=rounds, leaky=leaky)
     torch.testing.assert_close(couplings.T, plain)

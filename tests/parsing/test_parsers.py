@@ -61,6 +61,9 @@ def test_several_sentences_are_one_forest(parser, text):
     assert parse([text], parser)[0].heads.count(None) == 2
 
 
+@pytest.mark.parametrize(
+    "parser", ["spacy", pytest.param("stanza", marks=pytest.mark.slow)], indirect=True
+)
 def test_workers_give_the_same_trees_in_order(parser, monkeypatch):
     monkeypatch.setattr(texts, "_BATCH_CHARACTERS", 200)
     strings = [text for text, _ in reviews()[:60]]

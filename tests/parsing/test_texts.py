@@ -62,7 +62,7 @@ def test_accents_and_spacing_do_not_change_what_is_parsed():
 
 
 def test_only_new_texts_are_parsed_again(monkeypatch):
-    monkeypatch.setattr(texts, "_ROUND_CHARACTERS", 500)
+    monkeypatch.setattr(texts, "_BATCH_CHARACTERS", 500)
     strings = [text for text, _ in reviews()]
     first = parse(strings[:200], ChainParser())
     parser = ChainParser()

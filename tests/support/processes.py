@@ -28,7 +28,11 @@ def start(arguments, prepare, log):
         prepare()
         main(list(map(str, arguments)))
 
-    process = multiprocessing.get_context("fork").Process(target=child)
+    return fork(child)
+
+
+def fork(work):
+    process = multiprocessing.get_context("fork").Process(target=work)
     process.start()
     return process
 

@@ -67,7 +67,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(train, tmp
         (every_step(signalling(Optimizer, "update", 4)), 7),
         (half_written(1), 10),
         (signalling(Optimizer, "update", 6, sent=signal.SIGINT), 10),
-        (signalling(loop, "by_metric", 1), 14),
+        (signalling(loop, "validation_score", 1), 14),
         (signalling(FolderFormat, "write_manifest", 1), 14),
         (signalling(staging, "_check_replaceable", 2), 21),
     ):

@@ -1,8 +1,8 @@
 """CSV, TSV and their relatives, told apart from lines of prose that happen to have commas."""
 
 import csv
-from collections.abc import Collection
-from itertools import dropwhile, islice
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, dropwhile, islice
 
 from syngraph.corpus.column_names import name_key
 from syngraph.corpus.formats.grids import column_table, headed_table, headless_table
@@ -11,6 +11,7 @@ from syngraph.corpus.formats.layout import Layout, find_layout
 from syngraph.corpus.formats.quoting import read_rows
 from syngraph.corpus.table import SAMPLE_ROWS, Row, Table
 from syngraph.corpus.text_file import TextFile
+from syngraph.disk.spool import Spool
 from syngraph.limits import check_expansion
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
@@ -26,7 +27,7 @@ def read_delimited(
     layout = find_layout(sample, expected_columns)
     first = next(filter(str.strip, file.lines())).strip().strip('"')
     if not (layout and layout.named) and _names_a_column(first, file.suffix, expected_columns):
-        return Table(file.name, "CSV", (first,), _one_column(file)[1:])
+        return Table(file.name, "CSV", (first,), Spool(islice(_one_column(file), 1, None)))
     if layout and (labelled or _is_surely_a_table(layout, file.suffix)):
         return _table(file, layout)
     if file.suffix not in _TABLE_SUFFIXES:
@@ -50,21 +51,24 @@ def _is_surely_a_table(layout: Layout, suffix: str) -> bool:
 
 
 def _table(file: TextFile, layout: Layout) -> Table:
-    lines = max(map(file.text.count, "\r\n"))
+    lines = sum(max(map(block.count, "\r\n")) for block in file.blocks())
     check_expansion(file.name, file.stored, cells=lines * layout.width)
     rows = read_rows(file, layout)
     name = _FORMATS.get(layout.delimiter, f"CSV with {layout.delimiter!r}")
     if layout.row_names:
-        rows[0] = ("", *rows[0][:-1])
+        rows = Spool(chain([("", *rows[0][:-1])], islice(rows, 1, None)))
     if not layout.has_header:
         return headless_table(file.name, name, rows)
     return headed_table(file.name, name, rows, titles=layout.titles, named=layout.named > 0)
 
 
-def _one_column(file: TextFile) -> list[Row]:
+def _one_column(file: TextFile) -> Sequence[Row]:
     """With nothing to separate, a comma is the text's own, and so is a quote left open."""
+
+    def rows(texts: Iterable[str]) -> Sequence[Row]:
+        return Spool((text,) for text in dropwhile(str.isspace, texts))
+
     try:
-        texts = [",".join(row) for row in csv.reader(file.lines(), strict=True) if row]
+        return rows(",".join(row) for row in csv.reader(file.lines(), strict=True) if row)
     except csv.Error:
-        texts = list(filter(None, (line.rstrip("\r\n") for line in file.lines())))
-    return [(text,) for text in dropwhile(str.isspace, texts)]
+        return rows(filter(None, (line.rstrip("\r\n") for line in file.lines())))

@@ -47,11 +47,11 @@ def read_table(
     if path != STANDARD_INPUT and path.is_dir():
         return read_text_folder(path, encoding, labelled=labelled)
     raw = read_raw(path)
-    if raw.data.startswith(_WORKBOOK_SIGNATURES):
+    if raw.start.startswith(_WORKBOOK_SIGNATURES):
         return read_workbook(raw, sheet, expected_columns)
     if sheet is not None:
         log.warning("%s is no workbook, so --sheet does not apply to it.", raw.name)
-    if _PARQUET_SIGNATURE.match(raw.data):
+    if _PARQUET_SIGNATURE.match(raw.start):
         from syngraph.corpus.formats.parquet import read_parquet  # pyarrow is slow to import.
 
         return read_parquet(raw)

@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, islice
 
 from syngraph.corpus.column_names import LABEL_NAMES, name_key
 from syngraph.corpus.formats.headers import (
@@ -14,6 +14,7 @@ from syngraph.corpus.formats.headers import (
     usual_names,
 )
 from syngraph.corpus.table import SAMPLE_ROWS, Row, Table, cell_text
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
 from syngraph.wording import counted, listed
 
@@ -35,7 +36,7 @@ def grid_table(name: str, form: str, grid: Sequence[Row], expected: Collection[s
     return headed_table(name, form, rows, titles=header, named=known(sample[header], names) > 0)
 
 
-def column_table(name: str, form: str, rows: list[Row], expected: Collection[str]) -> Table:
+def column_table(name: str, form: str, rows: Sequence[Row], expected: Collection[str]) -> Table:
     """From rows of one cell."""
     sample, names = _sample(rows), usual_names(expected)
     for delimiter in ",;":
@@ -47,7 +48,7 @@ def column_table(name: str, form: str, rows: list[Row], expected: Collection[str
     titled = len(sample) > 2 and name_key(sample[1][0]) in map(name_key, ("text", *expected))
     if titled or header_position(sample, 1, names) == 0:
         named = known(sample[titled], names) > 0
-        return headed_table(name, form, rows[titled:], titles=int(titled), named=named)
+        return headed_table(name, form, islice(rows, titled, None), titles=int(titled), named=named)
     if sample and looks_like_a_name(first := sample[0][0]):
         log.warning("%s: read %r as a text. If it is a header, pass --text-column.", name, first)
     return Table(name, form, ("text",), rows)
@@ -60,7 +61,7 @@ def has_usual_header(grid: Sequence[Row], expected: Collection[str]) -> bool:
     return any(known(row, names) for row in _sample(list(top)))
 
 
-def headless_table(name: str, form: str, rows: list[Row]) -> Table:
+def headless_table(name: str, form: str, rows: Sequence[Row]) -> Table:
     if rows:
         log.warning(
             "%s: found no header, so %s is a row of data. If it is the header, pass one of its "
@@ -72,9 +73,10 @@ def headless_table(name: str, form: str, rows: list[Row]) -> Table:
     return Table(name, form, tuple(map(str, range(1, width + 1))), rows)
 
 
-def headed_table(name: str, form: str, rows: list[Row], *, titles: int, named: bool) -> Table:
+def headed_table(name: str, form: str, rows: Iterable[Row], *, titles: int, named: bool) -> Table:
     """The first row is the header. ``named`` is whether it has a name that was expected."""
-    header, *body = rows
+    body = iter(rows)
+    header, top = next(body), list(islice(body, 1))
     columns = tuple(cell_text(cell).strip() for cell in header)
     if titles:
         log.info("%s: skipped %s above the header.", name, counted(titles, "row"))
@@ -85,13 +87,13 @@ def headed_table(name: str, form: str, rows: list[Row], *, titles: int, named: b
             listed(columns),
         )
     if len(header) == 1:
-        return Table(name, form, columns, body)
-    drawn = [cell_text(cell) for row in body[:1] for cell in row if cell_text(cell).strip()]
+        return Table(name, form, columns, Spool(chain(top, body)))
+    drawn = [cell_text(cell) for row in top for cell in row if cell_text(cell).strip()]
     if len(drawn) > 1 and all(map(_RULE.fullmatch, drawn)):  # Such tables pad their cells.
-        body = [tuple(cell_text(cell).strip() for cell in row) for row in body[1:]]
+        top, body = [], (tuple(cell_text(cell).strip() for cell in row) for row in body)
     # Files that were joined repeat their header, and its byte order mark.
     repeats = (header, ("\ufeff" + cell_text(header[0]), *header[1:]))
-    return Table(name, form, columns, [row for row in body if row not in repeats])
+    return Table(name, form, columns, Spool(row for row in chain(top, body) if row not in repeats))
 
 
 def _sample(rows: Sequence[Row]) -> list[list[str]]:

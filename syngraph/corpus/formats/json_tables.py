@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from syngraph.corpus.column_names import LABEL_NAMES, TEXT_NAMES, name_key
@@ -11,6 +12,7 @@ from syngraph.corpus.formats.headers import known, usual_names
 from syngraph.corpus.formats.values import as_cell, record_table
 from syngraph.corpus.table import Table, Typed
 from syngraph.corpus.text_file import TextFile
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
 from syngraph.limits import JSON_DEPTH, check_expansion
 from syngraph.wording import listed
@@ -33,11 +35,15 @@ class NotJson(InputError):
 
 
 def read_json(file: TextFile, expected_columns: Collection[str]) -> Table:
-    values = list(_values(file))
-    if len(values) == 1:
-        form, rows = "JSON", _rows_in_document(values[0], file.name, usual_names(expected_columns))
+    values = _values(file)
+    rows: Sequence[Any]
+    if len(first := list(islice(values, 2))) == 1:
+        form, rows = "JSON", _rows_in_document(first[0], file.name, usual_names(expected_columns))
     else:
-        form, rows = "JSON Lines", [row for value in values for row in _rows_in_line(value)]
+        form, rows = (
+            "JSON Lines",
+            Spool(chain.from_iterable(map(_rows_in_line, chain(first, values)))),
+        )
 
     if rows and not any(isinstance(row, dict) for row in rows):
         lists = [row if isinstance(row, list) else [row] for row in rows]
@@ -57,18 +63,41 @@ def read_json(file: TextFile, expected_columns: Collection[str]) -> Table:
 
 
 def _values(file: TextFile) -> Iterator[Any]:
-    text, position = file.text, 0
-    while (gap := _BETWEEN_VALUES.match(text, position)) and gap.end() < len(text):
-        try:
-            value, position = _DECODER.raw_decode(text, gap.end())
-            _check_depth(value)
-        except (json.JSONDecodeError, RecursionError) as error:
-            line = text.count("\n", 0, gap.end()) + 1
-            place = f"{file.name}, line {line}: the value that starts here"
-            if isinstance(error, RecursionError):
-                raise InputError(f"{place} is nested over {JSON_DEPTH} deep. Flatten it.") from None
-            raise NotJson(f"{place} is not valid JSON ({error}).") from None
-        yield value
+    """A block at a time. A value that runs past its block is tried again with twice the text."""
+    blocks = file.blocks()
+    text, position, lines_before, wanted, fault = "", 0, 0, 1, None
+    while more := list(islice(blocks, wanted)):
+        lines_before += text.count("\n", 0, position)
+        text, position, fault = text[position:] + "".join(more), 0, None
+        while (position := _after_gap(text, position)) < len(text):
+            try:
+                value, position = _checked_value(text, position)
+            except (json.JSONDecodeError, RecursionError) as error:
+                fault = _refusal(file.name, error, text.count("\n", 0, position), lines_before)
+                break
+            yield value
+        wanted = 2 * wanted if fault and not position else 1
+    if fault:
+        raise fault
+
+
+def _after_gap(text: str, position: int) -> int:
+    gap = _BETWEEN_VALUES.match(text, position)
+    return gap.end() if gap else position
+
+
+def _checked_value(text: str, position: int) -> tuple[Any, int]:
+    value, end = _DECODER.raw_decode(text, position)
+    _check_depth(value)
+    return value, end
+
+
+def _refusal(name: str, error: Exception, line: int, lines_before: int) -> InputError:
+    place = f"{name}, line {lines_before + line + 1}: the value that starts here"
+    if isinstance(error, json.JSONDecodeError):
+        where = f"line {lines_before + error.lineno} column {error.colno}"
+        return NotJson(f"{place} is not valid JSON ({error.msg}: {where}).")
+    return InputError(f"{place} is nested over {JSON_DEPTH} deep. Flatten it.")
 
 
 def _check_depth(value: object, depth: int = 1) -> None:

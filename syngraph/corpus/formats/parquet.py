@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 from pyarrow import compute, parquet
@@ -13,10 +13,13 @@ from syngraph.corpus.table import Table
 from syngraph.errors import InputError
 from syngraph.limits import check_expansion
 
+_ROWS_AT_ONCE = 1_024
+
 
 def read_parquet(file: RawFile) -> Table:
     try:
-        return record_table(file.name, "Parquet", _records(file), stored=file.stored)
+        with file.open() as stream:
+            return record_table(file.name, "Parquet", _records(file, stream), stored=file.stored)
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError, RecursionError) as error:
@@ -26,22 +29,23 @@ def read_parquet(file: RawFile) -> Table:
         ) from None
 
 
-def _records(file: RawFile) -> Iterator[Record]:
-    about = parquet.read_metadata(pa.BufferReader(file.data))
+def _records(file: RawFile, stream: BinaryIO) -> Iterator[Record]:
+    about = parquet.read_metadata(stream)
     # Not by column: pyarrow ends the process when asked about a damaged one.
     size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
     check_expansion(file.name, file.stored, size=size, cells=about.num_rows * about.num_columns)
 
     # A string that many rows repeat is stored once. It stays so until its copies are counted.
     columns = [about.schema.column(at).path for at in range(about.num_columns)]
-    reader = parquet.ParquetFile(pa.BufferReader(file.data), read_dictionary=columns)
+    reader = parquet.ParquetFile(stream, read_dictionary=columns, pre_buffer=False)
     names, size = _class_names(reader.schema_arrow.metadata or {}), 0
     for group in range(about.num_row_groups):
         table = reader.read_row_group(group, use_threads=False)
         table.validate(full=True)
         size += sum(_spelled_out_size(chunk) for column in table.columns for chunk in column.chunks)
         check_expansion(file.name, file.stored, size=size)
-        for record in _with_short_floats(table).to_pylist():
+        batches = _with_short_floats(table).to_batches(_ROWS_AT_ONCE)
+        for record in (record for batch in batches for record in batch.to_pylist()):
             yield record | {key: _named(record[key], names[key]) for key in names.keys() & record}
 
 

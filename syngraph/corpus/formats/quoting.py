@@ -3,27 +3,31 @@
 import csv
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from syngraph.corpus.formats.layout import Layout
 from syngraph.corpus.table import Row
 from syngraph.corpus.text_file import TextFile
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
+from syngraph.limits import LABELS
 
 log = logging.getLogger(__name__)
 
-RowsByLine = dict[int, tuple[str, ...]]
+RowsByLine = Sequence[tuple[int, tuple[str, ...]]]
 
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
 _LINE_BREAK = re.compile(r"[\r\n]")
 
 
-def read_rows(file: TextFile, layout: Layout) -> list[Row]:
+def read_rows(file: TextFile, layout: Layout) -> Sequence[Row]:
     """Try each way of quoting, and report the usual one's error if none reads every row."""
     try:
-        rows = _rows(file.name, file.lines(), layout, skipinitialspace=layout.spaced)
+        rows: RowsByLine = Spool(
+            _rows(file.name, file.lines(), layout, skipinitialspace=layout.spaced)
+        )
     except InputError:
         if not (rows := _with_backslashes(file, layout) or _without_quoting(file, layout)):
             raise
@@ -33,7 +37,7 @@ def read_rows(file: TextFile, layout: Layout) -> list[Row]:
             log.warning("%s: each line reads as a row, so its quotes were kept as text.", file.name)
             rows = plain
         _refuse_swallowed_rows(file.name, rows, layout.delimiter)
-    return list(rows.values())
+    return Spool(row for _, row in rows)
 
 
 def _with_backslashes(file: TextFile, layout: Layout) -> RowsByLine:
@@ -48,22 +52,22 @@ def _with_backslashes(file: TextFile, layout: Layout) -> RowsByLine:
 
 def _without_quoting(file: TextFile, layout: Layout) -> RowsByLine:
     if layout.delimiter == ",":  # Such a file is rare: a quote left open there is a mistake.
-        return {}
+        return []
     return _regular_rows(file.name, file.lines(), layout, quoting=csv.QUOTE_NONE)
 
 
 def _regular_rows(name: str, lines: Iterable[str], layout: Layout, **dialect: Any) -> RowsByLine:
     """The rows if every one has exactly the right number of cells, and otherwise none."""
     try:
-        return _rows(name, lines, layout, exact=True, **dialect)
+        return Spool(_rows(name, lines, layout, exact=True, **dialect))
     except InputError:
-        return {}
+        return []
 
 
 def _rows(
     name: str, lines: Iterable[str], layout: Layout, *, exact: bool = False, **dialect: Any
-) -> RowsByLine:
-    rows, width = {}, layout.width
+) -> Iterator[tuple[int, tuple[str, ...]]]:
+    width = layout.width
     for line, row in _records(name, lines, layout, dialect):
         if not any(row) or (len(row) == 1 and row[0].isspace()):
             continue
@@ -72,8 +76,7 @@ def _rows(
                 f"{name}, line {line}: this row has {len(row)} cells, not {width}. "
                 f"Put quotes around a text that has {layout.delimiter!r}."
             )
-        rows[line] = (*row[:width], *[""] * (width - len(row)))
-    return rows
+        yield line, (*row[:width], *[""] * (width - len(row)))
 
 
 def _records(
@@ -93,16 +96,28 @@ def _records(
 
 def _refuse_swallowed_rows(name: str, rows: RowsByLine, delimiter: str) -> None:
     """A stray quote can be closed by another, rows later, which makes one valid cell of them."""
-    cells = ((line, at, cell) for line, row in rows.items() for at, cell in enumerate(row))
-    with_delimiter = [(line, at) for line, at, cell in cells if delimiter in cell]
-    columns = [set(column) - {""} for column in zip(*rows.values(), strict=True)]
-    for line, at in with_delimiter:
-        lines = [part.split(delimiter) for part in _LINE_BREAK.split(rows[line][at]) if part]
-        if len(lines) > 1 and _read_as_rows(lines, at, columns):
+
+    def with_delimiter() -> Iterator[tuple[int, int, str]]:
+        return ((line, at, x) for line, row in rows for at, x in enumerate(row) if delimiter in x)
+
+    columns, is_alone = None, len(list(islice(with_delimiter(), 2))) == 1
+    for line, at, cell in with_delimiter():
+        lines = [part.split(delimiter) for part in _LINE_BREAK.split(cell) if part]
+        if len(lines) > 1 and _read_as_rows(lines, at, columns := columns or _values(rows)):
             # Two such lines can be chance, in a file that quotes its other cells properly.
-            if len(lines) > 2 or len(with_delimiter) == 1:
+            if len(lines) > 2 or is_alone:
                 raise _open_quote(name, line)
             log.warning("%s, line %d: read as one cell, though it looks like two rows.", name, line)
+
+
+def _values(rows: RowsByLine) -> list[set[str]]:
+    """Those of each column, up to as many as a column of labels may have."""
+    columns: list[set[str]] = [set() for _ in rows[0][1]]
+    for _, row in rows:
+        for column, cell in zip(columns, row, strict=True):
+            if cell and len(column) <= LABELS:
+                column.add(cell)
+    return columns
 
 
 def _read_as_rows(lines: list[list[str]], at: int, columns: list[set[str]]) -> bool:

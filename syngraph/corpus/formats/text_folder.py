@@ -11,6 +11,7 @@ from syngraph.corpus.example import encodable
 from syngraph.corpus.raw_file import is_litter, plain_name, read_raw
 from syngraph.corpus.table import Row, Table
 from syngraph.corpus.text_file import note_guessed_encoding
+from syngraph.disk.spool import Spool
 from syngraph.errors import InputError
 from syngraph.wording import counted, listed
 
@@ -39,13 +40,15 @@ def read_text_folder(folder: Path, encoding: str | None, *, labelled: bool) -> T
         names = listed(map(str, loose), 3)
         log.warning("%s: left out %s, which no label's folder holds.", folder, names)
 
-    rows: list[Row] = []
     guesses: Counter[str | None] = Counter()
-    for file in files:
-        text, guess = decode(read_raw(folder / file), encoding)
+
+    def read(file: Path) -> Row:
+        blocks, guess = decode(read_raw(folder / file), encoding)
         guesses[guess] += 1
         label = tuple(map(encodable, file.parts[:-1][:1]))
-        rows.append((encodable(file.as_posix()), text.rstrip("\r\n"), label))
+        return encodable(file.as_posix()), "".join(blocks).rstrip("\r\n"), label
+
+    rows = Spool(map(read, files))
     for guess in filter(None, guesses):
         note_guessed_encoding(f"The text of {counted(guesses[guess], 'file')} in {folder}", guess)
     return Table(str(folder), "a folder of text files", ("file", "text", "label"), rows)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from syngraph.corpus.example import encodable
 from syngraph.corpus.table import Cell, Table, Typed, cell_text
+from syngraph.disk.spool import Spool
 from syngraph.limits import check_expansion
 
 Record = Mapping[str, object]
@@ -14,10 +15,10 @@ Record = Mapping[str, object]
 
 def record_table(name: str, form: str, records: Iterable[Record], *, stored: int) -> Table:
     """A column for each key. That of a nested object is named as ``outer.inner``."""
-    flat = [dict(_flattened(record)) for record in records]
+    flat = Spool(dict(_flattened(record)) for record in records)
     keys = tuple(dict.fromkeys(key for record in flat for key in record))
     check_expansion(name, stored, cells=len(flat) * len(keys))
-    rows = [tuple(record.get(key, "") for key in keys) for record in flat]
+    rows = Spool(tuple(record.get(key, "") for key in keys) for record in flat)
     return Table(name, form, tuple(encodable(key).strip() for key in keys), rows)
 
 

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def read_workbook(file: RawFile, sheet: str | None, expected_columns: Collection[str]) -> Table:
     """``sheet`` is a name, or a number from 1. It is needed only where several could serve."""
-    is_xlsx = file.data.startswith(ZIP_SIGNATURE)
+    is_xlsx = file.start.startswith(ZIP_SIGNATURE)
     if is_xlsx:
         check_xlsx_size(file)
     with _opened(file) as book:
@@ -38,7 +38,7 @@ def read_workbook(file: RawFile, sheet: str | None, expected_columns: Collection
 @contextmanager
 def _opened(file: RawFile) -> Iterator[CalamineWorkbook]:
     try:
-        yield CalamineWorkbook.from_filelike(io.BytesIO(file.data))
+        yield CalamineWorkbook.from_filelike(io.BytesIO(file.whole()))
     except PasswordError:
         raise InputError(f"{file.name} has a password. Save a copy without one.") from None
     except BaseException as error:  # What Rust raises when it panics is no Exception.

@@ -9,19 +9,34 @@ from torch_geometric.data import Batch
 
 from syngraph.model import Context, Network
 from syngraph.nn.routed_head import RoutedCapsuleHead
-from syngraph.nn.routing import Routing, squash
+from syngraph.nn.routing import Routing, as_voters
+from syngraph.nn.squashing import squash
 from syngraph.nn.states import States
 
 
-def textbook_form(network: Network, *, padded_to: int) -> Network:
-    """A copy with the same weights, which builds every vote and pads every text alike."""
+def textbook_form(network: Network, *, padded_to: int | None) -> Network:
+    """A copy with the same weights, which builds every vote and window.
+
+    With ``padded_to``, it pads every text alike.
+    """
     network = copy.deepcopy(network)
     head = network.head
     assert isinstance(head, RoutedCapsuleHead)
     head.add_module("window_routing", RoutingWithVotes(head.window_routing))
     head.add_module("class_routing", RoutingWithVotes(head.class_routing))
-    network.context = Padded(network.context, padded_to)
+    head.__class__ = HeadWithWindows
+    if padded_to:
+        network.context = Padded(network.context, padded_to)
     return network
+
+
+class HeadWithWindows(RoutedCapsuleHead):
+    def _window_capsules(self, primary: Tensor, mask: Tensor) -> Tensor:
+        words, size = mask.size(1), self.window
+        padded = pad(as_voters(primary, mask), (0, 0, 0, 0, (size - 1) // 2, size // 2))
+        windows = torch.cat([padded[:, at : at + words] for at in range(size)], dim=2)
+        routed: Tensor = self.window_routing(windows.flatten(0, 1))
+        return torch.unflatten(routed, 0, mask.shape)
 
 
 class RoutingWithVotes(nn.Module):
@@ -37,7 +52,7 @@ class RoutingWithVotes(nn.Module):
 
     def forward(self, u: Tensor, scale: Tensor | float = 1.0) -> Tensor:
         # (outputs, groups, inputs, width), a layout that no later product has to copy.
-        votes = (u.mT.flatten(0, 1) @ self.weight.mT).unflatten(1, (len(u), -1))
+        votes = (u.flatten(0, 1) @ self.weight.mT).unflatten(1, (len(u), -1))
         logits = votes.new_zeros(votes.shape[:3])
         for round_ in range(1, self.rounds + 1):
             s = (logits.softmax(0)[..., None, :] @ votes).squeeze(-2).transpose(0, 1)

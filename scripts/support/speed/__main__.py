@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import torch
+
+from support.speed import predicting, routing, scaling, training
+from syngraph.cli.errors import reported
+
+PARTS = ("train", "predict", "launch", "workers", "rows", "routing")
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.option("--model", type=Path, help="A trained default model, to spare training one.")
+@click.option("--steps", type=click.IntRange(min=2), help="For routing, in place of a whole epoch.")
+@reported()
+def benchmark(data: Path, parts: tuple[str, ...], model: Path | None, steps: int | None) -> None:
+    """Time syngraph against its baselines. DATA is a folder with train, val and test files."""
+    processor = torch.cpu.get_capabilities().get("cpu_name", "CPU")
+    click.echo(f"{processor}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    with TemporaryDirectory() as folder:
+        for line in _lines(data, set(parts or PARTS), model, steps, Path(folder)):
+            click.echo(line)
+
+
+def _lines(
+    data: Path, parts: set[str], given: Path | None, steps: int | None, folder: Path
+) -> Iterator[str]:
+    model = given if given and "train" not in parts else folder / "model"
+    if model != given and parts & {"train", "predict", "launch"}:
+        seconds = training.train_default(data, model)
+        if "train" in parts:
+            yield from training.measure(data, model, seconds)
+    if "predict" in parts:
+        yield from predicting.measure(data, model)
+    if "launch" in parts:
+        yield from predicting.measure_launch(model)
+    if "workers" in parts:
+        yield from scaling.measure_workers(data, folder)
+    if "rows" in parts:
+        yield from scaling.measure_rows(data, folder)
+    if "routing" in parts:  # Last, since it changes how this process allocates.
+        yield from routing.measure(data, steps)
+
+
+benchmark(prog_name="benchmark-speed")

@@ -1,0 +1,46 @@
+"""The default model's answers against a stock pipeline's, and the wait for the first one."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
+
+import syngraph
+from support.speed.timing import rows_of, run_python, run_syngraph, seconds_of
+
+SENTENCES, LAUNCHES = 5_000, 5
+
+
+def measure(data: Path, model: Path) -> Iterator[str]:
+    texts, ours = (
+        [row.text for row in rows_of(data)[:SENTENCES]],
+        syngraph.load(model, device="cpu"),
+    )
+    stock = pipeline(
+        "text-classification",
+        model=AutoModelForSequenceClassification.from_pretrained(model / "encoder"),
+        tokenizer=AutoTokenizer.from_pretrained(model / "encoder"),
+        device="cpu",
+    )
+    ours.predict(texts[:64])
+    stock(texts[:64], batch_size=32)
+    before = seconds_of(lambda: ours.predict(texts))
+    theirs = seconds_of(lambda: stock(texts, batch_size=32, truncation=True))
+    after = seconds_of(lambda: ours.predict(texts))
+    yield f"predicting {len(texts):,} sentences: {before:.1f} s before, and {after:.1f} s after"
+    yield f"  stock pipeline: {theirs:.1f} s, {2 * theirs / (before + after):.2f}x"
+
+
+def measure_launch(model: Path) -> Iterator[str]:
+    pairs = [
+        (
+            run_syngraph("predict", model, "--text", "not bad at all"),
+            run_python("-c", "import torch"),
+        )
+        for _ in range(LAUNCHES)
+    ]
+    ours, torch = ([ran.seconds for ran in own] for own in zip(*pairs, strict=True))
+    spread = f"{min(ours):.1f} to {max(ours):.1f}"
+    yield f"predict --text, from launch to exit: {statistics.median(ours):.1f} s ({spread})"
+    yield f"  importing torch alone: {statistics.median(torch):.1f} s"

@@ -1,0 +1,99 @@
+"""An epoch of syntax-at-capsnet against its textbook form. Both go through the product's loop."""
+
+import copy
+import ctypes
+import platform
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+from torch_geometric.data import Batch, Data
+
+from support.speed.textbook import textbook_form
+from support.speed.timing import seconds_of
+from syngraph.batching import shuffled_steps
+from syngraph.config import Precision
+from syngraph.corpus.reading import ReadOptions
+from syngraph.graphs.loading import graph_lengths
+from syngraph.jobs.data import TrainingData
+from syngraph.model import Network
+from syngraph.presets import PRESETS
+from syngraph.runtime import Runtime
+from syngraph.trained.model import TrainedModel
+from syngraph.training.checkpoint import Run
+from syngraph.training.fit import set_up
+from syngraph.training.loop import labelled, learn_from
+from syngraph.training.optimizer import Optimizer
+
+PRESET = "syntax-at-capsnet"
+TURN = 10  # The forms take turns of so many steps, so that a drift in load hits all alike.
+
+
+class Form:
+    """One way to compute the network, trained from the same weights as the others."""
+
+    def __init__(self, model: TrainedModel, network: Network, precision: Precision) -> None:
+        self.runtime, self.seconds = Runtime.choose("cpu", precision), 0.0
+        own = TrainedModel(model.info, copy.deepcopy(network).train())
+        optimizer = Optimizer(own.network, model.info.settings.training, steps=1)
+        self.run = Run(own, optimizer, self.runtime.device)
+
+    def take(self, steps: Sequence[list[int]], graphs: Sequence[Data]) -> float:
+        return seconds_of(lambda: [learn_from(x, self.run, graphs, self.runtime) for x in steps])
+
+
+def measure(data: Path, most_steps: int | None) -> Iterator[str]:
+    _keep_all_freed_memory()
+    corpus, config = TrainingData.open(data, {}, ReadOptions()).parsed_for(PRESETS[PRESET], None)
+    torch.manual_seed(0)
+    model, train, _ = set_up(corpus, config, preset=PRESET)
+    graphs = labelled(model.graphs([example.tree for example in train]), train, model)
+    lengths, network = graph_lengths(graphs), model.network.eval()
+    padded = textbook_form(network, padded_to=max(lengths))
+    sample = Batch.from_data_list(random.Random(0).sample(graphs, config.training.batch_size))
+    with torch.no_grad():
+        torch.testing.assert_close(padded(sample), network(sample), atol=1e-5, rtol=0)
+
+    epoch = shuffled_steps(lengths, texts=config.training.batch_size, seed=0, epoch=1)
+    steps, fast = epoch[:most_steps], Form(model, network, "auto")
+    baselines = {
+        f"padded to {max(lengths)} words": Form(model, padded, "fp32"),
+        "on the same batches": Form(model, textbook_form(network, padded_to=None), "fp32"),
+    }
+    forms = [fast, *baselines.values()]
+    for form in forms:
+        form.take(steps[:2], graphs)
+    for start in range(0, len(steps), TURN):
+        for form in forms:
+            form.seconds += form.take(steps[start : start + TURN], graphs)
+
+    yield f"{PRESET}, {len(steps)} of an epoch's {len(epoch)} steps: {fast.seconds:.1f} s"
+    for name, form in baselines.items():
+        yield f"  textbook form {name}: {form.seconds:.1f} s, {form.seconds / fast.seconds:.1f}x"
+    with FlopCounterMode(display=False, custom_mapping=_IN_PLACE) as counter:
+        fast.take(steps, graphs)
+    rate, peak = counter.get_total_flops() / fast.seconds, product_rate()
+    yield f"  {rate / 1e9:.0f} of this processor's {peak / 1e9:.0f} GFLOPS: {rate / peak:.0%}"
+
+
+def product_rate() -> float:
+    """Operations a second in large fp32 matrix products, at best."""
+    square = torch.randn(2_048, 2_048)
+    return 2 * 2_048**3 / min(seconds_of(lambda: square @ square) for _ in range(10))
+
+
+def _in_place_flops(total: torch.Size, first: torch.Size, second: torch.Size, **_: object) -> int:
+    return 2 * first.numel() * second[-1]
+
+
+_IN_PLACE = {torch.ops.aten.baddbmm_: _in_place_flops}
+
+
+def _keep_all_freed_memory() -> None:
+    """Or glibc would fault each large tensor in anew, which slows the textbook form severalfold."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # From malloc.h.
+        ctypes.CDLL(None).mallopt(trim_threshold, -1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)

@@ -1,0 +1,39 @@
+"""Parsing a few texts in another process, while this one still imports torch."""
+
+import json
+import multiprocessing
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from syngraph.corpus.example import encodable
+from syngraph.progress import without_bars
+from syngraph.tree import Tree
+
+
+def parse_meanwhile(model: Path, texts: Sequence[str]) -> Callable[[], list[Tree] | None]:
+    """Gives what waits for the trees. With ``None``, parse as usual, which names any fault."""
+    if "torch" in sys.modules:
+        return lambda: None
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    future = pool.submit(_parse, model, list(map(encodable, texts)))
+    pool.shutdown(wait=False)
+    return lambda: None if future.exception() else future.result()
+
+
+def _parse(model: Path, texts: list[str]) -> list[Tree] | None:
+    sys.modules["torch"] = None  # type: ignore[assignment]  # spaCy imports it only if it can.
+    from syngraph.downloads.spacy_models import downloaded_spacy_models
+    from syngraph.parsing.choice import open_parser
+    from syngraph.parsing.parser import WORDS_ONLY, ParsedWith
+    from syngraph.parsing.texts import parse_texts
+
+    record = ParsedWith(**json.loads((model / "syngraph.json").read_bytes())["parsing"])
+    if record.parser not in (WORDS_ONLY, *(f"spacy:{x}" for x in downloaded_spacy_models())):
+        return None
+    parser = open_parser(record.parser, record.lang)
+    if parser.version != record.version:
+        return None
+    with without_bars():
+        return list(parse_texts(texts, parser, record, workers=1, cache="off"))

@@ -1,0 +1,93 @@
+"""The processes that train one model together, as ``torchrun`` starts them."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+Item = TypeVar("Item")
+
+_LONGEST_WAIT = timedelta(hours=12)  # The others wait while the first parses.
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """This process's place among them. Alone, it has no ``accelerator``, and shares nothing."""
+
+    rank: int = 0
+    size: int = 1
+    accelerator: Any = None
+
+    @property
+    def is_first(self) -> bool:
+        return self.rank == 0
+
+    def share(self, items: Sequence[Item]) -> Sequence[Item]:
+        """This rank's. Every item is one rank's, and no rank has two more than another."""
+        return items[self.rank :: self.size]
+
+    def summed(self, tensor: Tensor) -> Tensor:
+        if self.accelerator is None:
+            return tensor
+        total: Tensor = self.accelerator.reduce(tensor.to(self.accelerator.device), "sum")
+        return total.to(tensor.device)
+
+    def sum_gradients(self, parameters: Sequence[Tensor]) -> None:
+        """In one message. A rank that had no texts in a step adds zeros."""
+        if self.accelerator is not None:
+            own = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
+            total = self.summed(torch.cat([gradient.flatten() for gradient in own]))
+            for p, part in zip(
+                parameters, total.split([p.numel() for p in parameters]), strict=True
+            ):
+                p.grad = part.view_as(p)
+
+    def of_first(self, value: Item) -> Item:
+        """The first rank's ``value``, on all."""
+        if self.accelerator is None:
+            return value
+        from accelerate.utils import broadcast_object_list
+
+        shared: Item = broadcast_object_list([value])[0]
+        return shared
+
+    def wait(self) -> None:
+        if self.accelerator is not None:
+            self.accelerator.wait_for_everyone()
+
+    @contextmanager
+    def one_a_machine_first(self) -> Iterator[None]:
+        """So that the others find its work in the cache."""
+        goes_first = self.accelerator is None or self.accelerator.is_local_main_process
+        if not goes_first:
+            self.wait()
+        yield
+        if goes_first:
+            self.wait()
+
+
+ALONE = Ranks()
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[tuple[Ranks, torch.device]]:
+    """The ranks that were launched with this process, if any were, and its own device."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield ALONE, device
+        return
+    from accelerate import Accelerator, InitProcessGroupKwargs
+
+    on_cpu = device.type != "cuda"
+    group = InitProcessGroupKwargs(backend="gloo" if on_cpu else "nccl", timeout=_LONGEST_WAIT)
+    accelerator = Accelerator(cpu=on_cpu, kwargs_handlers=[group])
+    if not accelerator.is_main_process:  # It would only repeat the first.
+        logging.getLogger("syngraph").setLevel(logging.ERROR)
+    ranks = Ranks(accelerator.process_index, accelerator.num_processes, accelerator)
+    yield ranks, torch.device("cpu") if on_cpu else accelerator.device
+    accelerator.state.destroy_process_group()
