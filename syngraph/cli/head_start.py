@@ -1,4 +1,4 @@
-"""Parsing a few texts in another process, while this one still imports torch."""
+"""Work for a second core, while the first imports torch: parsing a few texts, and checksums."""
 
 import json
 import multiprocessing
@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from syngraph.corpus.example import encodable
+from syngraph.disk.digests import start_digests
 from syngraph.progress import without_bars
 from syngraph.tree import Tree
 
@@ -19,6 +20,7 @@ def parse_meanwhile(model: Path, texts: Sequence[str]) -> Callable[[], list[Tree
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     future = pool.submit(_parse, model, list(map(encodable, texts)))
     pool.shutdown(wait=False)
+    start_digests([*model.glob("*.safetensors"), *model.glob("encoder/*.safetensors")])
     return lambda: None if future.exception() else future.result()
 
 

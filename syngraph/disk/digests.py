@@ -3,10 +3,26 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+_USUAL = "sha256"
+_started: dict[tuple[Path, str], Future[str]] = {}
 
-def file_digest(path: Path, algorithm: str = "sha256") -> str:
+
+def start_digests(paths: Iterable[Path]) -> None:
+    """Work on them in the background. :func:`file_digest` takes each result, once."""
+    pool = ThreadPoolExecutor(1)
+    _started.update({(path, _USUAL): pool.submit(_digest, path, _USUAL) for path in paths})
+    pool.shutdown(wait=False)
+
+
+def file_digest(path: Path, algorithm: str = _USUAL) -> str:
+    started = _started.pop((path, algorithm), None)
+    return started.result() if started else _digest(path, algorithm)
+
+
+def _digest(path: Path, algorithm: str) -> str:
     with path.open("rb") as file:
         # Some publishers give only MD5, which FIPS systems allow for checks like this one.
         hasher = hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False))
