@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from syngraph.errors import InputError
+
 Item = TypeVar("Item")
 
 _LONGEST_WAIT = timedelta(hours=12)  # The others wait while the first parses.
@@ -78,7 +80,7 @@ ALONE = Ranks()
 @contextmanager
 def joined(device: torch.device) -> Iterator[tuple[Ranks, torch.device]]:
     """The ranks that were launched with this process, if any were, and its own device."""
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    if (launched := int(os.environ.get("WORLD_SIZE", "1"))) == 1:
         yield ALONE, device
         return
     from accelerate import Accelerator, InitProcessGroupKwargs
@@ -86,6 +88,8 @@ def joined(device: torch.device) -> Iterator[tuple[Ranks, torch.device]]:
     on_cpu = device.type != "cuda"
     group = InitProcessGroupKwargs(backend="gloo" if on_cpu else "nccl", timeout=_LONGEST_WAIT)
     accelerator = Accelerator(cpu=on_cpu, kwargs_handlers=[group])
+    if accelerator.num_processes != launched:  # Each would train alone, and write.
+        raise InputError(f"WORLD_SIZE is {launched}, but no ranks joined. Start it with torchrun.")
     if not accelerator.is_main_process:  # It would only repeat the first.
         logging.getLogger("syngraph").setLevel(logging.ERROR)
     ranks = Ranks(accelerator.process_index, accelerator.num_processes, accelerator)

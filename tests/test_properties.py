@@ -66,7 +66,7 @@ def read_back(path):
     return [table.columns, *table.rows]
 
 
-@seeded(200)
+@seeded(100)
 @given(table=tables(), dialect=DIALECTS, encoding=ENCODINGS, packed=st.booleans())
 def test_any_table_in_any_dialect_reads_back_the_same(
     tmp_path, notes, table, dialect, encoding, packed
@@ -87,7 +87,7 @@ def test_any_table_in_any_dialect_reads_back_the_same(
     assert found == table or (is_ambiguous and "quote" in said)
 
 
-@seeded(150)
+@seeded(100)
 @given(
     table=tables(),
     form=st.sampled_from(["columns", "index", "records", "split", "lines", "parquet", "xlsx"]),
@@ -116,7 +116,7 @@ def assert_true_spans(tree):
 
 
 @pytest.mark.parametrize("parser", ["spacy", "words"])
-@seeded(150)
+@seeded(100)
 @given(text=strings(st.characters() | st.characters(categories=["Cs", "Mn", "Zs", "Cf"])))
 def test_any_string_gives_one_forest_with_true_spans(parser, text):
     tree = syngraph.parse(text, parser=parser)

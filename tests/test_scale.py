@@ -9,6 +9,7 @@ from itertools import count
 
 import pytest
 import torch
+from accelerate import PartialState
 from safetensors.torch import load_file
 
 from syngraph.corpus.corpus import read_corpus
@@ -66,6 +67,7 @@ def ranks(arguments, tmp_path, first=lambda: None):
     def as_rank(rank):
         place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
         os.environ.update(meeting | place, GLOO_SOCKET_IFNAME="lo")
+        PartialState._reset_state()  # Which a test of trackers may have left in the parent.
         if rank == "0":
             first()
 

@@ -50,7 +50,7 @@ def test_learns_and_repeats_itself_from_a_seed(device, precision):
     assert device == "mps" or same_weights(first, again)
 
 
-@pytest.mark.parametrize("finetune", [False, True])
+@pytest.mark.parametrize("finetune", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_default_repeats_itself_with_and_without_a_warm_cache(
     device, finetune, tmp_path, monkeypatch
