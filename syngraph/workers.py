@@ -2,10 +2,11 @@
 
 import logging
 import os
+import signal
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -22,63 +23,24 @@ Workers = int | str | None
 _IDLE_SECONDS, _CONNECT_SECONDS = 30, 10
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pool:
-    """Without an executor, a task runs here, when its result is asked for.
-
-    Attributes:
-        size: How many tasks can run at once.
-        losses: The errors that mean that a worker, or the way to it, is gone.
-    """
+    """``size`` tasks can run at once. Without an executor, each runs when it is waited for."""
 
     executor: Executor | None = None
     size: int = 1
-    losses: tuple[type[BaseException], ...] = ()
-    _unfinished: set[Future[Any]] = field(default_factory=set)
 
     def submit(self, task: Callable[..., Result], *arguments: object) -> Callable[[], Result]:
         """Gives what waits for the result."""
         if self.executor is None:
             return partial(task, *arguments)
-        with self._noticing_losses():
-            future = self.executor.submit(task, *arguments)
-        self._unfinished.add(future)
-        return partial(self._result, future)
-
-    def cancel(self) -> None:
-        for future in self._unfinished:
-            future.cancel()
-
-    def _result(self, future: Future[Result]) -> Result:
-        self._unfinished.discard(future)
-        with self._noticing_losses():
-            return future.result()
-
-    @contextmanager
-    def _noticing_losses(self) -> Iterator[None]:
-        try:
-            yield
-        except self.losses as error:
-            _processes.cache_clear()
-            raise SyngraphError(
-                f"The workers were lost ({type(error).__name__}), perhaps for want of memory. "
-                "Run it again, with fewer."
-            ) from None
+        return self.executor.submit(task, *arguments).result
 
 
-@contextmanager
-def pool_of(workers: Workers) -> Iterator[Pool]:
+def pool_of(workers: Workers) -> AbstractContextManager[Pool]:
     if isinstance(workers, str):
-        with _cluster(workers) as pool:
-            yield pool
-    elif workers is None or workers == 1:
-        yield Pool()
-    else:
-        pool = Pool(_processes(workers), workers, (BrokenExecutor,))
-        try:
-            yield pool
-        finally:
-            pool.cancel()
+        return _cluster(workers)
+    return nullcontext(Pool()) if workers is None or workers == 1 else _local(workers)
 
 
 def physical_cores() -> int:
@@ -87,8 +49,23 @@ def physical_cores() -> int:
     return int(joblib.cpu_count(only_physical_cores=True))
 
 
+@contextmanager
+def _local(count: int) -> Iterator[Pool]:
+    executor = _processes(count)
+    try:
+        yield Pool(executor, count)
+    except BaseException as error:
+        _processes.cache_clear()
+        executor.shutdown(wait=False, kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            raise SyngraphError(
+                "A worker died, perhaps for want of memory. Run it again, with fewer --workers."
+            ) from None
+        raise
+
+
 @cache
-def _processes(count: int) -> Executor:
+def _processes(count: int) -> Any:
     """They are kept for the next split, since loading a parser takes seconds.
 
     loky spawns them on every system, and needs no ``if __name__ == "__main__"`` in a script.
@@ -96,9 +73,13 @@ def _processes(count: int) -> Executor:
     from joblib.externals.loky import ProcessPoolExecutor
 
     threads = os.environ.get("OMP_NUM_THREADS", str(max(1, physical_cores() // count)))
-    limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
-    executor: Executor = ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, env=limits)
-    return executor
+    return ProcessPoolExecutor(
+        count,
+        timeout=_IDLE_SECONDS,
+        env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads),
+        initializer=signal.signal,  # Ctrl-C is for the parent, which ends them if they are busy.
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
 
 
 @contextmanager
@@ -108,6 +89,7 @@ def _cluster(address: str) -> Iterator[Pool]:
         raise InputError("--scheduler needs Dask. Install syngraph's extra 'dask'.")
     from distributed import CancelledError, Client, KilledWorker
 
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs tracebacks.
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -115,4 +97,9 @@ def _cluster(address: str) -> Iterator[Pool]:
     with client:
         if not (threads := sum(client.nthreads().values())):
             log.warning("The cluster has no workers yet. Waiting for one.")
-        yield Pool(client.get_executor(pure=False), max(1, threads), (KilledWorker, CancelledError))
+        try:
+            yield Pool(client.get_executor(pure=False), max(1, threads))
+        except (KilledWorker, CancelledError):
+            raise SyngraphError(
+                f"The cluster at {address} is gone, or its workers keep dying. See their logs."
+            ) from None

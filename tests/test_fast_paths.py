@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.functional import conv1d, pad
 
@@ -73,6 +74,19 @@ def test_a_bare_bert_is_the_whole_one(tmp_path, encoders):
     for name in ("width", "max_pieces", "starts_with_cls"):
         assert getattr(bare, name) == getattr(whole, name)
     assert bare.pieces.encode("Naïve 猫!").ids == whole.tokenizer("Naïve 猫!")["input_ids"]
+
+    file = tmp_path / "bert" / "model.safetensors"
+    weights = {name: weight.clone() for name, weight in load_file(file).items()}
+    as_google = {
+        k.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): v
+        for k, v in weights.items()
+    }
+    file.unlink()
+    save_file(as_google, file)
+    assert BareBert.open(file.parent)(ids, mask).equal(bare(ids, mask))
+    file.unlink()
+    save_file({f"bert.{name}": weight for name, weight in weights.items()}, file)
+    assert BareBert.open(file.parent) is None
     assert BareBert.open(Path(encoders["byte-level"])) is None
 
 

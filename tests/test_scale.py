@@ -15,8 +15,10 @@ from safetensors.torch import load_file
 from syngraph.corpus.corpus import read_corpus
 from syngraph.corpus.reading import ReadOptions
 from syngraph.disk.spool import Spool
+from syngraph.errors import SyngraphError
 from syngraph.graphs.prepared import open_prepared
 from syngraph.training.checkpoint import Checkpoint
+from syngraph.workers import pool_of
 from tests.support.processes import finish, fork, needs_fork, signalling, start
 from tests.support.samples import QUICK_OPTIONS, reviews, write_csv
 
@@ -182,3 +184,17 @@ def test_a_scheduler_that_is_not_there_is_named(run, data, tmp_path, monkeypatch
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         refused = run("preprocess", data, "--out", tmp_path / "x", "--scheduler", address, status=2)
     assert f"Cannot reach a Dask scheduler at {address}" in refused.stderr
+
+
+def test_a_worker_that_dies_is_named_and_the_next_job_gets_new_ones():
+    with pytest.raises(SyngraphError, match="A worker died"), pool_of(2) as pool:
+        pool.submit(os._exit, 1)()
+    with pool_of(2) as pool:
+        assert pool.submit(os.getpid)() != os.getpid()
+
+
+def test_a_late_byte_still_decides_the_encoding(tmp_path, monkeypatch):
+    monkeypatch.setattr("syngraph.corpus.decoding._LINES_TO_JUDGE", 5)
+    rows = b"".join(b"a caf\xe9 with number %d,%c\n" % (at, b"xy"[at % 2]) for at in range(50))
+    (tmp_path / "rows.csv").write_bytes(b"text,label\n" + rows + b"not in cp1252: \x81,x\n")
+    assert len(read_corpus({"train": tmp_path / "rows.csv"}, ReadOptions()).splits["train"]) == 51

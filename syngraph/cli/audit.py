@@ -25,10 +25,7 @@ from syngraph.wording import counted
 @settings.model
 @click.option("--seed", type=int, help="The same seed gives the same folds and models.")
 @settings.training
-@options.texts
-@options.labels
-@options.groups
-@options.parsing
+@options.corpus
 @options.hardware
 def audit(data: Path, model: str, out: Path | None, top: int | None, **given: Any) -> None:
     """List the rows whose label is probably wrong, worst first.

@@ -48,10 +48,7 @@ from syngraph.presets import DEFAULT_PRESET
 @click.option("--val", type=options.DATA, metavar="FILE", help="Rows that choose the best epoch.")
 @click.option("--test", type=options.DATA, metavar="FILE", help="Rows to compare on.")
 @settings.training
-@options.texts
-@options.labels
-@options.groups
-@options.parsing
+@options.corpus
 @options.hardware
 def compare(data: Path, out: Path, models: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Find which model suits your data, and whether syntax helps.

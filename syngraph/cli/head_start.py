@@ -17,8 +17,11 @@ def parse_meanwhile(model: Path, texts: Sequence[str]) -> Callable[[], list[Tree
     """Gives what waits for the trees. With ``None``, parse as usual, which names any fault."""
     if "torch" in sys.modules:
         return lambda: None
-    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    future = pool.submit(_parse, model, list(map(encodable, texts)))
+    try:
+        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        future = pool.submit(_parse, model, list(map(encodable, texts)))
+    except (OSError, NotImplementedError):  # Some containers have no semaphores.
+        return lambda: None
     pool.shutdown(wait=False)
     start_digests([*model.glob("*.safetensors"), *model.glob("encoder/*.safetensors")])
     return lambda: None if future.exception() else future.result()

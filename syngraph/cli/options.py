@@ -139,6 +139,9 @@ overwrite = click.option(
 )
 
 
+corpus = together(texts, labels, groups, parsing)
+
+
 def split(usual: str) -> Callable[[Command], Command]:
     return click.option(
         "--split",

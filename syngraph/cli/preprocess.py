@@ -13,10 +13,7 @@ from syngraph.config import Config
 @click.argument("data", type=options.DATA)
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="The folder to write.")
 @options.overwrite
-@options.texts
-@options.labels
-@options.groups
-@options.parsing
+@options.corpus
 @options.workers
 @options.scheduler
 def preprocess(data: Path, out: Path, overwrite: bool, **given: Any) -> None:

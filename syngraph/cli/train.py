@@ -29,10 +29,7 @@ from syngraph.cli.startup import import_graph_libraries
 )
 @click.option("--no-report", is_flag=True, help="Write no report.html into the model's folder.")
 @options.no_texts
-@options.texts
-@options.labels
-@options.groups
-@options.parsing
+@options.corpus
 @options.hardware
 def train(data: Path, out: Path, model: str, overwrite: bool, **given: Any) -> None:
     """Train a classifier, and save it.

@@ -90,7 +90,13 @@ def _whole_text(file: RawFile, encoding: str) -> str:
 def _legacy_encoding(file: RawFile) -> str | None:
     blocks = (block.encode("latin-1") for block in _blocks(file, "latin-1"))
     lines = (line for block in blocks for line in block.splitlines() if not line.isascii())
-    unusual = b"\n".join(islice(lines, _LINES_TO_JUDGE))
+    sample = list(islice(lines, _LINES_TO_JUDGE))
+    seen = set(b"".join(sample))
+    for line in lines:  # A byte that comes late may still rule an encoding out.
+        if not seen.issuperset(line):
+            seen.update(line)
+            sample.append(line)
+    unusual = b"\n".join(sample)
     western = [name for name in ("cp1252", "mac_roman") if _reads_as_western(unusual, name)]
     if "mac_roman" in western and 4 * len(_MAC_ACCENT.findall(unusual)) > _non_ascii(unusual):
         return "mac_roman"

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 from syngraph.disk.folders import LEFT_BY_FILE_MANAGERS
-from syngraph.disk.scratch import copied
+from syngraph.disk.scratch import copied, is_out_of_room
 from syngraph.errors import InputError
 from syngraph.limits import check_expansion
 from syngraph.wording import listed
@@ -100,7 +100,7 @@ class RawFile:
         except InputError:
             raise
         except (*_DAMAGE, lzma.LZMAError) as error:
-            if getattr(error, "filename", None):  # The disk's fault, and not the file's.
+            if is_out_of_room(error):
                 raise
             raise InputError(f"{self.name} is a damaged {kind} file. Copy it again.") from None
         except RuntimeError:  # Which NotImplementedError is too.
@@ -114,12 +114,15 @@ def read_raw(path: Path) -> RawFile:
     suffix = plain_name(path.name).suffix
     try:
         with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as stream:
-            if path != STANDARD_INPUT and path.is_file():
+            # On macOS, each opening of /dev/stdin shares one position.
+            if path != STANDARD_INPUT and path.is_file() and not path.is_relative_to("/dev"):
                 raw = RawFile(name, suffix, lambda: path.open("rb"), path.stat().st_size)
             else:  # A pipe can be read only once.
                 copy = copied(stream)
                 raw = RawFile(name, suffix, copy.open, copy.size)
     except OSError as error:
+        if is_out_of_room(error):
+            raise
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
     return raw.unpacked()
 

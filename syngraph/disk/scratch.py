@@ -44,6 +44,11 @@ class Scratch:
         return io.BufferedReader(_Reader(self))
 
 
+def is_out_of_room(error: Exception) -> bool:
+    """Whether it comes from a :class:`Scratch`, and so says nothing of what was being read."""
+    return getattr(error, "filename", None) == gettempdir()
+
+
 def copied(stream: IO[bytes]) -> Scratch:
     scratch = Scratch()
     while block := stream.read(1 << 20):

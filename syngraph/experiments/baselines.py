@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from syngraph.config import Config, EncoderFeatures, Labels
+from syngraph.config import Config, EncoderFeatures
 from syngraph.corpus.example import ParsedExample
 from syngraph.experiments.trials import Result
 from syngraph.metrics import LabelSets, by_metric
@@ -50,7 +50,7 @@ class Baseline:
         truth, results = [row.labels for row in val], []
         for strength in self.strengths if val else self.strengths[:1]:
             scores = self._scores(x, train, labels, strength, config)
-            cuts = _thresholds(scores[: len(val)], truth, labels, config.labels)
+            cuts = _thresholds(scores[: len(val)], truth, labels, config)
             chosen = [chosen_labels(labels, row, cuts) for row in scores]
             named = [dict(zip(labels, row, strict=True)) for row in scores.tolist()]
             score = by_metric(config.training.metric, truth, chosen[: len(val)]) if val else None
@@ -79,14 +79,23 @@ class Baseline:
 
 
 def _thresholds(
-    scores: np.ndarray, truth: LabelSets, labels: list[str], settings: Labels
+    scores: np.ndarray, truth: LabelSets, labels: list[str], config: Config
 ) -> np.ndarray | None:
+    """As a model's: tuned ones are kept unless they do worse than one half."""
+    settings = config.labels
     if not settings.multi_label:
         return None
     if settings.threshold != "auto":
         return np.full(len(labels), settings.threshold)
     tuned = tuned_thresholds(scores, truth, labels)
-    return np.array([tuned.get(label, 0.5) for label in labels])
+    own, half = np.array([tuned.get(label, 0.5) for label in labels]), np.full(len(labels), 0.5)
+
+    def score(cuts: np.ndarray) -> float:
+        return by_metric(
+            config.training.metric, truth, [chosen_labels(labels, x, cuts) for x in scores]
+        )
+
+    return max(own, half, key=score) if tuned else half
 
 
 def _tfidf(rows: Rows, fitted: int, config: Config, runtime: Runtime) -> Matrix:

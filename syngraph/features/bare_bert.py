@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
@@ -24,7 +25,9 @@ class BareBert(nn.Module):
         self.max_pieces = min(about["model_max_length"], config["max_position_embeddings"])
         self.starts_with_cls = self.pieces.encode("a").tokens[0] == about.get("cls_token")
         for name, weight in load_file(folder / "model.safetensors").items():
-            self.register_buffer(name.replace(".", "/"), weight)
+            modern = name.replace(".gamma", ".weight").replace(".beta", ".bias")  # As Google's.
+            self.register_buffer(modern.replace(".", "/"), weight)
+        self(torch.zeros(1, 1).long(), torch.ones(1, 1).bool())  # Fails on any other layout.
 
     @classmethod
     def open(cls, folder: Path) -> Self | None:

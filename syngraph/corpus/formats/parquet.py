@@ -10,6 +10,7 @@ from pyarrow import compute, parquet
 from syngraph.corpus.formats.values import Record, record_table
 from syngraph.corpus.raw_file import RawFile
 from syngraph.corpus.table import Table
+from syngraph.disk.scratch import is_out_of_room
 from syngraph.errors import InputError
 from syngraph.limits import check_expansion
 
@@ -23,6 +24,8 @@ def read_parquet(file: RawFile) -> Table:
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, OverflowError, RecursionError) as error:
+        if is_out_of_room(error):
+            raise
         cause = str(error).partition("\n")[0].rstrip(". ")
         raise InputError(
             f"{file.name} is a damaged Parquet file: {cause}. Copy it again."
