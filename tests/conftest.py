@@ -1,9 +1,8 @@
 import gc
 import logging
+import multiprocessing
 import os
 import shutil
-import subprocess
-import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -143,13 +142,19 @@ def corpora():
 
 
 @pytest.fixture(scope="session")
-def tiny_stanza(corpora, request):
+def tiny_stanza(corpora, request, tmp_path_factory):
     """The folder of a real Stanza pipeline. It is trained once, and kept in pytest's cache."""
     recipe = TESTS / "support" / "tiny_stanza.py"
     folder = request.config.cache.mkdir(f"stanza-{version('stanza')}-{file_digest(recipe)[:8]}")
     if not (folder / "resources.json").exists():
-        command = [sys.executable, recipe, corpora / "ewt" / "dev.conllu", folder]
-        subprocess.run(command, check=True)
+        from tests.support.tiny_stanza import train
+
+        # In a process of its own, since Stanza's trainers set seeds and loggers.
+        arguments = corpora / "ewt" / "dev.conllu", folder, tmp_path_factory.mktemp("treebank")
+        process = multiprocessing.Process(target=train, args=arguments)
+        process.start()
+        process.join()
+        assert process.exitcode == 0
     return folder
 
 

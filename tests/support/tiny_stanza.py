@@ -1,13 +1,8 @@
-"""Train a real Stanza pipeline, small enough for tests, on a few hundred sentences.
-
-Run as ``python tiny_stanza.py TREEBANK.conllu FOLDER``.
-"""
+"""Train a real Stanza pipeline, small enough for tests, on a few hundred sentences."""
 
 import json
-import sys
-import tempfile
-from pathlib import Path
 
+import torch
 from stanza.models import lemmatizer, mwt_expander, parser, tagger, tokenizer
 from stanza.utils.datasets import prepare_tokenizer_data
 from stanza.utils.datasets.contract_mwt import contract_mwt
@@ -32,6 +27,7 @@ def write_sentences(sentences, work, name):
 
 
 def train(treebank, folder, work):
+    torch.set_num_threads(1)  # A fork has none of its parent's threads.
     sentences = treebank.read_text(encoding="utf-8").strip().split("\n\n")
     gold, text, labels, mwt = write_sentences(sentences[:500], work, "train")
     dev_gold, dev_text, dev_labels, _ = write_sentences(sentences[500:520], work, "dev")
@@ -70,8 +66,3 @@ def train(treebank, folder, work):
     english = {"lang_name": "English", "packages": {"default": dict.fromkeys(PROCESSORS, "tiny")}}
     english |= {processor: {"tiny": {}} for processor in PROCESSORS}
     (folder / "resources.json").write_text(json.dumps({"en": english}), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as work:
-        train(Path(sys.argv[1]), Path(sys.argv[2]), Path(work))
