@@ -187,10 +187,12 @@ def test_a_scheduler_that_is_not_there_is_named(run, data, tmp_path, monkeypatch
 
 
 def test_a_worker_that_dies_is_named_and_the_next_job_gets_new_ones():
+    with pool_of(2) as pool:
+        first = pool.submit(os.getpid)()
     with pytest.raises(SyngraphError, match="A worker died"), pool_of(2) as pool:
         pool.submit(os._exit, 1)()
     with pool_of(2) as pool:
-        assert pool.submit(os.getpid)() != os.getpid()
+        assert pool.submit(os.getpid)() not in (first, os.getpid())
 
 
 def test_a_late_byte_still_decides_the_encoding(tmp_path, monkeypatch):
