@@ -63,7 +63,7 @@ def send_downloads_to(server, folder, patch):
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """A cache with only the models that scripts/test fetched, and no way to get more."""
-    models = list(cache_folder().glob("spacy-*/en_core_web_[sm][md]"))
+    models = list(cache_folder().glob("spacy-*/en_core_web_??"))
     names = (tiny_encoders.TINY_BERT, EncoderFeatures().auto_english)
     encoders = [Path(hub.HF_HUB_CACHE, f"models--{name.replace('/', '--')}") for name in names]
     with Server() as empty, pytest.MonkeyPatch.context() as patch:

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 import syngraph
 from syngraph.corpus.corpus import read_corpus
 from syngraph.corpus.reading import ReadOptions
+from syngraph.downloads.spacy_models import downloaded_spacy_models
 from tests.support.samples import QUICK, SMALL, ChainParser, reviews
 
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
@@ -131,9 +132,11 @@ def test_wrong_arguments_are_refused(texts, labels, message):
 
 @pytest.mark.slow
 def test_the_full_model_learns_real_reviews_in_its_first_epoch(corpora):
+    if "en_core_web_lg" not in downloaded_spacy_models():
+        pytest.skip("it needs: syngraph download spacy:en_core_web_lg")
     files = {split: corpora / "cr" / f"{split}.csv" for split in ("train", "val")}
     train, val = read_corpus(files, ReadOptions()).splits.values()
-    model = syngraph.Classifier("syntax-at-capsnet", vectors="spacy:en_core_web_md", epochs=1)
+    model = syngraph.Classifier("syntax-at-capsnet", epochs=1)
     model.fit([e.text for e in train], [e.labels for e in train])
     # The majority label is right for under two thirds of them.
     assert model.score([e.text for e in val], [e.labels for e in val]) > 0.72
