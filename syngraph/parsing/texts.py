@@ -44,12 +44,12 @@ def parse_texts(
     """A tree for each text, in order. A blank text gets one without words."""
     if parser.name == WORDS_ONLY:  # Quicker than the cache, and than starting a worker.
         workers, cache = 1, "off"
-    stored, known = TreeCache(parser), 0
+    stored, known = None if cache == "off" else TreeCache(parser), 0
 
     def planned(chunk: list[str]) -> _Batch:
         excerpts = [excerpt(text, limit) for text in chunk]
         wanted = dict.fromkeys(passage.text for each in excerpts for passage in each.passages)
-        trees = {} if cache == "off" else stored.find(wanted)
+        trees = stored.find(wanted) if stored else {}
         return _Batch(excerpts, trees, [text for text in wanted if text not in trees])
 
     batches = map(planned, chunks(texts, _BATCH_CHARACTERS))
@@ -58,7 +58,7 @@ def parse_texts(
             trees, excerpts = batch.trees, batch.excerpts
             known += sum(all(p.text in trees for p in e.passages) for e in excerpts if e.passages)
             trees.update(zip(batch.new, parsed := batch.parsed(), strict=True))
-            if parsed and cache == "write":
+            if stored and parsed and cache == "write":
                 stored.add(parsed)
             advance(len(excerpts))
             for each in excerpts:

@@ -27,7 +27,9 @@ def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) ->
             raw[known], truth[known], multi_label=info.multi_label
         )
     elif settings.calibrate:
-        log.warning("The scores are not calibrated: that takes 50 validation rows.")
+        log.warning(
+            "The scores are not calibrated: that takes %d validation rows.", _FEWEST_TO_CALIBRATE
+        )
 
     if settings.threshold == "auto" and info.multi_label and known.any():
         scores = model.scores(raw)
