@@ -67,7 +67,7 @@ class VectorFeatures(Settings):
 
 
 class EncoderFeatures(Settings):
-    """The last states of a Hugging Face encoder."""
+    """The states of a Hugging Face encoder's top layers."""
 
     kind: Literal["encoder"] = "encoder"
     encoder: str = "auto"
@@ -77,6 +77,7 @@ class EncoderFeatures(Settings):
     dropout: Share = 0.2
     mean_length: PositiveFloat | Auto = "auto"
     over: Literal["words", "pieces"] = "words"
+    layers: PositiveInt | Literal["half"] = 1
     max_pieces: Annotated[int, Field(ge=8)] = 512
     rate_factor: PositiveFloat = 0.05
     layer_decay: Annotated[float, Field(gt=0, le=1)] = 0.95
@@ -181,6 +182,8 @@ class Labels(Settings):
     multi_label: bool = False
     threshold: Share | Auto = "auto"
     calibrate: bool = True
+    joined_rows: NonNegativeFloat = 0.0
+    extra_share: Share = 0.0
 
 
 class Training(Settings):

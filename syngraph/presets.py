@@ -13,6 +13,7 @@ from syngraph.config import (
     Config,
     EncoderFeatures,
     FusedContext,
+    Labels,
     LinearHead,
     NoContext,
     Parsing,
@@ -49,13 +50,15 @@ _BERT = Config(
 )
 
 DEFAULT_PRESET = "syntax-bert-capsule"
+DEFAULT_ENCODER = EncoderFeatures(layers="half", rate_factor=0.02)
 
 PRESETS = {
     "syntax-bert-capsule": Config(
-        features=EncoderFeatures(),
+        features=DEFAULT_ENCODER,
         context=TypedSyntaxContext(),
         head=ClassCapsuleHead(),
-        training=_FOUR_EPOCHS.model_copy(update={"max_steps": 10_000}),
+        labels=Labels(joined_rows=0.5, extra_share=0.05),
+        training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 0.0025, "max_steps": 10_000}),
     ),
     "syntax-at-capsnet": Config(context=_BOTH, head=RoutedHead()),
     "at-capsnet": Config(context=_ATTENTION, head=RoutedHead()),

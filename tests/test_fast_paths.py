@@ -68,9 +68,10 @@ def test_a_bare_bert_is_the_whole_one(tmp_path, encoders):
     whole.save(tmp_path / "bert")
     bare = BareBert.open(tmp_path / "bert")
     ids, mask = torch.randint(30_000, (3, 20)), torch.arange(20) < torch.tensor([[20], [1], [7]])
-    plain = whole.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+    output = whole.model(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True)
+    plain = torch.stack(output.hidden_states[1:])[:, mask]
     for fast in (bare, whole):
-        torch.testing.assert_close(fast(ids, mask)[mask], plain[mask], atol=1e-5, rtol=0)
+        torch.testing.assert_close(torch.stack(fast(ids, mask))[:, mask], plain, atol=1e-5, rtol=0)
     for name in ("width", "max_pieces", "starts_with_cls"):
         assert getattr(bare, name) == getattr(whole, name)
     assert bare.pieces.encode("Naïve 猫!").ids == whole.tokenizer("Naïve 猫!")["input_ids"]
@@ -83,7 +84,7 @@ def test_a_bare_bert_is_the_whole_one(tmp_path, encoders):
     }
     file.unlink()
     save_file(as_google, file)
-    assert BareBert.open(file.parent)(ids, mask).equal(bare(ids, mask))
+    assert BareBert.open(file.parent)(ids, mask)[-1].equal(bare(ids, mask)[-1])
     file.unlink()
     save_file({f"bert.{name}": weight for name, weight in weights.items()}, file)
     assert BareBert.open(file.parent) is None

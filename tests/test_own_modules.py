@@ -13,7 +13,7 @@ TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 
 
 def classifier(**arguments):
-    settings = {"training.min_steps": 80, "training.learning_rate": 0.003}
+    settings = {"training.min_steps": 80, "training.learning_rate": 0.003, "labels.joined_rows": 0}
     return syngraph.Classifier(encoder=TINY_BERT, settings=settings, **arguments)
 
 

@@ -81,21 +81,14 @@ class Baseline:
 def _thresholds(
     scores: np.ndarray, truth: LabelSets, labels: list[str], config: Config
 ) -> np.ndarray | None:
-    """As a model's: tuned ones are kept unless they do worse than one half."""
     settings = config.labels
     if not settings.multi_label:
         return None
     if settings.threshold != "auto":
         return np.full(len(labels), settings.threshold)
-    tuned = tuned_thresholds(scores, truth, labels)
-    own, half = np.array([tuned.get(label, 0.5) for label in labels]), np.full(len(labels), 0.5)
-
-    def score(cuts: np.ndarray) -> float:
-        return by_metric(
-            config.training.metric, truth, [chosen_labels(labels, x, cuts) for x in scores]
-        )
-
-    return max(own, half, key=score) if tuned else half
+    half = np.full(len(labels), 0.5)
+    tuned = tuned_thresholds(scores, truth, labels, config, half)
+    return np.array(list(map(tuned.get, labels, half)))
 
 
 def _tfidf(rows: Rows, fitted: int, config: Config, runtime: Runtime) -> Matrix:

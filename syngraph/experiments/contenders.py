@@ -11,6 +11,7 @@ from syngraph.experiments.baselines import ENCODER_LOGISTIC, TFIDF_SVM, Baseline
 from syngraph.experiments.random_trees import with_random_trees
 from syngraph.experiments.trials import Result, train_and_predict
 from syngraph.parsing.corpora import ParsedCorpus
+from syngraph.presets import DEFAULT_ENCODER
 from syngraph.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -62,8 +63,8 @@ def _baselines(configs: list[Config]) -> list[Contender]:
         labels=first.labels,
         training=Training(**inherited),
     ).changed({"parsing.parser": "auto"})
-    encoder = first.features if isinstance(first.features, EncoderFeatures) else EncoderFeatures()
-    named = encoder.model_dump(include={"encoder", "auto_english", "auto_multilingual"})
+    encoder = first.features if isinstance(first.features, EncoderFeatures) else DEFAULT_ENCODER
+    named = encoder.model_dump(include={"encoder", "auto_english", "auto_multilingual", "layers"})
     frozen = plain.model_copy(update={"features": EncoderFeatures(**named)})
     return [
         Contender("tfidf-svm", plain.changed({"features.vectors": "learned"}), TFIDF_SVM),

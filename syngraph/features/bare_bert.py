@@ -38,11 +38,11 @@ class BareBert(nn.Module):
                 return cls(folder, config)
         return None
 
-    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
         x = embedding(ids, self._weight("embeddings/word_embeddings"))
         x = x + self._weight("embeddings/token_type_embeddings")[0]
         x = x + self._weight("embeddings/position_embeddings")[: ids.size(1)]
-        x = self._norm("embeddings", x)
+        x, states = self._norm("embeddings", x), []
         for number in range(self.config["num_hidden_layers"]):
             layer = f"encoder/layer/{number}"
             attended = self._attention(f"{layer}/attention/self", x, mask)
@@ -50,7 +50,8 @@ class BareBert(nn.Module):
             x = self._added(
                 f"{layer}/output", gelu(self._linear(f"{layer}/intermediate/dense", x)), x
             )
-        return x
+            states.append(x)
+        return states
 
     def _attention(self, name: str, x: Tensor, mask: Tensor) -> Tensor:
         heads = self.config["num_attention_heads"]

@@ -14,6 +14,7 @@ from syngraph.config import EncoderFeatures, Keep
 from syngraph.disk.cache import Caching
 from syngraph.disk.digests import json_digest
 from syngraph.features.bare_bert import BareBert
+from syngraph.features.layer_mix import mixed_layers
 from syngraph.features.pieces import PieceSplitter
 from syngraph.features.state_cache import StateCache, StoredStates
 from syngraph.nn.dropout import QuickDropout
@@ -29,7 +30,7 @@ _TEXTS_FOR_CENTRE, _WORDS_FOR_CENTRE = 128, 32
 
 
 class EncoderStates(nn.Module):
-    """The encoder's last states: a piece's as they are, or a word's from its pieces.
+    """The encoder's top states: a piece's as they are, or a word's from its pieces.
 
     A word gets the mean of the pieces that overlap it, centred and layer-normalised.
 
@@ -107,7 +108,7 @@ class EncoderStates(nn.Module):
     def stored(self, texts: Sequence[np.ndarray], cache: Caching = "write") -> StoredStates | None:
         """The frozen states of each text from the cache, if it has them all or may get them."""
         precision = torch.is_autocast_enabled(self._device.type)
-        fingerprint = json_digest([self.fingerprint(), precision])
+        fingerprint = json_digest([self.fingerprint(), self.settings.layers, precision])
         encode = self.encode if cache == "write" else None
         return StateCache(fingerprint, self.width).states(texts, encode)
 
@@ -149,7 +150,8 @@ class EncoderStates(nn.Module):
 
     def _encoded(self, ids: Tensor, counts: Tensor) -> States:
         padded = States.from_rows(ids, counts)
-        return padded.holding(self.transformer(padded.x, padded.mask).float())
+        layers = self.transformer(padded.x, padded.mask)
+        return padded.holding(mixed_layers(layers, self.settings.layers).float())
 
 
 def _opened(folder: Path, bare: bool) -> "Transformer | BareBert":

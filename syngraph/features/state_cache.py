@@ -59,7 +59,7 @@ class StateCache:
     A text is keyed by its pieces. Past the size cap, the files unused for longest go first.
 
     Args:
-        fingerprint: A hash of the encoder and its precision.
+        fingerprint: A hash of the encoder, its layers and its precision.
     """
 
     def __init__(self, fingerprint: str, width: int) -> None:

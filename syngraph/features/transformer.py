@@ -29,7 +29,8 @@ class Transformer(nn.Module):
     """The encoder in ``folder``, without its pooler or any head.
 
     Shapes:
-        ``ids (texts, pieces)``, ``mask (texts, pieces)`` -> ``(texts, pieces, width)``
+        ``ids (texts, pieces)``, ``mask (texts, pieces)``
+        -> ``(texts, pieces, width)`` for each layer, from the bottom up
     """
 
     def __init__(self, folder: Path) -> None:
@@ -41,7 +42,7 @@ class Transformer(nn.Module):
                 self.tokenizer = AutoTokenizer.from_pretrained(folder, **_OFFLINE_AND_INERT)
             with torch.no_grad():
                 ids = torch.tensor([self.tokenizer("a short text")["input_ids"]])
-                self.width = self(ids, torch.ones_like(ids)).size(-1)
+                self.width = self(ids, torch.ones_like(ids))[-1].size(-1)
             self.starts_with_cls = ids[0, 0].item() == self.tokenizer.cls_token_id
         except (
             *(OSError, ValueError, TypeError, RuntimeError, ImportError, AttributeError),
@@ -56,14 +57,24 @@ class Transformer(nn.Module):
             )
         self.pieces = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
 
-    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, mask: Tensor) -> list[Tensor]:
         if self.model.config.model_type in _TAKE_FULL_MASKS:
             # Given a flat mask, they would wait for a GPU to say whether it hides anything.
             mask = mask.bool()[:, None, None]
         is_large = self.model.training and self.width >= _WIDE and ids.size(1) > _LONG
         with _recomputing(self.model) if is_large and ids.is_cpu else nullcontext():
-            states: Tensor = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
-        return states
+            output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        # The first is the embeddings', and the last may lack a final normalisation.
+        return [*(output.hidden_states or ())[1:-1], output.last_hidden_state]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """transformers collects states through hooks that do not pickle, and will add them anew."""
+        for module in self.model.modules():
+            vars(module).pop("_output_capturing_hooks_installed", None)
+            for key, hook in list(module._forward_hooks.items()):
+                if getattr(hook, "__name__", None) == "output_capturing_hook":
+                    del module._forward_hooks[key]
+        return dict(super().__getstate__())
 
     def attention(self, ids: Tensor) -> Tensor:
         """``(layers, heads, pieces, pieces)`` for one text's ``ids``."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from torch_geometric.data import Data, Dataset
 
-from syngraph.config import EncoderFeatures, VectorFeatures
+from syngraph.config import VectorFeatures
 from syngraph.corpus.corpus import SPLIT_BY_NAME
 from syngraph.errors import InputError
 from syngraph.features.vector_sources import resolve_vectors
@@ -15,6 +15,7 @@ from syngraph.features.word_table import build_word_vectors
 from syngraph.features.word_vectors import WordVectors
 from syngraph.graphs.encoding import GraphEncoder, relation_names
 from syngraph.graphs.prepared import open_prepared
+from syngraph.presets import DEFAULT_ENCODER
 from syngraph.runtime import Runtime
 from syngraph.tree import Tree
 from syngraph.wording import listed
@@ -75,7 +76,8 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         elif vectors == "auto":
             from syngraph.features import frozen_states  # transformers is slow to import.
 
-            settings, runtime = EncoderFeatures(encoder=os.fspath(encoder)), Runtime.choose()
+            settings = DEFAULT_ENCODER.model_copy(update={"encoder": os.fspath(encoder)})
+            runtime = Runtime.choose()
             self._source = frozen_states.FrozenStates(settings, trees, info.parsing, runtime)
         else:
             raise InputError("x comes from either vectors or an encoder. Name only one.")

@@ -7,14 +7,16 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve
 
 from syngraph.calibration import Calibration
+from syngraph.config import Config
 from syngraph.metrics import LabelSets, by_metric
-from syngraph.trained.model import TrainedModel
+from syngraph.trained.model import TrainedModel, chosen_labels
 from syngraph.wording import counted
 
 log = logging.getLogger(__name__)
 
 _FEWEST_TO_CALIBRATE = 50
 _FEWEST_WITH_SEVERAL, _FEWEST_OF_LABEL = 20, 10
+_LOWEST_CUT = 0.01  # Or a model that is sure of every row would have to give some a second label.
 
 
 def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) -> None:
@@ -32,12 +34,9 @@ def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) ->
         )
 
     if settings.threshold == "auto" and info.multi_label and known.any():
-        scores = model.scores(raw)
-        before = validation_score(model, scores, labels)
-        info.thresholds = tuned_thresholds(scores, labels, info.labels)
-        if validation_score(model, scores, labels) < before:
-            info.thresholds = {}
-        elif info.thresholds:
+        scores, untuned = model.scores(raw), model.thresholds()
+        info.thresholds = tuned_thresholds(scores, labels, info.labels, info.settings, untuned)
+        if info.thresholds:
             log.info("Tuned a threshold for %s.", counted(len(info.thresholds), "label"))
 
 
@@ -48,14 +47,34 @@ def validation_score(model: TrainedModel, scores: np.ndarray, labels: LabelSets)
 
 
 def tuned_thresholds(
-    scores: np.ndarray, labels: LabelSets, names: Sequence[str]
+    scores: np.ndarray, labels: LabelSets, names: Sequence[str], config: Config, untuned: np.ndarray
 ) -> dict[str, float]:
-    """For each of ``names`` that these rows have enough of, beside a top label."""
+    """For those of ``names`` that these rows can settle. The others keep their ``untuned`` one."""
+    if config.labels.extra_share and len(scores) >= _FEWEST_TO_CALIBRATE:
+        cut = _lowest_cut(scores, config.labels.extra_share)
+        return {name: cut for name, usual in zip(names, untuned, strict=True) if cut < usual}
+
     truth = _indicators(labels, names)
     if (truth.sum(1) > 1).sum() < _FEWEST_WITH_SEVERAL:
         return {}
     cuts = zip(names, map(_best_cut, _deciding(scores).T, truth.T), strict=True)
-    return {name: cut for name, cut in cuts if cut is not None}
+    tuned = {name: cut for name, cut in cuts if cut is not None}
+
+    def score(thresholds: np.ndarray) -> float:
+        predicted = [chosen_labels(names, row, thresholds) for row in scores]
+        return by_metric(config.training.metric, labels, predicted)
+
+    together = np.array(list(map(tuned.get, names, untuned)))
+    return tuned if score(together) >= score(untuned) else {}
+
+
+def _lowest_cut(scores: np.ndarray, share: float) -> float:
+    """That which gives a second label to ``share`` of these rows, each of which has one.
+
+    Such rows cannot show what a cut misses, only what it costs. So the cost is fixed.
+    """
+    runners_up = np.sort(scores, axis=1)[:, -2]
+    return max(float(np.quantile(runners_up, 1 - share, method="higher")), _LOWEST_CUT)
 
 
 def _indicators(labels: LabelSets, names: Sequence[str]) -> np.ndarray:

@@ -20,6 +20,7 @@ from syngraph.parsing.parser import WORDS_ONLY
 from syngraph.runtime import Runtime, library_versions, seeded
 from syngraph.trained.model import ModelInfo, TrainedModel
 from syngraph.training.checkpoint import Checkpoint
+from syngraph.training.joining import joined_rows
 from syngraph.training.loop import run_epochs
 from syngraph.training.settling import for_labels
 from syngraph.training.tracking import NO_TRACKER, Tracker
@@ -81,6 +82,9 @@ def set_up(
     note_unknown_labels((example.labels for example in val), model.info.labels)
     if config.reads_trees and corpus.parsing.parser == WORDS_ONLY:
         log.warning("These texts have no trees, so the syntax layers see no edges.")
+    if config.labels.multi_label and (count := round(config.labels.joined_rows * len(train))):
+        log.info("No row has several labels, so %s are made by joining pairs.", f"{count:,}")
+        train += _shortened(joined_rows(train, count), model)
     return model, train, val
 
 

@@ -34,7 +34,9 @@ def before_parsing(config: Config, *, own_parser: bool = False) -> Config:
 def for_labels(config: Config, train: LabelSets, val: LabelSets) -> Config:
     if any(len(labels) > 1 for labels in (*train, *val)):
         log.info("Some rows have several labels, so the model is multi-label.")
-        config = config.changed({"labels.multi_label": True})
+        # The other two make up for the lack of such rows.
+        settled = {"labels.multi_label": True, "labels.joined_rows": 0, "labels.extra_share": 0}
+        config = config.changed(settled)
     if not config.labels.multi_label and config.labels.threshold != "auto":
         log.warning(
             "Every row has one label, so the threshold has no effect without --multi-label."

@@ -14,6 +14,7 @@ from syngraph.downloads.encoders import find_encoder
 from syngraph.errors import InputError
 from syngraph.features import transformer
 from syngraph.features.encoder_states import EncoderStates
+from syngraph.features.layer_mix import mixed_layers
 from tests.support.samples import assert_forest, batch_of, tree_of
 from tests.support.tiny_encoders import TINY_BERT
 
@@ -52,6 +53,31 @@ def test_a_word_is_the_centred_and_normalised_mean_of_the_pieces_that_overlap_it
             mean = hidden[own].mean(0) - centre if own else torch.zeros_like(found)
             expected = (mean - mean.mean()) / (mean.var(correction=0) + 1e-5).sqrt()
             torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("layers", "taken"), [("half", 3), (2, 2), (99, 5)])
+def test_layers_are_normalised_and_averaged_from_the_top(layers, taken):
+    states = [scale * torch.randn(2, 3, 8) + scale for scale in (1, 30, 2, 9, 0.5)]
+    top = torch.stack(states[-taken:])
+    plain = (top - top.mean(-1, keepdim=True)) / top.std(-1, keepdim=True, correction=0)
+    torch.testing.assert_close(mixed_layers(states, layers), plain.mean(0), atol=1e-3, rtol=0)
+
+
+def test_a_mix_of_layers_has_cached_states_of_its_own():
+    trees = [tree_of("a mix of layers")]
+    last, mixed = (features_of(over="pieces", layers=layers) for layers in (1, 2))
+    stored = [each(batch_of(each, trees, cache="write")).x for each in (last, mixed)]
+    torch.testing.assert_close(stored[1], mixed(batch_of(mixed, trees)).x, atol=5e-3, rtol=0)
+    assert (stored[0] - stored[1]).abs().max() > 0.1
+
+
+def test_an_encoder_that_was_pickled_still_gives_each_layer_once():
+    encoder, ids = features_of().transformer, torch.arange(1_000, 1_005)[None]
+    before = encoder(ids, ids > 0)
+    encoder.attention(ids[0])
+    assert len(before) == 2
+    for each in (pickle.loads(pickle.dumps(encoder)), encoder):
+        torch.testing.assert_close(each(ids, ids > 0), before)
 
 
 def test_one_piece_serves_two_words_and_an_invisible_word_has_none():
@@ -159,7 +185,7 @@ def test_recomputing_activations_keeps_fewer_and_changes_no_gradient(monkeypatch
         encoder, kept = transformer.Transformer(find_encoder(TINY_BERT)).train(), []
         ids = torch.arange(1_000, 1_200)[None]
         with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t) or t, lambda t: t):
-            encoder(ids, torch.ones_like(ids)).square().sum().backward()
+            encoder(ids, torch.ones_like(ids))[-1].square().sum().backward()
         pickle.dumps(encoder)
         return [p.grad for p in encoder.parameters()], sum(tensor.numel() for tensor in kept)
 

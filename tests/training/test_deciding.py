@@ -13,9 +13,9 @@ from tests.support.samples import parsed
 NAMES = np.array(["a", "b", "c"])
 
 
-def untrained(**labels):
+def untrained(first="a|b", **labels):
     corpus = ParsedCorpus(
-        {"train": parsed([("x", "a|b"), ("y", "c")])}, ReadOptions(), ParsedWith()
+        {"train": parsed([("x", first), ("y", "c"), ("z", "b")])}, ReadOptions(), ParsedWith()
     )
     changes = {"features.vectors": "learned"} | {f"labels.{k}": v for k, v in labels.items()}
     return set_up(corpus, PRESETS["textcnn"].changed(changes), preset="")[0]
@@ -55,3 +55,25 @@ def test_scores_stay_raw_with_few_rows_or_on_request(count, settings, notes):
     np.testing.assert_allclose(model.scores(raw), raw)
     assert model.thresholds().tolist() == [0.5] * 3
     assert ("not calibrated" in notes.text) == (not settings)
+
+
+def single_rows(lead):
+    random = np.random.default_rng(0)
+    truth = np.eye(3)[random.integers(3, size=400)]
+    raw = expit(lead * (2 * truth - 1) + random.standard_normal(truth.shape))
+    return raw, [[name] for name in NAMES[truth.argmax(1)]]
+
+
+@pytest.mark.parametrize(
+    ("first", "lead", "expected"),
+    [("a", 3, 20), ("a", 9, 0), ("a|b", 3, 0)],
+    ids=["as asked", "sure of every row", "has rows with several"],
+)
+def test_without_rows_of_several_labels_the_cut_falls_as_far_as_its_cost_allows(
+    first, lead, expected
+):
+    model = untrained(first, multi_label=True, extra_share=0.05, calibrate=False)
+    raw, labels = single_rows(lead)
+    settle_decisions(model, raw, labels)
+    chosen = [model.chosen_labels(row, model.thresholds()) for row in model.scores(raw)]
+    assert sum(len(row) > 1 for row in chosen) == pytest.approx(expected, abs=2)
