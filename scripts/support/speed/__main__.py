@@ -5,10 +5,10 @@ from tempfile import TemporaryDirectory
 import click
 import torch
 
-from support.speed import predicting, routing, scaling, training
+from support.speed import help_desk, predicting, routing, scaling, training
 from syngraph.cli.errors import reported
 
-PARTS = ("train", "predict", "launch", "workers", "rows", "routing")
+PARTS = ("train", "predict", "launch", "help-desk", "workers", "rows", "whole", "routing")
 
 
 @click.command()
@@ -38,10 +38,14 @@ def _lines(
         yield from predicting.measure(data, model)
     if "launch" in parts:
         yield from predicting.measure_launch(model)
+    if "help-desk" in parts:
+        yield from help_desk.measure(data, folder)
     if "workers" in parts:
         yield from scaling.measure_workers(data, folder)
     if "rows" in parts:
         yield from scaling.measure_rows(data, folder)
+    if "whole" in parts:
+        yield scaling.measure_whole(data, folder)
     if "routing" in parts:  # Last, since it changes how this process allocates.
         yield from routing.measure(data, steps)
 

@@ -33,6 +33,11 @@ def measure_rows(data: Path, folder: Path) -> Iterator[str]:
     yield _growth("GraphDataset", *(run_python("-c", _READ_ALL, x.with_suffix("")) for x in files))
 
 
+def measure_whole(data: Path, folder: Path) -> str:
+    ran = _preprocess(data, folder / "whole", 2)
+    return f"preprocess, all of {data.name}, two workers: {megabytes(ran.memory)}"
+
+
 def _distinct_rows(data: Path, count: int, folder: Path) -> Path:
     """Each has the first half of one text and the second half of another, so no cache helps."""
     rows, draw = rows_of(data), random.Random(0)
