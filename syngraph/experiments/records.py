@@ -13,6 +13,7 @@ from syngraph.corpus.example import ParsedExample
 from syngraph.disk.folders import LEFT_BY_FILE_MANAGERS
 from syngraph.disk.staging import check_writable, exclusive, staged_file
 from syngraph.errors import InputError
+from syngraph.trained.model import Epoch
 from syngraph.trained.predictor import Prediction
 
 SUMMARY, TABLE, PLOT = "comparison.json", "comparison.txt", "comparison.png"
@@ -26,6 +27,7 @@ class Record(BaseModel):
     key: str
     seconds: float
     val_score: float | None
+    history: list[Epoch] = []
     settings: dict[str, object]
     versions: dict[str, str]
 

@@ -12,6 +12,7 @@ from syngraph.errors import InputError
 from syngraph.parsing.corpora import ParsedCorpus
 from syngraph.progress import quiet
 from syngraph.runtime import Runtime
+from syngraph.trained.model import Epoch
 from syngraph.trained.predictor import Prediction, Predictor
 from syngraph.training.fit import fit
 from syngraph.wording import listed
@@ -23,6 +24,7 @@ class Result:
 
     predictions: list[Prediction]
     val_score: float | None
+    history: Sequence[Epoch] = ()
 
 
 def fold_positions(rows: Sequence[ParsedExample], folds: int, seed: int) -> list[list[int]]:
@@ -52,7 +54,7 @@ def train_and_predict(
         model, _ = fit(corpus, config, runtime, preset="", folder=folder, resume=True)
         trees = (example.tree for example in corpus.splits["test"])
         answers = Predictor(model, runtime, cache="write").answers(trees)
-        return Result([found for _, found in answers], model.info.val_score)
+        return Result([found for _, found in answers], model.info.val_score, model.history)
 
 
 def encode_ahead(corpus: ParsedCorpus, config: Config, runtime: Runtime) -> None:

@@ -158,6 +158,7 @@ def _run_all(trials: Sequence[_Trial], runtime: Runtime) -> None:
             key=trial.key,
             seconds=time.perf_counter() - started,
             val_score=result.val_score,
+            history=list(result.history),
             settings=contender.config.by_key() | {"training.seed": trial.seed},
             versions=library_versions(),
         )

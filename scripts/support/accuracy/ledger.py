@@ -1,0 +1,127 @@
+"""The figures of every finished job. They are committed, so a table can be filled in parts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from support.accuracy.plan import MULTI, WITHOUT_TREES, Job, control_of
+from syngraph.corpus.example import Example
+from syngraph.corpus.splits import cluster_numbers
+from syngraph.disk.staging import staged_file
+from syngraph.experiments.records import Record, run_files
+from syngraph.metrics import LabelSets, measure
+from syngraph.significance import Difference, PairedBootstrap
+
+
+class Entry(BaseModel):
+    """A model on a test set, with a value for each seed.
+
+    Precision, recall and F1 are micro for Reuters, and otherwise macro. ``curve`` is the
+    first seed's validation score after each epoch.
+    """
+
+    accuracy: list[float]
+    precision: list[float]
+    recall: list[float]
+    f1: list[float]
+    validation: list[float]
+    curve: list[float]
+    hardware: str
+
+
+@dataclass(frozen=True)
+class _Run:
+    record: Record
+    rows: list[Example]
+    predicted: LabelSets
+
+    @property
+    def truth(self) -> LabelSets:
+        return [row.labels for row in self.rows]
+
+    def of_several_labels(self) -> Self:
+        kept = [at for at, row in enumerate(self.rows) if len(row.labels) > 1]
+        rows, predicted = [self.rows[at] for at in kept], [self.predicted[at] for at in kept]
+        return type(self)(self.record, rows, predicted)
+
+
+class Ledger(BaseModel):
+    """``entries`` are keyed ``TEST_SET/MODEL``, and ``differences`` ``TEST_SET/FIRST/SECOND``."""
+
+    entries: dict[str, Entry] = {}
+    differences: dict[str, Difference] = {}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+
+    def write(self, path: Path) -> None:
+        """With a line an entry, so that a diff shows what was run."""
+        parts = (
+            f'"{part}": {{\n'
+            + ",\n".join(f'"{key}": {json.dumps(own[key])}' for key in sorted(own))
+            + "\n}"
+            for part, own in self.model_dump().items()
+        )
+        with staged_file(path) as staged:
+            staged.write_bytes(("{" + ",\n".join(parts) + "}\n").encode())
+
+    def add(self, job: Job, work: Path, hardware: str) -> None:
+        """From the runs that ``job`` has left in ``work``."""
+        folder, micro = work / job.corpus, job.corpus == "reuters"
+        for name in job.contenders:
+            runs = _runs(folder, name, job.seeds)
+            self.entries[f"{job.corpus}/{name}"] = _entry(runs, hardware, micro=micro)
+            if micro:
+                several = [run.of_several_labels() for run in runs]
+                self.entries[f"{MULTI}/{name}"] = _entry(several, hardware, micro=True)
+        for model, without in WITHOUT_TREES.items():
+            for other in (control_of(model), without):
+                if {model, other} & set(job.contenders):
+                    self._add_difference(job, folder, model, other)
+
+    def _add_difference(self, job: Job, folder: Path, first: str, second: str) -> None:
+        """It needs each row's answers, which only ``folder`` has. An outdated one is dropped."""
+        key, names = f"{job.corpus}/{first}/{second}", (first, second)
+        runs = {name: _runs(folder, name, job.seeds) for name in names}
+        self.differences.pop(key, None)
+        if all(runs.values()):
+            answers = {name: [run.predicted for run in own] for name, own in runs.items()}
+            some = runs[first][0]
+            bootstrap = PairedBootstrap(some.truth, answers, cluster_numbers(some.rows))
+            self.differences[key] = bootstrap.difference(first, second, "accuracy")
+
+
+def _runs(folder: Path, name: str, seeds: int) -> list[_Run]:
+    """None, unless every seed is done."""
+    runs = []
+    for seed in range(seeds):
+        files = run_files(folder, name, seed, None)
+        if (record := files.record()) is None:
+            return []
+        lines = list(map(json.loads, files.stem.with_suffix(".jsonl").read_bytes().splitlines()))
+        rows = [Example(line["row"], line["text"], tuple(line["truth"])) for line in lines]
+        runs.append(_Run(record, rows, [line["labels"] for line in lines]))
+    return runs
+
+
+def _entry(runs: Sequence[_Run], hardware: str, *, micro: bool) -> Entry:
+    found = [measure(run.truth, run.predicted, []) for run in runs]
+    averaged = [each.micro if micro else each.macro for each in found]
+    return Entry(
+        accuracy=_rounded([each.accuracy for each in found]),
+        precision=_rounded([each.precision for each in averaged]),
+        recall=_rounded([each.recall for each in averaged]),
+        f1=_rounded([each.f1 for each in averaged]),
+        validation=_rounded([run.record.val_score for run in runs]),
+        curve=_rounded([epoch.val_score for epoch in runs[0].record.history]),
+        hardware=hardware,
+    )
+
+
+def _rounded(values: Sequence[float | None]) -> list[float]:
+    return [round(value, 5) for value in values if value is not None]

@@ -1,0 +1,162 @@
+"""The ledger as Markdown, between the marks that a page has for each table."""
+
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+
+from support.accuracy import plan
+from support.accuracy.ledger import Entry, Ledger
+from support.accuracy.plan import CORPORA, MULTI, TEST_SETS
+from support.accuracy.published import AIMS, PAPERS, Figure
+from syngraph.presets import DEFAULT_PRESET
+from syngraph.wording import points
+
+Row = Sequence[str]
+
+_MARKED = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_REUTERS = ("reuters", MULTI)
+
+
+def filled(page: str, ledger: Ledger) -> str:
+    return _MARKED.sub(lambda mark: f"{mark[1]}{_TABLES[mark[2]](ledger)}\n{mark[3]}", page)
+
+
+def _default(ledger: Ledger) -> str:
+    rows = [
+        (
+            title,
+            _headline(entry, test_set),
+            _aim(entry, test_set, DEFAULT_PRESET),
+            *(_headline(ledger.entries[f"{test_set}/{x}"], test_set) for x in plan.BASELINES),
+        )
+        for test_set, title in TEST_SETS.items()
+        if (entry := ledger.entries.get(f"{test_set}/{DEFAULT_PRESET}"))
+        and f"{test_set}/{plan.BASELINES[0]}" in ledger.entries
+    ]
+    header = ("test rows", "the default", "aim", *(f"`{name}`" for name in plan.BASELINES))
+    return _parts(_table(header, rows), _not_run(ledger, "default"))
+
+
+def _papers(name: str) -> Callable[[Ledger], str]:
+    def table(ledger: Ledger) -> str:
+        rows = [
+            (
+                title,
+                f"`{job.name}`",
+                *map(_spread, (entry.accuracy, entry.precision, entry.recall, entry.f1)),
+                _figure(PAPERS.get(job.name, {}).get(test_set, ())),
+                _aim(entry, test_set, job.name),
+            )
+            for test_set, title in TEST_SETS.items()
+            for job in plan.JOBS[name]
+            if job.corpus == test_set.replace(MULTI, "reuters")
+            and (entry := ledger.entries.get(f"{test_set}/{job.name}"))
+        ]
+        first = "exact match" if name == "reuters" else "accuracy"
+        header = ("test rows", "model", first, "precision", "recall", "F1", "published", "aim")
+        return _parts(_table(header, rows), _not_run(ledger, name))
+
+    return table
+
+
+def _curves(ledger: Ledger) -> str:
+    curves = {
+        f"{CORPORA[corpus]}, `{model}`": entry.curve
+        for corpus, recipe in plan.BERT_CAPSULES.items()
+        for model in ("rnn-capsule", recipe)
+        if (entry := ledger.entries.get(f"{corpus}/{model}"))
+    }
+    rows = [
+        (str(epoch), *("" if score is None else f"{100 * score:.1f}" for score in scores))
+        for epoch, scores in enumerate(zip_longest(*curves.values()), start=1)
+    ]
+    caption = "Validation accuracy after each epoch, with seed 0:" if rows else ""
+    return _parts(caption, _table(("epoch", *curves), rows))
+
+
+def _syntax(ledger: Ledger) -> str:
+    rows = []
+    for model, without in plan.WITHOUT_TREES.items():
+        for corpus in plan.SENTENCES:
+            others = (plan.control_of(model), without)
+            gaps = [ledger.differences.get(f"{corpus}/{model}/{other}") for other in others]
+            entries = [ledger.entries.get(f"{corpus}/{name}") for name in (model, *others)]
+            if all(gaps) and all(entries):
+                rows.append(
+                    (
+                        "the default" if model == DEFAULT_PRESET else f"`{model}`",
+                        CORPORA[corpus],
+                        *(_spread(x.accuracy) for x in entries if x),
+                        *(
+                            f"{points(x.difference)} ({points(x.low)} to {points(x.high)})"
+                            for x in gaps
+                            if x
+                        ),
+                    )
+                )
+    header = ("model", "corpus", "real trees", "random", "none", "real − random", "real − none")
+    return _parts(_table(header, rows), _not_run(ledger, "syntax"))
+
+
+def _hardware(ledger: Ledger) -> str:
+    kinds = sorted({entry.hardware for entry in ledger.entries.values()})
+    return _parts(f"Measured on {'; '.join(kinds)}." if kinds else "")
+
+
+def _not_run(ledger: Ledger, name: str) -> str:
+    missing = defaultdict(list)
+    for job in plan.JOBS[name]:
+        if any(f"{job.corpus}/{each}" not in ledger.entries for each in job.contenders):
+            model = "the default" if job.name == DEFAULT_PRESET else f"`{job.name}`"
+            missing[model + " on random trees" * job.control].append(job.corpus)
+    by_corpora = defaultdict(list)
+    for model, corpora in missing.items():
+        by_corpora[", ".join(CORPORA[x].removesuffix("-Full") for x in corpora)].append(model)
+    said = (f"{', '.join(models)} ({corpora})" for corpora, models in by_corpora.items())
+    return f"**Not run:** {'; '.join(said)}." if missing else ""
+
+
+def _judged(entry: Entry, test_set: str) -> list[list[float]]:
+    return [entry.accuracy, entry.f1] if test_set in _REUTERS else [entry.accuracy]
+
+
+def _headline(entry: Entry, test_set: str) -> str:
+    return " / ".join(map(_spread, _judged(entry, test_set)))
+
+
+def _aim(entry: Entry, test_set: str, model: str) -> str:
+    if not (aim := AIMS.get(model, {}).get(test_set)):
+        return ""
+    means = (100 * statistics.mean(values) for values in _judged(entry, test_set))
+    met = [mean >= least for mean, least in zip(means, aim, strict=True)]
+    return f"{_figure(aim)}, {'met' if all(met) else 'half met' if any(met) else 'missed'}"
+
+
+def _spread(values: Sequence[float]) -> str:
+    deviation = f" ± {100 * statistics.stdev(values):.1f}" if len(values) > 1 else ""
+    return f"{100 * statistics.mean(values):.1f}{deviation}"
+
+
+def _figure(figure: Figure) -> str:
+    return " / ".join(map(str, figure))
+
+
+def _table(header: Row, rows: Sequence[Row]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]) if rows else ""
+
+
+def _parts(*parts: str) -> str:
+    """With blank lines around, or Markdown would take them for part of the marks."""
+    return "".join(f"\n{part}\n" for part in parts if part)
+
+
+_TABLES: dict[str, Callable[[Ledger], str]] = {
+    "hardware": _hardware,
+    "default": _default,
+    "syntax": _syntax,
+    "curves": _curves,
+    **{name: _papers(name) for name in ("sentences", "reuters", "capsules")},
+}

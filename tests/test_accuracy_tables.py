@@ -1,0 +1,92 @@
+from pathlib import Path
+
+from click.testing import CliRunner
+from support.accuracy.ledger import Ledger
+from support.accuracy.plan import JOBS, MULTI, Job
+from support.accuracy.running import LEDGER, PAGE, Bench
+from support.accuracy.tables import filled
+
+from syngraph.cli.compare import compare
+from syngraph.experiments.records import Record, run_files
+from syngraph.presets import find_config
+from syngraph.trained.predictor import Prediction
+from tests.support.samples import QUICK_OPTIONS, parsed, reviews, write_csv
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def page_of(*tables):
+    return "".join(f"Kept.\n<!-- table: {name} -->\nOld.\n<!-- end -->\n" for name in tables)
+
+
+def test_the_page_shows_what_the_ledger_holds():
+    page = (DOCS / PAGE).read_text(encoding="utf-8")
+    assert page == filled(page, Ledger.read(DOCS / LEDGER))
+    assert all(f"<!-- table: {name} -->" in page for name in JOBS)
+
+
+def test_every_job_is_a_command_that_compare_takes(tmp_path):
+    for job in (job for jobs in JOBS.values() for job in jobs):
+        (tmp_path / job.corpus).mkdir(exist_ok=True)
+        given = compare.make_context("compare", job.arguments(tmp_path, tmp_path)[1:]).params
+        assert (given["seeds"], given["multi_label"]) == (job.seeds, job.corpus == "reuters")
+        find_config(*given["models"])
+
+
+def test_a_job_reaches_the_page_and_other_figures_stay(tmp_path):
+    rows = reviews()
+    for split, own in {"train": rows[:160], "val": rows[160:200], "test": rows[200:]}.items():
+        write_csv(tmp_path / "cr" / f"{split}.csv", own)
+    (tmp_path / PAGE).write_text(page_of("sentences"), encoding="utf-8")
+    earlier = Ledger.read(DOCS / LEDGER)
+    earlier.write(tmp_path / LEDGER)
+    bench = Bench(tmp_path, tmp_path / "work", tmp_path)
+    job = Job("cr", "textcnn", seeds=2, options=tuple(QUICK_OPTIONS))
+    done = CliRunner().invoke(compare, job.arguments(bench.data, bench.work)[1:])
+    assert done.exit_code == 0, done.output
+    bench.publish(job)
+
+    entries, page = Ledger.read(tmp_path / LEDGER).entries, (tmp_path / PAGE).read_text("utf-8")
+    assert entries == earlier.entries | {"cr/textcnn": entries["cr/textcnn"]}
+    assert len(entries["cr/textcnn"].curve) == 3
+    assert "| CR | `textcnn` | 100.0 ± 0.0 |" in page
+    assert page.startswith("Kept.")
+    assert "Old." not in page
+
+
+def store(folder, name, truth, answers):
+    rows = parsed((f"text {at}", labels) for at, labels in enumerate(truth))
+    record = Record(key="", seconds=1, val_score=0.5, settings={}, versions={})
+    for seed in range(3):
+        files = run_files(folder, name, seed, None)
+        files.stem.parent.mkdir(parents=True, exist_ok=True)
+        found = [Prediction(tuple(labels.split("|")), {}, {}) for labels in answers]
+        files.write(record, rows, ["test"] * len(rows), found)
+
+
+def test_reuters_multi_is_the_rows_with_several_labels(tmp_path):
+    store(
+        tmp_path / "reuters", "syntax-at-capsnet", ["a", "a|b", "b|c", "c"], ["a", "a|b", "b", "c"]
+    )
+    ledger = Ledger()
+    ledger.add(Job("reuters", "syntax-at-capsnet"), tmp_path, "a CPU")
+    several = ledger.entries[f"{MULTI}/syntax-at-capsnet"]
+    assert (several.accuracy[0], several.precision[0], several.recall[0]) == (0.5, 1, 0.75)
+    page = filled(page_of("reuters"), ledger)
+    assert "| Reuters-Full | `syntax-at-capsnet` | 75.0 ± 0.0 |" in page
+    assert "70.3 / 89.7, missed |" in page
+    assert "**Not run:** `textcnn`, `at-cnn`" in page
+
+
+def test_real_trees_are_set_against_random_ones_and_none(tmp_path):
+    truth, ledger = list("ab" * 50), Ledger()
+    wrong = {"syntax-at-capsnet": 0, "syntax-at-capsnet+random-trees": 20, "at-capsnet": 10}
+    for name, count in wrong.items():
+        store(tmp_path / "mr", name, truth, ["c"] * count + truth[count:])
+    ledger.add(Job("mr", "syntax-at-capsnet", control=True), tmp_path, "a CPU")
+    ledger.add(Job("mr", "at-capsnet"), tmp_path, "a CPU")
+    [row] = (x for x in filled(page_of("syntax"), ledger).splitlines() if "| MR |" in x)
+    *_, real, at_random, none, over_random, over_none = row.strip("| ").split(" | ")
+    assert [real, at_random, none] == ["100.0 ± 0.0", "80.0 ± 0.0", "90.0 ± 0.0"]
+    assert over_random.startswith("+20.0 (+1")
+    assert over_none.startswith("+10.0 (+")
