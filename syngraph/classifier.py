@@ -40,7 +40,7 @@ from syngraph.trained.model import LabelValue, TrainedModel
 from syngraph.trained.predictor import Prediction, Predictor
 from syngraph.trained.store import MODEL, read_model, write_model
 from syngraph.training.fit import fit
-from syngraph.training.settling import before_parsing
+from syngraph.training.settling import before_parsing, implying_several
 
 if TYPE_CHECKING:
     from syngraph.explain.insides import Insides
@@ -131,7 +131,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = label_names(label_sets)
         own, runtime = OwnModules(self.context, self.head), self._runtime()
         config = before_parsing(self._config(own, names), own_parser=self._own_parser() is not None)
-        config = config.changed({"labels.multi_label": True if columns else None})
+        config = implying_several(config) if columns else config
         examples = usable(as_examples(as_texts(X), label_sets, names, groups), "The training data")
         corpus = Corpus({"train": examples}, ReadOptions(exact_labels=True))
         check_corpus(corpus.splits)

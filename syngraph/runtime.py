@@ -37,7 +37,7 @@ class Runtime:
 
     def autocast(self, *, training: bool) -> torch.autocast:
         """``auto`` trains in bf16 where the hardware has it, and always predicts in fp32."""
-        native = self.precision == "auto" and training and _has_bf16(self.device)
+        native = self.precision == "auto" and training and has_bf16(self.device)
         return torch.autocast(
             self.device.type, torch.bfloat16, enabled=native or self.precision == "bf16"
         )
@@ -109,7 +109,7 @@ def _device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def _has_bf16(device: torch.device) -> bool:
+def has_bf16(device: torch.device) -> bool:
     """Emulated, bf16 is slower than fp32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))

@@ -33,6 +33,7 @@ def audit(corpus: ParsedCorpus, config: Config, runtime: Runtime, *, folds: int)
     """Every training row, worst first, and so the disputed ones before the others."""
     rows = list(corpus.splits["train"])
     config = for_labels(config, [row.labels for row in rows], [])
+    config = config.changed({"labels.extra_share": 0})  # It would dispute that share of sound rows.
     positions = fold_positions(rows, folds, config.training.seed)
     trials = [holding_out(corpus, rows, held) for held in positions]
     encode_ahead(corpus, config, runtime)

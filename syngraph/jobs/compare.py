@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from syngraph.assembly import NO_MODULES
+from syngraph.corpus.example import Example
 from syngraph.corpus.splits import Row
 from syngraph.disk.digests import file_digest, json_digest
 from syngraph.errors import InputError
@@ -75,6 +76,8 @@ def compare(
         corpus, contender = _settled(contender, data, runtime, with_test=not folds)
         settled.append(contender)
         trials += _trials(contender, corpus, out, seeds, folds)
+    scored = [row for _, row in _scored(data.splits, folds)]
+    _note_unequal_rules(settled, scored)
     if not overwrite:
         _refuse_stale(trials)
     _run_all(trials, runtime)
@@ -84,7 +87,6 @@ def compare(
         run = trial.finished()
         assert run is not None
         finished[trial.contender.name].append(run)
-    scored = [row for _, row in _scored(data.splits, folds)]
     first_model = next(each for each in settled if not each.baseline)
     return standings(scored, settled, finished, first_model.config.training.metric)
 
@@ -131,6 +133,15 @@ def _sources(contender: Contender) -> list[str]:
     path = Path(getattr(features, features.kind)).expanduser()
     files = sorted(path.iterdir()) if features.kind == "encoder" and path.is_dir() else [path]
     return [file_digest(file) for file in files if file.is_file()]
+
+
+def _note_unequal_rules(contenders: Sequence[Contender], scored: Sequence[Example]) -> None:
+    shares = {x.config.labels.extra_share for x in contenders if x.config.labels.multi_label}
+    if len(shares) > 1 and all(len(row.labels) == 1 for row in scored):
+        log.warning(
+            "Some of these models give second labels more freely, and rows with one label can "
+            "only count that against them. --set labels.extra_share=0 puts all on a level."
+        )
 
 
 def _refuse_stale(trials: Sequence[_Trial]) -> None:

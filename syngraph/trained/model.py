@@ -48,7 +48,7 @@ class ModelInfo(BaseModel):
         parsing: How the training text was parsed. ``settings.parsing`` may cut further.
         rows: How many rows each split had.
         parameters: How many numbers training could change.
-        val_score: That of ``best_epoch``, whose weights the model has.
+        val_score: That of ``best_epoch``, whose weights the model has, at its final thresholds.
         thresholds: Those that were tuned, for calibrated scores.
     """
 

@@ -37,6 +37,7 @@ def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) ->
         scores, untuned = model.scores(raw), model.thresholds()
         info.thresholds = tuned_thresholds(scores, labels, info.labels, info.settings, untuned)
         if info.thresholds:
+            info.val_score = validation_score(model, scores, labels)
             log.info("Tuned a threshold for %s.", counted(len(info.thresholds), "label"))
 
 
@@ -50,8 +51,9 @@ def tuned_thresholds(
     scores: np.ndarray, labels: LabelSets, names: Sequence[str], config: Config, untuned: np.ndarray
 ) -> dict[str, float]:
     """For those of ``names`` that these rows can settle. The others keep their ``untuned`` one."""
-    if config.labels.extra_share and len(scores) >= _FEWEST_TO_CALIBRATE:
-        cut = _lowest_cut(scores, config.labels.extra_share)
+    single = scores[[len(row) == 1 for row in labels]]
+    if config.labels.extra_share and len(single) >= _FEWEST_TO_CALIBRATE:
+        cut = _lowest_cut(single, config.labels.extra_share)
         return {name: cut for name, usual in zip(names, untuned, strict=True) if cut < usual}
 
     truth = _indicators(labels, names)

@@ -83,8 +83,8 @@ def set_up(
     if config.reads_trees and corpus.parsing.parser == WORDS_ONLY:
         log.warning("These texts have no trees, so the syntax layers see no edges.")
     if config.labels.multi_label and (count := round(config.labels.joined_rows * len(train))):
-        log.info("No row has several labels, so %s are made by joining pairs.", f"{count:,}")
-        train += _shortened(joined_rows(train, count), model)
+        log.info("Joined %s of texts, to show that labels can go together.", counted(count, "pair"))
+        train += _shortened(joined_rows(train, count, words=config.parsing.max_words), model)
     return model, train, val
 
 

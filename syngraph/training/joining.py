@@ -10,32 +10,29 @@ from syngraph.tree import Tree
 _FEWEST_WORDS = 24  # Any fewer may not show what a text is about.
 
 
-def joined_rows(rows: Sequence[ParsedExample], count: int) -> list[ParsedExample]:
-    """``count`` rows, each the opening of one text and then of another with a different label.
+def joined_rows(rows: Sequence[ParsedExample], count: int, *, words: int) -> list[ParsedExample]:
+    """``count`` rows of at most ``words``: the openings of two texts, with the labels of both.
 
     The openings vary in length, so either topic can be the minor one. Rare labels are drawn
-    more often than their share. No seed is taken, so that one encoding serves every run.
+    more often than their share. Some pairs share a label, or length alone would tell of two.
+    The same rows give the same pairs under any seed, so their states are found in the cache.
     """
-    if len({row.labels for row in rows}) < 2:
-        return []
     draw, weights = random.Random(0), row_weights([row.labels for row in rows], "sqrt")
-    pairs: list[tuple[ParsedExample, ParsedExample]] = []
-    while len(pairs) < count:
-        firsts, seconds = (draw.choices(rows, weights, k=len(rows)) for _ in range(2))
-        pairs += (x for x in zip(firsts, seconds, strict=True) if x[0].labels != x[1].labels)
+
+    def opening(tree: Tree) -> Tree:
+        most = min(len(tree), max(1, words // 2))
+        return tree.keeping(range(draw.randint(min(most, _FEWEST_WORDS), most)))
+
+    firsts, seconds = (draw.choices(rows, weights, k=count) for _ in range(2))
     return [
         ParsedExample(
             row=first.row,
-            tree=_forest(_opening(first.tree, draw), _opening(second.tree, draw)),
-            labels=first.labels + second.labels,
+            tree=_forest(opening(first.tree), opening(second.tree)),
+            labels=tuple(dict.fromkeys(first.labels + second.labels)),
             group=None,
         )
-        for first, second in pairs[:count]
+        for first, second in zip(firsts, seconds, strict=True)
     ]
-
-
-def _opening(tree: Tree, draw: random.Random) -> Tree:
-    return tree.keeping(range(draw.randint(min(len(tree), _FEWEST_WORDS), len(tree))))
 
 
 def _forest(first: Tree, second: Tree) -> Tree:

@@ -13,6 +13,10 @@ log = logging.getLogger(__name__)
 
 _LANGUAGE = re.compile(rf"[a-z]{{2,4}}([-_]\w+)?|{MANY_LANGUAGES}")
 
+# These make up for a lack of rows with several labels, which ends at this share of the rows.
+_NO_MAKING_UP = {"labels.joined_rows": 0, "labels.extra_share": 0}
+_ENOUGH_WITH_SEVERAL = 0.02
+
 
 def before_parsing(config: Config, *, own_parser: bool = False) -> Config:
     """A model that reads no trees only splits words, unless it is told whose words to take."""
@@ -31,12 +35,19 @@ def before_parsing(config: Config, *, own_parser: bool = False) -> Config:
     return config.changed({"parsing.parser": WORDS_ONLY})
 
 
+def implying_several(config: Config) -> Config:
+    """For data that is multi-label by its form. It is taken as it is, unless the user said more."""
+    if config.labels.multi_label:
+        return config
+    return config.changed({"labels.multi_label": True, **_NO_MAKING_UP})
+
+
 def for_labels(config: Config, train: LabelSets, val: LabelSets) -> Config:
-    if any(len(labels) > 1 for labels in (*train, *val)):
+    if several := sum(len(labels) > 1 for labels in (*train, *val)):
         log.info("Some rows have several labels, so the model is multi-label.")
-        # The other two make up for the lack of such rows.
-        settled = {"labels.multi_label": True, "labels.joined_rows": 0, "labels.extra_share": 0}
-        config = config.changed(settled)
+        config = implying_several(config)
+        if several >= _ENOUGH_WITH_SEVERAL * (len(train) + len(val)):
+            config = config.changed(_NO_MAKING_UP)
     if not config.labels.multi_label and config.labels.threshold != "auto":
         log.warning(
             "Every row has one label, so the threshold has no effect without --multi-label."

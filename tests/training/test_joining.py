@@ -1,7 +1,9 @@
 import random
 
+import numpy as np
 import pytest
 
+from syngraph import Classifier
 from syngraph.corpus.reading import ReadOptions
 from syngraph.metrics import exact_match
 from syngraph.parsing.corpora import ParsedCorpus
@@ -31,34 +33,32 @@ def corpus_of(rows):
 
 
 def test_a_joined_row_is_two_openings_with_both_labels():
-    rows = topics("a" * 90 + "b" * 9 + "c", length=40)
-    joined = joined_rows(rows, 300)
+    rows = topics("a" * 90 + "b" * 9 + "c", length=60)
+    joined = joined_rows(rows, 300, words=80)
     assert len(joined) == 300
-    assert joined == joined_rows(rows, 300)
+    assert joined == joined_rows(rows, 300, words=80)
     for row in joined:
         tree = row.tree
         assert_forest(tree)
         assert [tree.text[start:end] for start, end in tree.spans] == list(tree.words)
         first, second = (at for at, head in enumerate(tree.heads) if head is None)
-        parts = tree.words[first:second], tree.words[second:]
-        assert [{word[0] for word in part} for part in parts] == [{x} for x in row.labels]
-        assert len(set(row.labels)) == 2
-        assert all(24 <= len(part) <= 40 for part in parts)
+        assert sorted(row.labels) == sorted({word[0] for word in tree.words})
+        assert all(24 <= words <= 40 for words in (second - first, len(tree) - second))
     assert len({len(row.tree) for row in joined}) > 10
-    assert sum("c" in row.labels for row in joined) > 50
+    assert {len(row.labels) for row in joined} == {1, 2}
+    assert sum("c" in row.labels for row in joined) > 25  # By its share, it would be in 6.
 
 
 @pytest.mark.parametrize(
-    ("labels", "multi_label", "rows"),
-    [("abab", True, 6), ("abab", False, 4), (["a", "b", "a", "a|b"], True, 4)],
+    ("several", "asked", "joined"),
+    [(0, True, 50), (0, False, 0), (1, True, 50), (1, False, 0), (5, True, 0)],
 )
-def test_rows_are_joined_only_where_several_labels_are_wanted_and_none_are_given(
-    labels, multi_label, rows
-):
-    config = TEXTCNN.changed({"labels.joined_rows": 0.5, "labels.multi_label": multi_label})
-    model, train, _ = set_up(corpus_of(topics(labels)), config, preset="")
-    assert len(train) == rows
-    assert model.info.rows["train"] == 4
+def test_rows_are_joined_only_where_several_labels_are_asked_for_and_scarce(several, asked, joined):
+    rows = topics([*["a|b"] * several, *"ab" * 50][:100])
+    settings = {"labels.joined_rows": 0.5, "labels.multi_label": asked}
+    config = TEXTCNN.changed(settings | {"training.validation_share": 0})
+    model, train, _ = set_up(corpus_of(rows), config, preset="")
+    assert (model.info.rows["train"], len(train)) == (100, 100 + joined)
 
 
 def test_joined_rows_teach_a_model_to_give_two_labels():
@@ -73,3 +73,11 @@ def test_joined_rows_teach_a_model_to_give_two_labels():
         return exact_match([row.labels for row in new], [found.labels for _, found in answers])
 
     assert right(1.0) > max(0.9, right(0.0))
+
+
+def test_a_matrix_of_labels_alone_asks_for_no_joined_rows(notes):
+    settings = QUICK | {"labels.joined_rows": 0.5}
+    for asked in (None, True):
+        model = Classifier("textcnn", vectors="learned", settings=settings, multi_label=asked)
+        model.fit(["a b", "c d"], np.eye(2, dtype=int))
+        assert ("Joined 1 pair" in notes.text) == bool(asked)
