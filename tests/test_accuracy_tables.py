@@ -90,3 +90,9 @@ def test_real_trees_are_set_against_random_ones_and_none(tmp_path):
     assert [real, at_random, none] == ["100.0 ± 0.0", "80.0 ± 0.0", "90.0 ± 0.0"]
     assert over_random.startswith("+20.0 (+1")
     assert over_none.startswith("+10.0 (+")
+
+    elsewhere = tmp_path / "elsewhere"
+    for answers, kept in ((truth, 2), (truth[::-1], 0)):
+        store(elsewhere / "mr", "syntax-at-capsnet", truth, answers)
+        ledger.add(Job("mr", "syntax-at-capsnet"), elsewhere, "a CPU")
+        assert len(ledger.differences) == kept

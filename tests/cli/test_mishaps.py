@@ -73,6 +73,7 @@ def test_a_killed_preprocess_goes_on_and_a_grown_file_costs_its_new_rows(run, ow
     ]
 
 
+@pytest.mark.slow
 @needs_fork
 def test_two_runs_share_a_cold_cache(run, own_cache, data, tmp_path):
     def arguments(name):

@@ -72,35 +72,41 @@ class Ledger(BaseModel):
 
     def add(self, job: Job, work: Path, hardware: str) -> None:
         """From the runs that ``job`` has left in ``work``."""
-        folder, micro = work / job.corpus, job.corpus == "reuters"
         for name in job.contenders:
-            runs = _runs(folder, name, job.seeds)
-            self.entries[f"{job.corpus}/{name}"] = _entry(runs, hardware, micro=micro)
+            runs, micro = _runs(work, job, name), job.corpus == "reuters"
+            self._enter(job.corpus, name, _entry(runs, hardware, micro=micro))
             if micro:
                 several = [run.of_several_labels() for run in runs]
-                self.entries[f"{MULTI}/{name}"] = _entry(several, hardware, micro=True)
+                self._enter(MULTI, name, _entry(several, hardware, micro=True))
         for model, without in WITHOUT_TREES.items():
             for other in (control_of(model), without):
-                if {model, other} & set(job.contenders):
-                    self._add_difference(job, folder, model, other)
+                self._add_difference(work, job, model, other)
 
-    def _add_difference(self, job: Job, folder: Path, first: str, second: str) -> None:
-        """It needs each row's answers, which only ``folder`` has. An outdated one is dropped."""
-        key, names = f"{job.corpus}/{first}/{second}", (first, second)
-        runs = {name: _runs(folder, name, job.seeds) for name in names}
-        self.differences.pop(key, None)
-        if all(runs.values()):
+    def _enter(self, test_set: str, name: str, entry: Entry) -> None:
+        """New figures outdate the differences that the old ones were in."""
+        earlier = self.entries.get(f"{test_set}/{name}")
+        self.entries[f"{test_set}/{name}"] = entry
+        if earlier and earlier.accuracy != entry.accuracy:
+            for key in list(self.differences):
+                if key.startswith(f"{test_set}/") and name in key.split("/"):
+                    del self.differences[key]
+
+    def _add_difference(self, work: Path, job: Job, first: str, second: str) -> None:
+        """It needs each row's answers, which only ``work`` has."""
+        runs = {name: _runs(work, job, name) for name in (first, second)}
+        if {first, second} & set(job.contenders) and all(runs.values()):
             answers = {name: [run.predicted for run in own] for name, own in runs.items()}
             some = runs[first][0]
             bootstrap = PairedBootstrap(some.truth, answers, cluster_numbers(some.rows))
-            self.differences[key] = bootstrap.difference(first, second, "accuracy")
+            difference = bootstrap.difference(first, second, "accuracy")
+            self.differences[f"{job.corpus}/{first}/{second}"] = difference
 
 
-def _runs(folder: Path, name: str, seeds: int) -> list[_Run]:
-    """None, unless every seed is done."""
+def _runs(work: Path, job: Job, name: str) -> list[_Run]:
+    """Empty, unless every seed is done."""
     runs = []
-    for seed in range(seeds):
-        files = run_files(folder, name, seed, None)
+    for seed in range(job.seeds):
+        files = run_files(work / job.corpus, name, seed, None)
         if (record := files.record()) is None:
             return []
         lines = list(map(json.loads, files.stem.with_suffix(".jsonl").read_bytes().splitlines()))

@@ -16,6 +16,7 @@ from support.accuracy.ledger import Ledger
 from support.accuracy.plan import Job
 from support.accuracy.tables import filled
 from syngraph.disk.staging import staged_file
+from syngraph.runtime import Runtime, has_bf16
 
 PAGE, LEDGER = "results.md", "accuracy.json"
 
@@ -64,9 +65,8 @@ class Bench:
 
 
 def _hardware() -> str:
-    if torch.cuda.is_available():
-        return str(torch.cuda.get_device_name())
-    if torch.backends.mps.is_available():
-        return "Apple MPS"
-    about = torch.cpu.get_capabilities()
-    return f"{about.get('cpu_name', 'a CPU')} in {'bf16' if about.get('avx512_bf16') else 'fp32'}"
+    device = Runtime.choose().device
+    name = torch.cpu.get_capabilities().get("cpu_name", "CPU") if device.type == "cpu" else device
+    if device.type == "cuda":
+        name = torch.cuda.get_device_name()
+    return f"{name} in {'bf16' if has_bf16(device) else 'fp32'}"

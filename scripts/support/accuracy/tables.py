@@ -11,6 +11,7 @@ from support.accuracy.ledger import Entry, Ledger
 from support.accuracy.plan import CORPORA, MULTI, TEST_SETS
 from support.accuracy.published import AIMS, PAPERS, Figure
 from syngraph.presets import DEFAULT_PRESET
+from syngraph.significance import Difference
 from syngraph.wording import points
 
 Row = Sequence[str]
@@ -36,7 +37,7 @@ def _default(ledger: Ledger) -> str:
         and f"{test_set}/{plan.BASELINES[0]}" in ledger.entries
     ]
     header = ("test rows", "the default", "aim", *(f"`{name}`" for name in plan.BASELINES))
-    return _parts(_table(header, rows), _not_run(ledger, "default"))
+    return _parts(_table(header, rows), _not_run(_missing(ledger, "default")))
 
 
 def _papers(name: str) -> Callable[[Ledger], str]:
@@ -56,7 +57,7 @@ def _papers(name: str) -> Callable[[Ledger], str]:
         ]
         first = "exact match" if name == "reuters" else "accuracy"
         header = ("test rows", "model", first, "precision", "recall", "F1", "published", "aim")
-        return _parts(_table(header, rows), _not_run(ledger, name))
+        return _parts(_table(header, rows), _not_run(_missing(ledger, name)))
 
     return table
 
@@ -77,27 +78,18 @@ def _curves(ledger: Ledger) -> str:
 
 
 def _syntax(ledger: Ledger) -> str:
-    rows = []
+    rows, missing = [], []
     for model, without in plan.WITHOUT_TREES.items():
+        others = (plan.control_of(model), without)
         for corpus in plan.SENTENCES:
-            others = (plan.control_of(model), without)
             gaps = [ledger.differences.get(f"{corpus}/{model}/{other}") for other in others]
-            entries = [ledger.entries.get(f"{corpus}/{name}") for name in (model, *others)]
-            if all(gaps) and all(entries):
-                rows.append(
-                    (
-                        "the default" if model == DEFAULT_PRESET else f"`{model}`",
-                        CORPORA[corpus],
-                        *(_spread(x.accuracy) for x in entries if x),
-                        *(
-                            f"{points(x.difference)} ({points(x.low)} to {points(x.high)})"
-                            for x in gaps
-                            if x
-                        ),
-                    )
-                )
+            if not all(gaps):
+                missing.append((model, corpus))
+                continue
+            scores = (_spread(ledger.entries[f"{corpus}/{x}"].accuracy) for x in (model, *others))
+            rows.append((_title(model), CORPORA[corpus], *scores, *(_gap(x) for x in gaps if x)))
     header = ("model", "corpus", "real trees", "random", "none", "real − random", "real − none")
-    return _parts(_table(header, rows), _not_run(ledger, "syntax"))
+    return _parts(_table(header, rows), _not_run(missing))
 
 
 def _hardware(ledger: Ledger) -> str:
@@ -105,17 +97,32 @@ def _hardware(ledger: Ledger) -> str:
     return _parts(f"Measured on {'; '.join(kinds)}." if kinds else "")
 
 
-def _not_run(ledger: Ledger, name: str) -> str:
+def _missing(ledger: Ledger, table: str) -> list[tuple[str, str]]:
+    return [
+        (job.name, job.corpus)
+        for job in plan.JOBS[table]
+        if any(f"{job.corpus}/{name}" not in ledger.entries for name in job.contenders)
+    ]
+
+
+def _not_run(pairs: Sequence[tuple[str, str]]) -> str:
+    """Of models and corpora. Models that lack the same corpora are named together."""
     missing = defaultdict(list)
-    for job in plan.JOBS[name]:
-        if any(f"{job.corpus}/{each}" not in ledger.entries for each in job.contenders):
-            model = "the default" if job.name == DEFAULT_PRESET else f"`{job.name}`"
-            missing[model + " on random trees" * job.control].append(job.corpus)
+    for model, corpus in pairs:
+        missing[_title(model)].append(corpus)
     by_corpora = defaultdict(list)
     for model, corpora in missing.items():
         by_corpora[", ".join(CORPORA[x].removesuffix("-Full") for x in corpora)].append(model)
     said = (f"{', '.join(models)} ({corpora})" for corpora, models in by_corpora.items())
     return f"**Not run:** {'; '.join(said)}." if missing else ""
+
+
+def _title(model: str) -> str:
+    return "the default" if model == DEFAULT_PRESET else f"`{model}`"
+
+
+def _gap(of: Difference) -> str:
+    return f"{points(of.difference)} ({points(of.low)} to {points(of.high)})"
 
 
 def _judged(entry: Entry, test_set: str) -> list[list[float]]:
