@@ -74,7 +74,7 @@ class Transformer(nn.Module):
             for key, hook in list(module._forward_hooks.items()):
                 if getattr(hook, "__name__", None) == "output_capturing_hook":
                     del module._forward_hooks[key]
-        return dict(super().__getstate__())
+        return dict(super().__getstate__())  # type: ignore[no-untyped-call]
 
     def attention(self, ids: Tensor) -> Tensor:
         """``(layers, heads, pieces, pieces)`` for one text's ``ids``."""
