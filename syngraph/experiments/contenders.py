@@ -35,6 +35,10 @@ class Contender:
         return train_and_predict(corpus, config, runtime, folder)
 
 
+def control_name(model: str) -> str:
+    return f"{model}+random-trees"
+
+
 def line_up(
     models: Sequence[tuple[str, Config]], *, baselines: bool, random_trees: bool
 ) -> list[Contender]:
@@ -43,7 +47,7 @@ def line_up(
     for name, config in models:
         contenders.append(Contender(name, config))
         if random_trees and config.reads_trees:
-            contenders.append(replace(contenders[-1], name=f"{name}+random-trees", control_of=name))
+            contenders.append(replace(contenders[-1], name=control_name(name), control_of=name))
     if random_trees and not any(each.control_of for each in contenders):
         log.warning("None of these models reads trees, so --random-trees adds nothing.")
     names = [each.name.casefold() for each in contenders]  # As folders, on any file system.

@@ -8,10 +8,11 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from support.accuracy.plan import MULTI, WITHOUT_TREES, Job, control_of
+from support.accuracy.plan import MULTI, WITHOUT_TREES, Job
 from syngraph.corpus.example import Example
 from syngraph.corpus.splits import cluster_numbers
 from syngraph.disk.staging import staged_file
+from syngraph.experiments.contenders import control_name
 from syngraph.experiments.records import Record, run_files
 from syngraph.metrics import LabelSets, measure
 from syngraph.significance import Difference, PairedBootstrap
@@ -79,8 +80,9 @@ class Ledger(BaseModel):
                 several = [run.of_several_labels() for run in runs]
                 self._enter(MULTI, name, _entry(several, hardware, micro=True))
         for model, without in WITHOUT_TREES.items():
-            for other in (control_of(model), without):
-                self._add_difference(work, job, model, other)
+            for other in (control_name(model), without):
+                if {model, other} & set(job.contenders):
+                    self._add_difference(work, job, model, other)
 
     def _enter(self, test_set: str, name: str, entry: Entry) -> None:
         """New figures outdate the differences that the old ones were in."""
@@ -94,7 +96,7 @@ class Ledger(BaseModel):
     def _add_difference(self, work: Path, job: Job, first: str, second: str) -> None:
         """It needs each row's answers, which only ``work`` has."""
         runs = {name: _runs(work, job, name) for name in (first, second)}
-        if {first, second} & set(job.contenders) and all(runs.values()):
+        if all(runs.values()):
             answers = {name: [run.predicted for run in own] for name, own in runs.items()}
             some = runs[first][0]
             bootstrap = PairedBootstrap(some.truth, answers, cluster_numbers(some.rows))

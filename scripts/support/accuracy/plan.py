@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from syngraph.experiments.contenders import control_name
 from syngraph.presets import DEFAULT_PRESET
 
 CORPORA = {
@@ -54,7 +55,7 @@ class Job:
 
     @property
     def contenders(self) -> list[str]:
-        return [self.name, *BASELINES * self.baselines, *[control_of(self.name)] * self.control]
+        return [self.name, *BASELINES * self.baselines, *[control_name(self.name)] * self.control]
 
     def arguments(self, data: Path, work: Path) -> list[str]:
         return [
@@ -65,10 +66,6 @@ class Job:
             *["--multi-label"] * (self.corpus == "reuters"),
             *self.options,
         ]
-
-
-def control_of(model: str) -> str:
-    return f"{model}+random-trees"
 
 
 def _syntax_jobs(corpus: str) -> list[Job]:

@@ -10,6 +10,7 @@ from support.accuracy import plan
 from support.accuracy.ledger import Entry, Ledger
 from support.accuracy.plan import CORPORA, MULTI, TEST_SETS
 from support.accuracy.published import AIMS, PAPERS, Figure
+from syngraph.experiments.contenders import control_name
 from syngraph.presets import DEFAULT_PRESET
 from syngraph.significance import Difference
 from syngraph.wording import points
@@ -80,7 +81,7 @@ def _curves(ledger: Ledger) -> str:
 def _syntax(ledger: Ledger) -> str:
     rows, missing = [], []
     for model, without in plan.WITHOUT_TREES.items():
-        others = (plan.control_of(model), without)
+        others = (control_name(model), without)
         for corpus in plan.SENTENCES:
             gaps = [ledger.differences.get(f"{corpus}/{model}/{other}") for other in others]
             if not all(gaps):
