@@ -55,11 +55,11 @@ class Parsing(Settings):
 
 
 class VectorFeatures(Settings):
-    """Word vectors."""
+    """Word vectors. ``finetune="auto"`` trains them, but not an encoder that takes their place."""
 
     kind: Literal["vectors"] = "vectors"
     vectors: str = "auto"
-    finetune: bool = False
+    finetune: bool | Auto = False
     dropout: Share = 0.3
     mean_length: PositiveFloat | Auto = 3.0
     common_vectors: NonNegativeInt = 50_000
@@ -202,6 +202,7 @@ class Training(Settings):
     warmup: Share = 0.0
     weight_decay: NonNegativeFloat = 0.0
     clip: NonNegativeFloat = 0.0
+    averaging: Share = 0.0
     metric: Metric = "auto"
     class_weight: Weighting | dict[str, PositiveFloat] = "auto"
     validation_share: Share = 0.1
@@ -278,6 +279,8 @@ class Config(Settings):
         if kind == current.kind:
             return current
         shared = kinds[kind].model_fields.keys() - {"kind", "syntax"}
+        if getattr(current, "finetune", None) == "auto":
+            shared.remove("finetune")
         return kinds[kind](**current.model_dump(include=shared))
 
     def _check_key(self, key: str) -> None:

@@ -21,6 +21,7 @@ from syngraph.config import (
     RoutedHead,
     Training,
     TypedSyntaxContext,
+    VectorFeatures,
 )
 from syngraph.errors import InputError
 from syngraph.wording import suggestion
@@ -49,6 +50,17 @@ _BERT = Config(
     training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 5e-5, "min_steps": 100}),
 )
 
+
+def _variant(context: FusedContext, head: RoutedHead | CnnHead) -> Config:
+    """One of Jia and Wang's eight models, which all train alike."""
+    return Config(
+        features=VectorFeatures(finetune="auto"),
+        context=context,
+        head=head,
+        training=Training(averaging=0.25, patience=2),
+    )
+
+
 DEFAULT_PRESET = "syntax-bert-capsule"
 DEFAULT_ENCODER = EncoderFeatures(layers="half", rate_factor=0.02)
 
@@ -60,14 +72,14 @@ PRESETS = {
         labels=Labels(joined_rows=0.5, extra_share=0.05),
         training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 0.0025, "max_steps": 10_000}),
     ),
-    "syntax-at-capsnet": Config(context=_BOTH, head=RoutedHead()),
-    "at-capsnet": Config(context=_ATTENTION, head=RoutedHead()),
-    "syntax-capsnet": Config(context=_SYNTAX, head=RoutedHead()),
-    "capsule-a": Config(context=_NEITHER, head=RoutedHead()),
-    "syntax-at-cnn": Config(context=_BOTH, head=CnnHead()),
-    "at-cnn": Config(context=_ATTENTION, head=CnnHead()),
-    "syntax-cnn": Config(context=_SYNTAX, head=CnnHead()),
-    "textcnn": Config(context=_NEITHER, head=CnnHead()),
+    "syntax-at-capsnet": _variant(_BOTH, RoutedHead()),
+    "at-capsnet": _variant(_ATTENTION, RoutedHead()),
+    "syntax-capsnet": _variant(_SYNTAX, RoutedHead()),
+    "capsule-a": _variant(_NEITHER, RoutedHead()),
+    "syntax-at-cnn": _variant(_BOTH, CnnHead()),
+    "at-cnn": _variant(_ATTENTION, CnnHead()),
+    "syntax-cnn": _variant(_SYNTAX, CnnHead()),
+    "textcnn": _variant(_NEITHER, CnnHead()),
     "bert-capsule": _BERT.model_copy(update={"head": ClassCapsuleHead(loss="hinge", dropout=0.45)}),
     "rnn-capsule": Config(
         context=RecurrentContext(), head=ClassCapsuleHead(loss="hinge", dropout=0.5)

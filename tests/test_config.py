@@ -50,6 +50,18 @@ def test_a_slot_that_changes_its_kind_keeps_what_both_kinds_have():
         assert start.changed(config.differences_from(start)).by_key() == config.by_key()
 
 
+@pytest.mark.parametrize("asked", [None, True])
+@pytest.mark.parametrize("at_once", [False, True])
+def test_an_encoder_in_place_of_tuned_vectors_is_tuned_only_if_asked(asked, at_once):
+    tuning, encoder = {"features.finetune": asked}, {"features.kind": "encoder"}
+    preset = PRESETS["textcnn"]
+    config = (
+        preset.changed(tuning | encoder) if at_once else preset.changed(tuning).changed(encoder)
+    )
+    assert preset.features.finetune
+    assert config.tunes_encoder == bool(asked)
+
+
 def test_a_new_syntax_layer_reads_the_tree():
     assert PRESETS["textcnn"].changed({"context.kind": "typed-syntax"}).reads_trees
 

@@ -65,6 +65,7 @@ class Snapshot:
         parts = {
             "weights": run.model.network.trained_state(),
             "best": run.best_weights,
+            "average": run.optimizer.average.means,
             "optimizer": run.optimizer.state(),
             "random": random_states(run.device),
         }
@@ -75,6 +76,7 @@ class Snapshot:
         run.model.history, run.tally = self.history, self.tally
         run.model.network.load_state_dict(self.parts["weights"], strict=False)
         run.best_weights = self.parts["best"]
+        run.optimizer.average.restore(self.parts["average"])
         run.optimizer.restore(self.parts["optimizer"], step=run.steps)
         set_random_states(self.parts["random"], run.device)
 
@@ -111,10 +113,12 @@ class Checkpoint:
         if self._earlier and (change := _change(self._earlier.identity, self._identity)):
             raise InputError(f"{folder} holds an interrupted run, and {change}. {_AFRESH}")
 
-        # The weights, the best ones and Adam's two moments: beside the last save, or the model.
-        saved = 4 * sum(tensor.nbytes for tensor in model.network.trained_state().values())
+        # The weights, the best ones, Adam's two moments and any mean of the weights.
+        copies = 5 if model.info.settings.training.averaging else 4
+        saved = copies * sum(tensor.nbytes for tensor in model.network.trained_state().values())
         whole = sum(tensor.nbytes for tensor in model.network.state_dict().values())
         present = self.path.stat().st_size if self.path.exists() else 0
+        # A save stands beside the last one, or the model.
         require_room(folder, saved + max(saved, whole) - present, "the model and its checkpoints")
 
     def save(self, run: Run) -> None:

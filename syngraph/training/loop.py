@@ -61,9 +61,10 @@ def run_epochs(
     while len(model.history) < epochs and not _has_stalled(model.history, settings):
         run.tally = train_steps(run, graphs, runtime, seconds=CHECKPOINT_SECONDS)
         if run.tally.steps == steps:
-            scores = model.scores(_raw_scores(model, val_graphs, runtime))
-            score = validation_score(model, scores, val_labels) if val else None
-            _end_epoch(run, rows=len(train), val_score=score)
+            with run.optimizer.average.in_place():
+                scores = model.scores(_raw_scores(model, val_graphs, runtime))
+                score = validation_score(model, scores, val_labels) if val else None
+                _end_epoch(run, rows=len(train), val_score=score)
             tracker.epoch(model.history[-1])
         if checkpoint:
             checkpoint.save(run)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from syngraph.config import Training
 from syngraph.model import Network
+from syngraph.training.averaging import AveragedWeights
 
 
 class Optimizer:
@@ -15,6 +16,7 @@ class Optimizer:
 
     def __init__(self, network: Network, settings: Training, *, steps: int) -> None:
         self.parameters = [p for p in network.parameters() if p.requires_grad]
+        self.average = AveragedWeights(network, settings.averaging)
         self._settings, self._steps = settings, steps
         factors = network.features.rate_factors()
         groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
@@ -36,6 +38,7 @@ class Optimizer:
             nn.utils.clip_grad_norm_(self.parameters, self._settings.clip)
         self.adam.step()
         self.adam.zero_grad()
+        self.average.update(self._step)
         self._go_to(self._step + 1)
 
     def state(self) -> dict[str, Tensor]:

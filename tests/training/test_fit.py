@@ -84,6 +84,17 @@ def test_stops_early_and_keeps_the_best_epoch():
     assert accuracy(model, flipped) == max(scores) > scores[-1]
 
 
+def test_averaging_changes_the_weights_that_are_kept_and_not_the_run():
+    rows = parsed(reviews())
+    plain, averaged = (
+        trained({"training.epochs": 2, "training.averaging": span}, train=rows[:60], val=rows[60:])
+        for span in (0, 0.5)
+    )
+    assert [x.loss for x in plain.history] == [x.loss for x in averaged.history]
+    assert not same_weights(plain, averaged)
+    assert accuracy(averaged, rows[60:]) == averaged.info.val_score
+
+
 def test_test_rows_have_no_influence():
     rows, changes = parsed(reviews()), {"training.epochs": 2}
     with_test = trained(changes, train=rows, test=parsed([("unseen words", "new label")]))
