@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,12 +19,13 @@ from torch import Tensor
 from syngraph.batching import chunks
 from syngraph.disk.cache import cache_folder
 from syngraph.disk.staging import staged_file
+from syngraph.errors import InputError
 from syngraph.progress import progress_bar
 from syngraph.wording import counted, megabytes
 
 log = logging.getLogger(__name__)
 
-MAX_BYTES = 10 << 30
+CAP_VARIABLE, _USUAL_CAP = "SYNGRAPH_STATES_GB", "10"
 _SHARD_BYTES, _SPARE_DISK_BYTES = 32 << 20, 1 << 30
 _SHARDS_SORTED, _PIECES_A_TICK = 8, 16_384
 _DTYPE = torch.float16
@@ -150,16 +152,26 @@ class StateCache:
         for path in self.folder.iterdir():
             with suppress(FileNotFoundError):
                 files[path] = path.stat()
-        excess = size + sum(stat.st_size for stat in files.values()) - MAX_BYTES
+        cap = _cap()
+        excess = size + sum(stat.st_size for stat in files.values()) - cap
         unused = sorted(files.keys() - in_use, key=lambda path: files[path].st_mtime)
         if excess > sum(files[path].st_size for path in unused):
-            raise OSError(f"they would take it past its cap of {megabytes(MAX_BYTES)}")
+            raise OSError(f"they would take it past its cap of {megabytes(cap)} ({CAP_VARIABLE})")
         for path in unused:
             if excess > 0:
                 path.unlink(missing_ok=True)
                 excess -= files[path].st_size
         if size + _SPARE_DISK_BYTES > shutil.disk_usage(self.folder).free:
             raise OSError(f"{megabytes(size)} more would nearly fill the disk")
+
+
+def _cap() -> int:
+    """In bytes."""
+    asked = os.environ.get(CAP_VARIABLE) or _USUAL_CAP
+    with suppress(ValueError, OverflowError):
+        if float(asked) >= 0:
+            return round(float(asked) * 2**30)
+    raise InputError(f"{CAP_VARIABLE} takes a number of gigabytes, such as 20, and not {asked!r}.")
 
 
 def _key(ids: np.ndarray) -> bytes:

@@ -8,6 +8,7 @@ import torch
 
 from syngraph.config import EncoderFeatures
 from syngraph.downloads.encoders import find_encoder
+from syngraph.errors import InputError
 from syngraph.features import state_cache
 from syngraph.features.encoder_states import EncoderStates
 from tests.support.samples import batch_of, reviews, tree_of
@@ -86,20 +87,30 @@ def test_past_the_cap_the_files_unused_for_longest_go(cache, monkeypatch):
         batch_of(features, TREES[start : start + 60], cache="write")
         for file in cache.iterdir():
             os.utime(file, (0, file.stat().st_mtime - 10))
-    monkeypatch.setattr(state_cache, "MAX_BYTES", sum(f.stat().st_size for f in cache.iterdir()))
+    full = sum(file.stat().st_size for file in cache.iterdir())
+    monkeypatch.setenv("SYNGRAPH_STATES_GB", str(full / 2**30))
     batch_of(features, TREES[:60] + TREES[180:200], cache="write")
     masks.clear()
     batch_of(features, TREES[:60] + TREES[120:200], cache="write")
     assert (masks, len(list(cache.iterdir()))) == ([], 3)
 
 
-@pytest.mark.parametrize("limit", [("MAX_BYTES", 1_000), ("_SPARE_DISK_BYTES", 1 << 60), None])
+@pytest.mark.parametrize("limit", ["cap", "disk", "folder"])
 def test_without_room_the_states_are_computed_as_they_are_needed(cache, monkeypatch, notes, limit):
-    if limit:
-        monkeypatch.setattr(state_cache, *limit)
+    if limit == "cap":
+        monkeypatch.setenv("SYNGRAPH_STATES_GB", "0")
+    elif limit == "disk":
+        monkeypatch.setattr(state_cache, "_SPARE_DISK_BYTES", 1 << 60)
     else:
         cache.write_text("a file where the folder would be")
     features, masks = watched()
     assert features(batch_of(features, TREES, cache="write")).x.isfinite().all()
     assert len(masks) == 1
     assert "computed anew each time" in notes.text
+
+
+@pytest.mark.parametrize("cap", ["20GB", "-1", "nan", "inf"])
+def test_a_cap_that_is_no_size_is_refused(monkeypatch, cap):
+    monkeypatch.setenv("SYNGRAPH_STATES_GB", cap)
+    with pytest.raises(InputError, match=f"SYNGRAPH_STATES_GB takes .* not '{cap}'"):
+        state_cache.StateCache("new", 4).states([torch.arange(3).numpy()], list)

@@ -10,7 +10,6 @@ import syngraph
 from syngraph.config import EncoderFeatures
 from syngraph.corpus.reading import ReadOptions
 from syngraph.downloads.encoders import find_encoder
-from syngraph.features import state_cache
 from syngraph.features.encoder_states import EncoderStates
 from syngraph.graphs import prepared as prepared_data
 from syngraph.graphs.encoding import GraphEncoder
@@ -65,7 +64,7 @@ def test_an_item_is_its_tree(prepared):
 @pytest.mark.parametrize("room", [True, False])
 def test_x_can_come_from_an_encoder(tmp_path, monkeypatch, room):
     monkeypatch.setenv("SYNGRAPH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(state_cache, "MAX_BYTES", room << 30)
+    monkeypatch.setenv("SYNGRAPH_STATES_GB", str(room))
     store(tmp_path, parsed([("unrefrigerated " * 300, "a"), *reviews()[:3]]))
     graphs = syngraph.GraphDataset(tmp_path, encoder=TINY_BERT)
     assert graphs[0].num_nodes == len(graphs[0].x) == len(graphs.tree(0)) < 300

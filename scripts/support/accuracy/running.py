@@ -16,9 +16,11 @@ from support.accuracy.ledger import Ledger
 from support.accuracy.plan import Job
 from support.accuracy.tables import filled
 from syngraph.disk.staging import staged_file
+from syngraph.features.state_cache import CAP_VARIABLE
 from syngraph.runtime import Runtime, has_bf16
 
 PAGE, LEDGER = "results.md", "accuracy.json"
+_STATES_GB = "20"  # IMDB's alone take 12, and without room it would be encoded twice.
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Bench:
 
     def _succeeds(self, job: Job, threads: int) -> bool:
         command = [sys.executable, "-m", "syngraph", *job.arguments(self.data, self.work)]
-        environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+        environment = {CAP_VARIABLE: _STATES_GB, **os.environ, "OMP_NUM_THREADS": str(threads)}
         status = subprocess.run(command, env=environment, check=False).returncode
         if not status:
             self.publish(job)
