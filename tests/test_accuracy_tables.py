@@ -94,5 +94,9 @@ def test_real_trees_are_set_against_random_ones_and_none(tmp_path):
     elsewhere = tmp_path / "elsewhere"
     for answers, kept in ((truth, 2), (truth[::-1], 0)):
         store(elsewhere / "mr", "syntax-at-capsnet", truth, answers)
-        ledger.add(Job("mr", "syntax-at-capsnet"), elsewhere, "a CPU")
+        ledger.add(Job("mr", "syntax-at-capsnet"), elsewhere, "a GPU")
         assert len(ledger.differences) == kept
+        assert ledger.entries["mr/syntax-at-capsnet"].hardware == ("a CPU" if kept else "a GPU")
+
+    ledger.add(Job("mr", "at-capsnet"), tmp_path, "a CPU")
+    assert not ledger.differences, "the runs beside these are not those of the ledger"

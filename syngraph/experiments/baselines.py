@@ -20,7 +20,7 @@ from syngraph.metrics import LabelSets, by_metric
 from syngraph.parsing.corpora import ParsedCorpus
 from syngraph.progress import quiet
 from syngraph.runtime import Runtime
-from syngraph.trained.model import chosen_labels
+from syngraph.trained.model import chosen_labels, filled_thresholds
 from syngraph.trained.predictor import Prediction
 from syngraph.training.deciding import tuned_thresholds
 from syngraph.training.fit import set_aside
@@ -86,9 +86,7 @@ def _thresholds(
         return None
     if settings.threshold != "auto":
         return np.full(len(labels), settings.threshold)
-    half = np.full(len(labels), 0.5)
-    tuned = tuned_thresholds(scores, truth, labels, config, half)
-    return np.array(list(map(tuned.get, labels, half)))
+    return filled_thresholds(labels, tuned_thresholds(scores, truth, labels, config, 0.5), 0.5)
 
 
 def _tfidf(rows: Rows, fitted: int, config: Config, runtime: Runtime) -> Matrix:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -45,10 +46,13 @@ class RunFiles:
         except (FileNotFoundError, ValueError):
             return None
 
+    def lines(self) -> list[dict[str, Any]]:
+        return list(map(json.loads, self.stem.with_suffix(".jsonl").read_bytes().splitlines()))
+
     def labels(self, rows: int) -> list[list[str]] | None:
         try:
-            lines = self.stem.with_suffix(".jsonl").read_bytes().splitlines()
-            return [json.loads(line)["labels"] for line in lines] if len(lines) == rows else None
+            lines = self.lines()
+            return [line["labels"] for line in lines] if len(lines) == rows else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 

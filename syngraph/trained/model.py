@@ -1,6 +1,6 @@
 """A network together with all that is needed to use it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -89,6 +89,12 @@ def chosen_labels(
     return tuple(labels[at] for at in (top, *further))
 
 
+def filled_thresholds(
+    labels: Sequence[str], tuned: Mapping[str, float], untuned: float
+) -> np.ndarray:
+    return np.array([tuned.get(label, untuned) for label in labels])
+
+
 @dataclass
 class TrainedModel:
     info: ModelInfo
@@ -136,13 +142,17 @@ class TrainedModel:
         return self._calibration.scores(raw, multi_label=self.info.multi_label)
 
     def thresholds(self, overruling: float | None = None) -> np.ndarray:
-        """``(labels,)``. Untuned, ``auto`` lies where the head's own score passes one half."""
+        """``(labels,)``"""
         info = self.info
         asked = info.settings.changed({"labels.threshold": overruling}).labels.threshold
         if asked != "auto":
             return np.full(len(info.labels), asked)
-        half = self._calibration.scores(np.array(0.5), multi_label=True)
-        return np.array([info.thresholds.get(label, half) for label in info.labels])
+        return filled_thresholds(info.labels, info.thresholds, self.untuned_threshold)
+
+    @property
+    def untuned_threshold(self) -> float:
+        """Where the head's own score passes one half."""
+        return float(self._calibration.scores(np.array(0.5), multi_label=True))
 
     def chosen_labels(self, scores: np.ndarray, thresholds: np.ndarray) -> tuple[str, ...]:
         return chosen_labels(

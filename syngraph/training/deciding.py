@@ -9,7 +9,7 @@ from sklearn.metrics import precision_recall_curve
 from syngraph.calibration import Calibration
 from syngraph.config import Config
 from syngraph.metrics import LabelSets, by_metric
-from syngraph.trained.model import TrainedModel, chosen_labels
+from syngraph.trained.model import TrainedModel, chosen_labels, filled_thresholds
 from syngraph.wording import counted
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def settle_decisions(model: TrainedModel, raw: np.ndarray, labels: LabelSets) ->
         )
 
     if settings.threshold == "auto" and info.multi_label and known.any():
-        scores, untuned = model.scores(raw), model.thresholds()
+        scores, untuned = model.scores(raw), model.untuned_threshold
         info.thresholds = tuned_thresholds(scores, labels, info.labels, info.settings, untuned)
         if info.thresholds:
             info.val_score = validation_score(model, scores, labels)
@@ -48,13 +48,13 @@ def validation_score(model: TrainedModel, scores: np.ndarray, labels: LabelSets)
 
 
 def tuned_thresholds(
-    scores: np.ndarray, labels: LabelSets, names: Sequence[str], config: Config, untuned: np.ndarray
+    scores: np.ndarray, labels: LabelSets, names: Sequence[str], config: Config, untuned: float
 ) -> dict[str, float]:
-    """For those of ``names`` that these rows can settle. The others keep their ``untuned`` one."""
+    """For those of ``names`` that these rows can settle. The others stay at ``untuned``."""
     single = scores[[len(row) == 1 for row in labels]]
     if config.labels.extra_share and len(single) >= _FEWEST_TO_CALIBRATE:
         cut = _lowest_cut(single, config.labels.extra_share)
-        return {name: cut for name, usual in zip(names, untuned, strict=True) if cut < usual}
+        return dict.fromkeys(names, cut) if cut < untuned else {}
 
     truth = _indicators(labels, names)
     if (truth.sum(1) > 1).sum() < _FEWEST_WITH_SEVERAL:
@@ -62,12 +62,12 @@ def tuned_thresholds(
     cuts = zip(names, map(_best_cut, _deciding(scores).T, truth.T), strict=True)
     tuned = {name: cut for name, cut in cuts if cut is not None}
 
-    def score(thresholds: np.ndarray) -> float:
+    def score(own: dict[str, float]) -> float:
+        thresholds = filled_thresholds(names, own, untuned)
         predicted = [chosen_labels(names, row, thresholds) for row in scores]
         return by_metric(config.training.metric, labels, predicted)
 
-    together = np.array(list(map(tuned.get, names, untuned)))
-    return tuned if score(together) >= score(untuned) else {}
+    return tuned if score(tuned) >= score({}) else {}
 
 
 def _lowest_cut(scores: np.ndarray, share: float) -> float:

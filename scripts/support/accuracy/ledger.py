@@ -14,7 +14,7 @@ from syngraph.corpus.splits import cluster_numbers
 from syngraph.disk.staging import staged_file
 from syngraph.experiments.contenders import control_name
 from syngraph.experiments.records import Record, run_files
-from syngraph.metrics import LabelSets, measure
+from syngraph.metrics import LabelSets, exact_match, measure
 from syngraph.significance import Difference, PairedBootstrap
 
 
@@ -87,6 +87,8 @@ class Ledger(BaseModel):
     def _enter(self, test_set: str, name: str, entry: Entry) -> None:
         """New figures outdate the differences that the old ones were in."""
         earlier = self.entries.get(f"{test_set}/{name}")
+        if earlier and earlier == entry.model_copy(update={"hardware": earlier.hardware}):
+            return  # Runs that were only found again keep the hardware that made them.
         self.entries[f"{test_set}/{name}"] = entry
         if earlier and earlier.accuracy != entry.accuracy:
             for key in list(self.differences):
@@ -96,12 +98,17 @@ class Ledger(BaseModel):
     def _add_difference(self, work: Path, job: Job, first: str, second: str) -> None:
         """It needs each row's answers, which only ``work`` has."""
         runs = {name: _runs(work, job, name) for name in (first, second)}
-        if all(runs.values()):
+        if all(self._holds(f"{job.corpus}/{name}", own) for name, own in runs.items()):
             answers = {name: [run.predicted for run in own] for name, own in runs.items()}
             some = runs[first][0]
             bootstrap = PairedBootstrap(some.truth, answers, cluster_numbers(some.rows))
             difference = bootstrap.difference(first, second, "accuracy")
             self.differences[f"{job.corpus}/{first}/{second}"] = difference
+
+    def _holds(self, key: str, runs: Sequence[_Run]) -> bool:
+        """Whether an entry is of these runs, and not of newer ones made elsewhere."""
+        entry = self.entries.get(key)
+        return entry is not None and entry.accuracy == _accuracies(runs)
 
 
 def _runs(work: Path, job: Job, name: str) -> list[_Run]:
@@ -111,7 +118,7 @@ def _runs(work: Path, job: Job, name: str) -> list[_Run]:
         files = run_files(work / job.corpus, name, seed, None)
         if (record := files.record()) is None:
             return []
-        lines = list(map(json.loads, files.stem.with_suffix(".jsonl").read_bytes().splitlines()))
+        lines = files.lines()
         rows = [Example(line["row"], line["text"], tuple(line["truth"])) for line in lines]
         runs.append(_Run(record, rows, [line["labels"] for line in lines]))
     return runs
@@ -121,7 +128,7 @@ def _entry(runs: Sequence[_Run], hardware: str, *, micro: bool) -> Entry:
     found = [measure(run.truth, run.predicted, []) for run in runs]
     averaged = [each.micro if micro else each.macro for each in found]
     return Entry(
-        accuracy=_rounded([each.accuracy for each in found]),
+        accuracy=_accuracies(runs),
         precision=_rounded([each.precision for each in averaged]),
         recall=_rounded([each.recall for each in averaged]),
         f1=_rounded([each.f1 for each in averaged]),
@@ -129,6 +136,10 @@ def _entry(runs: Sequence[_Run], hardware: str, *, micro: bool) -> Entry:
         curve=_rounded([epoch.val_score for epoch in runs[0].record.history]),
         hardware=hardware,
     )
+
+
+def _accuracies(runs: Sequence[_Run]) -> list[float]:
+    return _rounded([exact_match(run.truth, run.predicted) for run in runs])
 
 
 def _rounded(values: Sequence[float | None]) -> list[float]:
