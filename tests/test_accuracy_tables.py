@@ -74,7 +74,7 @@ def test_reuters_multi_is_the_rows_with_several_labels(tmp_path):
     assert (several.accuracy[0], several.precision[0], several.recall[0]) == (0.5, 1, 0.75)
     page = filled(page_of("reuters"), ledger)
     assert "| Reuters-Full | `syntax-at-capsnet` | 75.0 ± 0.0 |" in page
-    assert "70.3 / 89.7, missed |" in page
+    assert "70.3 / 89.7, missed by 20.3 / 4.0 |" in page
     assert "**Not run:** `textcnn`, `at-cnn`" in page
 
 

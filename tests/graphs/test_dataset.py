@@ -64,7 +64,7 @@ def test_an_item_is_its_tree(prepared):
 @pytest.mark.parametrize("room", [True, False])
 def test_x_can_come_from_an_encoder(tmp_path, monkeypatch, room):
     monkeypatch.setenv("SYNGRAPH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("SYNGRAPH_STATES_GB", str(room))
+    monkeypatch.setenv("SYNGRAPH_STATES_GB", "1" if room else "0")
     store(tmp_path, parsed([("unrefrigerated " * 300, "a"), *reviews()[:3]]))
     graphs = syngraph.GraphDataset(tmp_path, encoder=TINY_BERT)
     assert graphs[0].num_nodes == len(graphs[0].x) == len(graphs.tree(0)) < 300

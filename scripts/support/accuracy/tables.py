@@ -138,8 +138,10 @@ def _aim(entry: Entry, test_set: str, model: str) -> str:
     if not (aim := AIMS.get(model, {}).get(test_set)):
         return ""
     means = (100 * statistics.mean(values) for values in _judged(entry, test_set))
-    met = [mean >= least for mean, least in zip(means, aim, strict=True)]
-    return f"{_figure(aim)}, {'met' if all(met) else 'half met' if any(met) else 'missed'}"
+    lacking = [max(0, round(least - mean, 2)) for mean, least in zip(means, aim, strict=True)]
+    # A figure can round up to its aim, and still lie below it.
+    gaps = " / ".join(f"{gap:.2f}" if 0 < gap < 0.1 else f"{gap:.1f}" for gap in lacking)
+    return f"{_figure(aim)}, {f'missed by {gaps}' if any(lacking) else 'met'}"
 
 
 def _spread(values: Sequence[float]) -> str:
