@@ -4,7 +4,7 @@ import copy
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import nn
@@ -17,11 +17,12 @@ from syngraph.model import Network, NoContext
 from syngraph.nn.attention import SelfAttention
 from syngraph.nn.class_capsules import ClassCapsules
 from syngraph.nn.fusion import FusedContext
+from syngraph.nn.lexicon import Lexicon
 from syngraph.nn.own import OwnContext, OwnHead, wanted_arguments
 from syngraph.nn.plain_heads import CnnHead, LinearHead
 from syngraph.nn.recurrent import RecurrentContext
 from syngraph.nn.routed_head import RoutedCapsuleHead
-from syngraph.nn.states import States
+from syngraph.nn.states import States, Tokens
 from syngraph.nn.syntax import SyntaxConvolution
 from syngraph.nn.typed_syntax import TypedSyntax
 
@@ -88,10 +89,10 @@ def build_network(
     fused = isinstance(context, FusedContext)
     length = features.typical_length if fused else float(seen.x.norm(dim=-1).mean())
 
-    head = _head(settings, seen.x.size(-1), labels, length, own.head)
+    head = _head(settings, seen.x.size(-1), labels, length, features.vocabulary, own.head)
     network = Network(features, context, head, labels=labels)  # type: ignore[arg-type]
     with _trying(head, own.head, seen):
-        network.head.loss(seen, torch.eye(2, labels))
+        network.head.loss(replace(seen, tokens=states.tokens), torch.eye(2, labels))
     return network
 
 
@@ -124,7 +125,12 @@ def _fused_context(settings: config.FusedContext, width: int) -> FusedContext:
 
 
 def _head(
-    settings: config.Config, width: int, labels: int, input_length: float, own: nn.Module | None
+    settings: config.Config,
+    width: int,
+    labels: int,
+    input_length: float,
+    vocabulary: int,
+    own: nn.Module | None,
 ) -> nn.Module:
     arguments = settings.head.model_dump(exclude={"kind"})
     arguments.update(width=width, labels=labels)
@@ -132,7 +138,8 @@ def _head(
     match settings.head:
         case config.RoutedHead():
             return RoutedCapsuleHead(input_length=input_length, **arguments)
-        case config.ClassCapsuleHead():
+        case config.ClassCapsuleHead(lexicon=wanted):
+            arguments["lexicon"] = Lexicon(vocabulary=vocabulary, labels=labels) if wanted else None
             return ClassCapsules(multi_label=multi_label, **arguments)
         case config.CnnHead():
             return CnnHead(multi_label=multi_label, **arguments)
@@ -148,8 +155,9 @@ def _sample(features: Features, relations: int) -> tuple[States, Batch]:
     edges = torch.tensor([[0, 0, 2], [1, 2, 3]])
     graph = Data(edge_index=edges, edge_type=torch.full((3,), relations - 1), num_nodes=4)
     x = torch.randn(2, 4, features.width, generator=torch.Generator().manual_seed(0))
-    states = States(x * features.typical_length / features.width**0.5, torch.ones(2, 4).bool())
-    return states, Batch.from_data_list([graph, graph])
+    x = x * features.typical_length / features.width**0.5
+    tokens = Tokens(torch.zeros(8, dtype=torch.long), torch.tensor([4, 4]))
+    return States(x, torch.ones(2, 4).bool(), tokens=tokens), Batch.from_data_list([graph, graph])
 
 
 @contextmanager

@@ -147,6 +147,8 @@ class ClassCapsuleHead(Settings):
     kind: Literal["class-capsules"] = "class-capsules"
     loss: Literal["cross-entropy", "hinge", "printed-hinge"] = "cross-entropy"
     dropout: Share = 0.3
+    smoothing: Share = 0.0
+    lexicon: bool = False
 
 
 class CnnHead(Settings):

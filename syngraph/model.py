@@ -1,5 +1,6 @@
 """Every model is three slots in a row: features, context and head."""
 
+from dataclasses import replace
 from typing import Protocol
 
 from torch import Tensor, nn
@@ -73,4 +74,5 @@ class Network(nn.Module):
         }
 
     def _states(self, graphs: Batch) -> States:
-        return self.context(self.features(graphs), graphs)
+        states = self.context(self.features(graphs), graphs)
+        return replace(states, tokens=self.features.tokens(graphs))

@@ -68,7 +68,7 @@ PRESETS = {
     "syntax-bert-capsule": Config(
         features=DEFAULT_ENCODER,
         context=TypedSyntaxContext(),
-        head=ClassCapsuleHead(),
+        head=ClassCapsuleHead(smoothing=0.1, lexicon=True),
         labels=Labels(joined_rows=0.5, extra_share=0.05),
         training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 0.0025, "max_steps": 10_000}),
     ),

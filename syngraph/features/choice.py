@@ -9,7 +9,7 @@ from torch_geometric.data import Batch
 
 from syngraph.config import MANY_LANGUAGES, Config, EncoderFeatures
 from syngraph.disk.cache import Caching
-from syngraph.nn.states import States
+from syngraph.nn.states import States, Tokens
 from syngraph.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,7 @@ class Features(Protocol):
 
     width: int
     typical_length: float
+    vocabulary: int
 
     def shortened(self, trees: Sequence[Tree]) -> list[Tree]:
         """Each tree without the words that there is no room for."""
@@ -31,6 +32,9 @@ class Features(Protocol):
 
     def __call__(self, graphs: Batch) -> States:
         """``(texts, positions, width)``, from those attributes."""
+
+    def tokens(self, graphs: Batch) -> Tokens:
+        """The pieces or words that it reads, as ids below ``vocabulary``."""
 
     def rate_factors(self) -> dict[nn.Parameter, float]:
         """The share of the learning rate for each parameter that takes less than all."""

@@ -18,7 +18,7 @@ from syngraph.features.layer_mix import mixed_layers
 from syngraph.features.pieces import PieceSplitter
 from syngraph.features.state_cache import StateCache, StoredStates
 from syngraph.nn.dropout import QuickDropout
-from syngraph.nn.states import States
+from syngraph.nn.states import States, Tokens
 from syngraph.streams import STREAM_PIECES, side_by_side
 from syngraph.tree import Tree
 
@@ -47,6 +47,7 @@ class EncoderStates(nn.Module):
         self.settings = settings
         self.transformer = _opened(folder, bare).requires_grad_(settings.finetune)
         self.width = self.transformer.width
+        self.vocabulary = self.transformer.pieces.get_vocab_size()
         limit = min(settings.max_pieces, self.transformer.max_pieces)
         self.splitter = PieceSplitter(self.transformer.pieces, limit, keep)
         self.typical_length = self.width**0.5
@@ -94,6 +95,9 @@ class EncoderStates(nn.Module):
             return pieces.holding(x, x[:, 0] if self.transformer.starts_with_cls else None)
         ranges = States.from_rows(graphs.piece_range, graphs.ptr.diff())
         return ranges.holding(self.dropout(self.word_states(pieces.x, ranges.x)))
+
+    def tokens(self, graphs: Batch) -> Tokens:
+        return Tokens(graphs.piece_id, graphs.piece_count)
 
     def word_states(self, pieces: Tensor, ranges: Tensor) -> Tensor:
         """``(*, pieces, width)``, ``(*, words, 2)`` -> ``(*, words, width)``"""

@@ -12,7 +12,7 @@ from syngraph.config import VectorFeatures
 from syngraph.disk.cache import Caching
 from syngraph.disk.digests import json_digest
 from syngraph.nn.dropout import QuickDropout
-from syngraph.nn.states import States
+from syngraph.nn.states import States, Tokens
 from syngraph.tree import Tree
 
 
@@ -50,6 +50,7 @@ class WordVectors(nn.Module):
         super().__init__()
         self.rows = rows
         self.width = table.size(1)
+        self.vocabulary = 1 + len(table)
         self.trained_rows = trained_rows
         self.typical_length = typical_length
         self.register_buffer("table", pad(table, (0, 0, 1, 0)))  # Row 0 is the unknown word.
@@ -70,6 +71,9 @@ class WordVectors(nn.Module):
 
     def forward(self, graphs: Batch) -> States:
         return States.from_rows(self.dropout(self._look_up(graphs.word_id)), graphs.ptr.diff())
+
+    def tokens(self, graphs: Batch) -> Tokens:
+        return Tokens(graphs.word_id, graphs.ptr.diff())
 
     def rate_factors(self) -> dict[nn.Parameter, float]:
         return {}

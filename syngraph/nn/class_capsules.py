@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity
 
+from syngraph.nn.lexicon import Lexicon
 from syngraph.nn.losses import hinge_loss, logit_loss
 from syngraph.nn.states import States
 
@@ -32,15 +33,29 @@ class ClassCapsules(nn.Module):
     Cross-entropy is binary, for each ``p_i``, if ``multi_label``. Otherwise the labels
     compete, and a softmax takes the sigmoid's place.
 
+    Args:
+        smoothing: The share of cross-entropy's targets that is spread over all labels.
+        lexicon: Its sums are added inside the sigmoid.
+
     Shapes:
         ``States (texts, positions, width)`` -> ``(texts, labels)``, each in (0, 1)
     """
 
     def __init__(
-        self, *, width: int, labels: int, multi_label: bool, loss: Loss, dropout: float
+        self,
+        *,
+        width: int,
+        labels: int,
+        multi_label: bool,
+        loss: Loss,
+        dropout: float,
+        smoothing: float = 0.0,
+        lexicon: Lexicon | None = None,
     ) -> None:
         super().__init__()
         self.loss_name = loss
+        self.smoothing = smoothing
+        self.lexicon = lexicon
         self.competing = loss == "cross-entropy" and not multi_label
         self.attention = nn.Linear(width, labels, bias=False)
         self.probability = nn.Linear(width, labels)
@@ -52,7 +67,7 @@ class ClassCapsules(nn.Module):
             nn.init.constant_(self.probability.bias, -math.log(labels - 1))
 
     def logits(self, states: States) -> Tensor:
-        return self._logits(self._representations(states))
+        return self._logits(self._representations(states), states)
 
     def forward(self, states: States) -> Tensor:
         logits = self.logits(states)
@@ -60,9 +75,10 @@ class ClassCapsules(nn.Module):
 
     def loss(self, states: States, targets: Tensor) -> Tensor:
         v = self.dropout(self._representations(states))
-        logits = self._logits(v)
+        logits = self._logits(v, states)
         if self.loss_name == "cross-entropy":
-            return logit_loss(logits, targets, independent=not self.competing)
+            smoothed = (1 - self.smoothing) * targets + self.smoothing / targets.size(1)
+            return logit_loss(logits, smoothed, independent=not self.competing)
         p, whole = logits.sigmoid(), states.whole_text()[:, None]
         if self.loss_name == "hinge":
             wrong_weight, likeness = 1 / (p.size(1) - 1), cosine_similarity(whole, v, dim=-1)
@@ -84,5 +100,6 @@ class ClassCapsules(nn.Module):
             weights = self.weights(states)
             return weights @ states.x.to(weights.dtype)
 
-    def _logits(self, v: Tensor) -> Tensor:
-        return (v * self.probability.weight).sum(-1) + self.probability.bias
+    def _logits(self, v: Tensor, states: States) -> Tensor:
+        logits = (v * self.probability.weight).sum(-1) + self.probability.bias
+        return logits if self.lexicon is None else logits + self.lexicon(states.tokens)

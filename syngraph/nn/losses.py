@@ -1,7 +1,7 @@
 """Losses. Each gives one for every text, so that training can weight the texts.
 
 Shapes:
-    ``(texts, labels)``, with ``targets`` of 0 and 1 in that shape -> ``(texts,)``
+    ``(texts, labels)``, with ``targets`` from 0 to 1 in that shape -> ``(texts,)``
 """
 
 import torch

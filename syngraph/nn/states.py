@@ -1,10 +1,17 @@
 """What a model's features, context and head hand to one another."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
+
+
+class Tokens(NamedTuple):
+    """The pieces or words that the features read: each text's ``counts`` ids follow the last's."""
+
+    ids: Tensor
+    counts: Tensor
 
 
 @dataclass(frozen=True)
@@ -17,12 +24,14 @@ class States:
         summary: ``(texts, width)``, where the features have a state for the whole text.
             A context drops it, since it would go round the context.
         host_mask: ``mask`` on the CPU. Shapes come from it, so that a step never waits for a GPU.
+        tokens: What the features read. Only a head is given them.
     """
 
     x: Tensor
     mask: Tensor
     summary: Tensor | None = None
     host_mask: Tensor | None = field(default=None, kw_only=True)
+    tokens: Tokens | None = field(default=None, kw_only=True)
 
     @classmethod
     def from_rows(cls, rows: Tensor, counts: Tensor) -> Self:

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
 from syngraph.nn.class_capsules import ClassCapsules
+from syngraph.nn.lexicon import Lexicon
+from syngraph.nn.states import Tokens
 from tests.support.samples import random_states
 
 LENGTHS, TRUTH, LABELS = (5, 1, 3), (0, 3, 2), 4
@@ -54,3 +58,39 @@ def test_scores_losses_and_gradients_equal_the_formulas(loss, multi_label, summa
     torch.testing.assert_close(
         *(torch.autograd.grad(each.sum(), list(head.parameters())) for each in (found, plain))
     )
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_smoothing_spreads_its_share_of_the_target_over_all_labels(multi_label):
+    states = random_states(LENGTHS, width=6)
+    settings = {"multi_label": multi_label, "loss": "cross-entropy", "dropout": 0}
+    head = ClassCapsules(width=6, labels=LABELS, smoothing=0.2, **settings).double()
+    torch.nn.init.normal_(head.probability.weight)
+    p = head(states)
+    targets = torch.full_like(p, 0.05)
+    targets[range(3), TRUTH] = 0.85
+    plain = -(targets * p.log() + multi_label * (1 - targets) * (1 - p).log()).sum(1)
+    torch.testing.assert_close(head.loss(states, torch.eye(LABELS).double()[[*TRUTH]]), plain)
+
+
+def test_the_lexicon_adds_each_texts_own_tokens_to_its_logits():
+    texts = [[3, 3, 9, 0], [], [5]]
+    tokens = Tokens(torch.tensor([i for ids in texts for i in ids]), torch.tensor([4, 0, 1]))
+    states = replace(random_states(LENGTHS, width=6), tokens=tokens)
+    lexicon = Lexicon(vocabulary=10, labels=LABELS)
+    head = ClassCapsules(
+        width=6, labels=LABELS, multi_label=False, loss="cross-entropy", dropout=0, lexicon=lexicon
+    ).double()
+    untrained = head.logits(states)
+    torch.nn.init.normal_(lexicon.weight)
+    sums = [4 * lexicon.weight[ids].sum(0) / max(1, len(ids)) ** 0.5 for ids in texts]
+    torch.testing.assert_close(head.logits(states) - untrained, torch.stack(sums))
+
+
+def test_with_very_many_labels_tokens_share_the_lexicons_rows():
+    lexicon = Lexicon(vocabulary=250_000, labels=10_000)
+    assert lexicon.weight.shape == (838, 10_000)
+    with torch.no_grad():
+        lexicon.weight[7] = 1
+    found = lexicon(Tokens(torch.tensor([7, 7 + 838 * 200, 8]), torch.ones(3).long()))
+    assert found[:, 0].tolist() == [4, 4, 0]

@@ -3,7 +3,7 @@
 For Reuters, each is exact match and micro F1.
 """
 
-from support.accuracy.plan import MULTI
+from support.accuracy.plan import MOST_ACCURATE, MULTI
 from syngraph.presets import DEFAULT_PRESET
 
 Figure = tuple[float, ...]
@@ -20,6 +20,7 @@ AIMS: dict[str, dict[str, Figure]] = {
         "reuters": (89.0, 94.0),
         MULTI: (72.0, 90.0),
     },
+    MOST_ACCURATE: {"mr": (90.5,), "sst2": (94.5,)},
     "syntax-at-capsnet": {
         "mr": (80.0,),
         "cr": (85.0,),

@@ -41,6 +41,16 @@ def _default(ledger: Ledger) -> str:
     return _parts(_table(header, rows), _not_run(_missing(ledger, "default")))
 
 
+def _accurate(ledger: Ledger) -> str:
+    rows = [
+        (CORPORA[job.corpus], _spread(entry.accuracy), _aim(entry, job.corpus, job.name))
+        for job in plan.JOBS["accurate"]
+        if (entry := ledger.entries.get(f"{job.corpus}/{job.name}"))
+    ]
+    header = ("test rows", f"`{plan.MOST_ACCURATE}`", "aim")
+    return _parts(_table(header, rows), _not_run(_missing(ledger, "accurate")))
+
+
 def _papers(name: str) -> Callable[[Ledger], str]:
     def table(ledger: Ledger) -> str:
         rows = [
@@ -166,6 +176,7 @@ def _parts(*parts: str) -> str:
 _TABLES: dict[str, Callable[[Ledger], str]] = {
     "hardware": _hardware,
     "default": _default,
+    "accurate": _accurate,
     "syntax": _syntax,
     "curves": _curves,
     **{name: _papers(name) for name in ("sentences", "reuters", "capsules")},
