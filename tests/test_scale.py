@@ -24,7 +24,8 @@ from tests.support.samples import QUICK_OPTIONS, reviews, write_csv
 
 # 160 rows in steps of 53 leave the last with one text, and so one rank with none.
 TRAINING = [*QUICK_OPTIONS, "--model=syntax-cnn", "--no-report", "--set=training.batch_size=53"]
-NO_DROPOUT = ["--set=features.dropout=0", "--set=head.dropout=0"]
+# In bf16, two halves of a batch round otherwise than the whole.
+EXACT = ["--set=features.dropout=0", "--set=head.dropout=0", "--precision=fp32"]
 
 
 def test_a_spool_is_the_sequence_that_it_was_given():
@@ -79,10 +80,9 @@ def ranks(arguments, tmp_path, first=lambda: None):
 
 @needs_fork
 def test_two_ranks_train_the_model_that_one_would(run, prepared, tmp_path):
-    run("train", prepared, "--out", tmp_path / "one", *TRAINING, *NO_DROPOUT)
-    assert ranks(
-        ["train", prepared, "--out", tmp_path / "two", *TRAINING, *NO_DROPOUT], tmp_path
-    ) == [0, 0]
+    run("train", prepared, "--out", tmp_path / "one", *TRAINING, *EXACT)
+    shared = ["train", prepared, "--out", tmp_path / "two", *TRAINING, *EXACT]
+    assert ranks(shared, tmp_path) == [0, 0]
     one, two = (tmp_path / name for name in ("one", "two"))
     weights = (load_file(each / "weights.safetensors") for each in (one, two))
     torch.testing.assert_close(*weights, atol=2e-3, rtol=0)
