@@ -70,6 +70,13 @@ def test_train_writes_a_report_and_a_card(run, prepared, mislabelled, tmp_path, 
     assert "The accuracy is **85.0%**" in card
 
 
+@pytest.mark.parametrize("lexicon", [True, False])
+def test_the_card_says_that_a_lexicon_gives_words_away(run, prepared, tmp_path, lexicon):
+    head = ["--model=rnn-capsule", "--vectors=learned", f"--set=head.lexicon={lexicon}".lower()]
+    run("train", prepared, "--out", tmp_path / "model", *head, "--epochs=1", "--no-report")
+    assert ("lexicon in" in (tmp_path / "model" / "README.md").read_text("utf-8")) == lexicon
+
+
 def test_labels_stay_text_and_several_a_row_are_reported(run, tmp_path, browse):
     names = {"positive": "<script>alert(1)</script>", "negative": "*a* [b](c) `d` _e_ | \x1b"}
     rows = [(text, names[x] + ";sure" * ("really" in text)) for text, x in reviews()]
