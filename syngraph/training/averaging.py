@@ -27,9 +27,8 @@ class AveragedWeights:
             mean.lerp_(self._weights[name], 1 / (1 + self._span * step))
 
     def restore(self, means: Mapping[str, Tensor]) -> None:
-        """A run that kept no mean starts one from its weights."""
-        for name, weight in self._weights.items():
-            self.means[name].copy_(means.get(name, weight.detach()))
+        for name, mean in self.means.items():
+            mean.copy_(means[name])
 
     @contextmanager
     def in_place(self) -> Iterator[None]:

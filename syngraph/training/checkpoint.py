@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from syngraph.config import Config
 from syngraph.disk.room import require_room
 from syngraph.disk.staging import staged_file
 from syngraph.errors import InputError
@@ -110,7 +111,8 @@ class Checkpoint:
         self.folder, self.path = folder, folder / CHECKPOINT
         self._identity = _identity(model)
         self._earlier = self._read_record() if resume and self.path.exists() else None
-        if self._earlier and (change := _change(self._earlier.identity, self._identity)):
+        defaults = _as_json(_defaults(model.info.settings))
+        if self._earlier and (change := _change(self._earlier.identity, self._identity, defaults)):
             raise InputError(f"{folder} holds an interrupted run, and {change}. {_AFRESH}")
 
         # The weights, the best ones, Adam's two moments and any mean of the weights.
@@ -161,7 +163,7 @@ class Checkpoint:
 
 def _identity(model: TrainedModel) -> _Identity:
     info = model.info
-    settings = json.loads(json.dumps(info.settings.by_key()))
+    settings = _as_json(info.settings.by_key())
     del settings["parsing.parser"]  # It may be auto. What that came to is what matters.
     return _Identity(
         settings=settings,
@@ -172,16 +174,31 @@ def _identity(model: TrainedModel) -> _Identity:
     )
 
 
-def _change(then: _Identity, now: _Identity) -> str | None:
+def _defaults(config: Config) -> dict[str, object]:
+    return {
+        f"{section}.{name}": setting.default
+        for section, values in config
+        for name, setting in type(values).model_fields.items()
+        if not setting.is_required()
+    }
+
+
+def _as_json(settings: Mapping[str, object]) -> dict[str, object]:
+    return dict(json.loads(json.dumps(settings)))
+
+
+def _change(then: _Identity, now: _Identity, defaults: Mapping[str, object]) -> str | None:
     """The data comes first where it plainly differs, since some settings follow from it."""
     if then.rows != now.rows:
         return f"the data has changed: it had {then.rows:,} rows, and has {now.rows:,}"
-    if changed := [
-        f"{key} was {value} and is {now.settings[key]}"
-        for key, value in then.settings.items()
-        if now.settings.get(key, value) != value
-    ]:
-        return f"its settings differ: {', '.join(changed)}"
+    # A run that is older than a setting was made as if with its default.
+    for earlier in (then.settings, {**defaults, **then.settings}):
+        if changed := [
+            f"{key} was {value} and is {now.settings[key]}"
+            for key, value in earlier.items()
+            if now.settings.get(key, value) != value
+        ]:
+            return f"its settings differ: {', '.join(changed)}"
     if then.parser != now.parser:
         return f"the parser has changed: it was {then.parser}, and is {now.parser}"
     if then.data_hash != now.data_hash:

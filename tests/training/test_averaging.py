@@ -35,9 +35,3 @@ def test_the_mean_stands_in_for_the_weights_and_gives_them_back(span, mean):
         assert layer.weight.item() == pytest.approx(mean)
         raise KeyboardInterrupt
     assert layer.weight.item() == 4
-
-
-def test_a_checkpoint_without_a_mean_starts_one_from_its_weights():
-    _, average = after([1, 4], span=0.5)
-    average.restore({})
-    assert average.means["weight"].item() == 4

@@ -4,6 +4,8 @@ import signal
 from pathlib import Path
 
 import pytest
+from safetensors import safe_open
+from safetensors.torch import load, save_file
 
 import syngraph
 from syngraph.disk import staging
@@ -140,6 +142,20 @@ def test_changed_settings_and_data_are_refused_by_name_and_lose_nothing(run, int
     assert "the data has changed: its texts" in refusal("--resume")
 
     write_csv(tmp_path / "rows.csv", reviews()[:50])
+    assert "Resuming in epoch 2" in run(*interrupted).stderr
+
+
+def test_a_run_that_is_older_than_a_setting_resumes_only_with_its_default(
+    run, interrupted, tmp_path
+):
+    [saved] = (tmp_path / "model.partial" / "checkpoint").iterdir()
+    with safe_open(saved, "pt") as file:
+        record = json.loads(file.metadata()["record"])
+    del record["identity"]["settings"]["head.orphan"]
+    save_file(load(saved.read_bytes()), saved, {"record": json.dumps(record)})
+
+    refusal = run(*interrupted, "--set=head.orphan=true", status=2).stderr
+    assert "head.orphan was False and is True" in refusal
     assert "Resuming in epoch 2" in run(*interrupted).stderr
 
 
