@@ -51,23 +51,24 @@ def tuned_thresholds(
     scores: np.ndarray, labels: LabelSets, names: Sequence[str], config: Config, untuned: float
 ) -> dict[str, float]:
     """For those of ``names`` that these rows can settle. The others stay at ``untuned``."""
+    lowered: dict[str, float] = {}
     single = scores[[len(row) == 1 for row in labels]]
     if config.labels.extra_share and len(single) >= _FEWEST_TO_CALIBRATE:
-        cut = _lowest_cut(single, config.labels.extra_share)
-        return dict.fromkeys(names, cut) if cut < untuned else {}
+        lowest = _lowest_cut(single, config.labels.extra_share)
+        lowered = dict.fromkeys(names, lowest) if lowest < untuned else {}
 
     truth = _indicators(labels, names)
     if (truth.sum(1) > 1).sum() < _FEWEST_WITH_SEVERAL:
-        return {}
+        return lowered
     cuts = zip(names, map(_best_cut, _deciding(scores).T, truth.T), strict=True)
-    tuned = {name: cut for name, cut in cuts if cut is not None}
+    tuned = lowered | {name: cut for name, cut in cuts if cut is not None}
 
     def score(own: dict[str, float]) -> float:
         thresholds = filled_thresholds(names, own, untuned)
         predicted = [chosen_labels(names, row, thresholds) for row in scores]
         return by_metric(config.training.metric, labels, predicted)
 
-    return tuned if score(tuned) >= score({}) else {}
+    return tuned if score(tuned) >= score(lowered) else lowered
 
 
 def _lowest_cut(scores: np.ndarray, share: float) -> float:

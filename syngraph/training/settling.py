@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 _LANGUAGE = re.compile(rf"[a-z]{{2,4}}([-_]\w+)?|{MANY_LANGUAGES}")
 
-# These make up for a lack of rows with several labels, which ends at this share of the rows.
+# These make up for a lack of rows with several labels, up to this share of the training rows.
 _NO_MAKING_UP = {"labels.joined_rows": 0, "labels.extra_share": 0}
 _ENOUGH_WITH_SEVERAL = 0.02
 
@@ -43,10 +43,12 @@ def implying_several(config: Config) -> Config:
 
 
 def for_labels(config: Config, train: LabelSets, val: LabelSets) -> Config:
-    if several := sum(len(labels) > 1 for labels in (*train, *val)):
+    if any(len(labels) > 1 for labels in (*train, *val)):
         log.info("Some rows have several labels, so the model is multi-label.")
         config = implying_several(config)
-        if several >= _ENOUGH_WITH_SEVERAL * (len(train) + len(val)):
+        if sum(len(labels) > 1 for labels in train) >= _ENOUGH_WITH_SEVERAL * len(train):
+            if config.labels.joined_rows:
+                log.info("Enough training rows have several labels, so none are joined.")
             config = config.changed(_NO_MAKING_UP)
     if not config.labels.multi_label and config.labels.threshold != "auto":
         log.warning(

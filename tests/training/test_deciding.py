@@ -77,3 +77,12 @@ def test_without_rows_of_several_labels_the_cut_falls_as_far_as_its_cost_allows(
     settle_decisions(model, raw, labels)
     chosen = [model.chosen_labels(row, model.thresholds()) for row in model.scores(raw)]
     assert sum(len(row) > 1 for row in chosen) == pytest.approx(expected, abs=2)
+
+
+def test_validation_rows_with_several_labels_overrule_the_fixed_cost():
+    model = untrained("a", multi_label=True, extra_share=0.05, calibrate=False)
+    single, labels = single_rows(3)
+    raw = np.concatenate([single, np.tile([0.9, 0.45, 0.01], (30, 1))])
+    settle_decisions(model, raw, labels + [["a", "b"]] * 30)
+    a, b, c = model.thresholds()
+    assert a == c < 0.3 < b < 0.45

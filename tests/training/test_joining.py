@@ -61,6 +61,13 @@ def test_rows_are_joined_only_where_several_labels_are_asked_for_and_scarce(seve
     assert (model.info.rows["train"], len(train)) == (100, 100 + joined)
 
 
+def test_validation_rows_with_several_labels_do_not_stop_the_joining():
+    splits = {"train": topics("ab" * 50), "val": topics(["a|b"] * 30)}
+    config = TEXTCNN.changed({"labels.joined_rows": 0.5, "labels.multi_label": True})
+    _, train, _ = set_up(ParsedCorpus(splits, ReadOptions(), ParsedWith()), config, preset="")
+    assert len(train) == 150
+
+
 def test_joined_rows_teach_a_model_to_give_two_labels():
     new, runtime = topics(["a|b", "c|d", "b|d", "a", "c"] * 6), Runtime.choose("cpu")
 
