@@ -84,6 +84,7 @@ def test_real_trees_are_set_against_random_ones_and_none(tmp_path):
     for name, count in wrong.items():
         store(tmp_path / "mr", name, truth, ["c"] * count + truth[count:])
     ledger.add(Job("mr", "syntax-at-capsnet", control=True), tmp_path, "a CPU")
+    assert "| 100.0 ± 0.0 | 80.0 ± 0.0 | not run | +20.0" in filled(page_of("syntax"), ledger)
     ledger.add(Job("mr", "at-capsnet"), tmp_path, "a CPU")
     [row] = (x for x in filled(page_of("syntax"), ledger).splitlines() if "| MR |" in x)
     *_, real, at_random, none, over_random, over_none = row.strip("| ").split(" | ")

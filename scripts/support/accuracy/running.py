@@ -47,8 +47,7 @@ class Bench:
                 stopping.set()  # After Ctrl-C, no thread may go on to its next job.
 
     def publish(self, job: Job | None = None) -> None:
-        self.work.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.work / "ledger.lock"):
+        with FileLock(self.docs / f"{LEDGER}.lock"):
             ledger = Ledger.read(self.docs / LEDGER)
             if job:
                 ledger.add(job, self.work, _hardware())

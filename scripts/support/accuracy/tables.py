@@ -94,11 +94,12 @@ def _syntax(ledger: Ledger) -> str:
         others = (control_name(model), without)
         for corpus in plan.SENTENCES:
             gaps = [ledger.differences.get(f"{corpus}/{model}/{other}") for other in others]
-            if not all(gaps):
+            if not any(gaps):
                 missing.append((model, corpus))
                 continue
-            scores = (_spread(ledger.entries[f"{corpus}/{x}"].accuracy) for x in (model, *others))
-            rows.append((_title(model), CORPORA[corpus], *scores, *(_gap(x) for x in gaps if x)))
+            entries = (ledger.entries.get(f"{corpus}/{name}") for name in (model, *others))
+            scores = (_spread(entry.accuracy) if entry else "not run" for entry in entries)
+            rows.append((_title(model), CORPORA[corpus], *scores, *map(_gap, gaps)))
     header = ("model", "corpus", "real trees", "random", "none", "real − random", "real − none")
     return _parts(_table(header, rows), _not_run(missing))
 
@@ -132,8 +133,8 @@ def _title(model: str) -> str:
     return "the default" if model == DEFAULT_PRESET else f"`{model}`"
 
 
-def _gap(of: Difference) -> str:
-    return f"{points(of.difference)} ({points(of.low)} to {points(of.high)})"
+def _gap(of: Difference | None) -> str:
+    return f"{points(of.difference)} ({points(of.low)} to {points(of.high)})" if of else "not run"
 
 
 def _judged(entry: Entry, test_set: str) -> list[list[float]]:
