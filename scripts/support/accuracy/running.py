@@ -20,7 +20,7 @@ from syngraph.features.state_cache import CAP_VARIABLE
 from syngraph.runtime import Runtime, has_bf16
 
 PAGE, LEDGER = "results.md", "accuracy.json"
-_STATES_GB = "20"  # IMDB's alone take 12, and without room it would be encoded twice.
+_STATES_GB = "20"  # IMDB's alone nearly fill the usual cap, and are slow to make again.
 
 
 @dataclass(frozen=True)
