@@ -131,12 +131,12 @@ def test_wrong_arguments_are_refused(texts, labels, message):
 
 
 @pytest.mark.slow
-def test_the_full_model_learns_real_reviews_in_its_first_epoch(corpora):
+def test_the_full_model_learns_real_reviews_in_two_epochs(corpora):
     if "en_core_web_lg" not in downloaded_spacy_models():
         pytest.skip("it needs: syngraph download spacy:en_core_web_lg")
     files = {split: corpora / "cr" / f"{split}.csv" for split in ("train", "val")}
     train, val = read_corpus(files, ReadOptions()).splits.values()
-    model = syngraph.Classifier("syntax-at-capsnet", epochs=1)
+    model = syngraph.Classifier("syntax-at-capsnet", epochs=2)
     model.fit([e.text for e in train], [e.labels for e in train])
-    # The majority label is right for under two thirds of them.
-    assert model.score([e.text for e in val], [e.labels for e in val]) > 0.72
+    # The majority label is right for under two thirds of them. One epoch is too noisy to judge.
+    assert model.score([e.text for e in val], [e.labels for e in val]) > 0.78
