@@ -21,7 +21,7 @@ from syngraph.data.example import Example, encodable, examples_of
 from syngraph.data.targets import MAX_TARGETS
 from syngraph.errors import InputError
 from syngraph.inference.batcher import Batcher
-from syngraph.inference.explanation import ExplanationView
+from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
 log = logging.getLogger(__name__)

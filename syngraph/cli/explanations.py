@@ -13,7 +13,6 @@ from syngraph.cli.terminal import format_table, json_line
 from syngraph.data.example import Example
 from syngraph.errors import InputError
 from syngraph.inference.explainer import Explainer
-from syngraph.inference.explanation import ExplanationView, Segment
 from syngraph.inference.predictor import Predictor
 from syngraph.models.inspect import Insides, inspect_example
 from syngraph.models.model import Model
@@ -23,6 +22,7 @@ from syngraph.utils.progress import track
 from syngraph.viz.canvas import write_picture
 from syngraph.viz.colours import INK
 from syngraph.viz.drawing import stacked
+from syngraph.viz.explanation_view import ExplanationView, Segment
 from syngraph.viz.html import render
 
 _MAX_IN_PICTURE, _MAX_WORDS_LISTED = 20, 5

@@ -7,10 +7,10 @@ from syngraph.evaluation.diff import ModelDiff
 from syngraph.evaluation.evaluate import Evaluation, Mistake
 from syngraph.evaluation.plots import coverage_curve, learning_curves
 from syngraph.inference.explainer import Explainer
-from syngraph.inference.explanation import ExplanationView
 from syngraph.inference.model_info import model_facts
 from syngraph.models.model import Model
 from syngraph.viz.canvas import data_url
+from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
 # Long texts are slow to explain, and to read: no further one is begun past this many words.

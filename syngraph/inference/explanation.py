@@ -1,45 +1,20 @@
-"""An explanation, and how it is shown: as coloured text, and as attributions on its tree."""
+"""A prediction with its reasons."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from syngraph.data.example import LabelValue
-from syngraph.data.targets import Target, describe_targets, with_appended
-from syngraph.parsing.truncation import overlapping
-from syngraph.utils.formatting import ellipsize, ellipsize_middle, signed
-from syngraph.viz.arcs import Underline, arcs
-from syngraph.viz.colours import AGAINST, FOR, GREY, tint
-from syngraph.viz.drawing import LINE_WIDTH, SMALL, Drawing, Node, caption, mark_targets, stacked
+from syngraph.data.targets import Target
+from syngraph.parsing.truncation import Span
+from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
+from syngraph.viz.weighted import Arc, Phrase, WeightedWord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# Or a text in which nothing matters would be as colourful as any other.
-_MIN_FULL_WEIGHT = 0.1
-_NOTABLE = 0.15  # From this share of the strongest weight, a word's weight is written out.
-
-
-class WeightedWord(NamedTuple):
-    """``head`` is a position among the words, or ``None`` for a root."""
-
-    text: str
-    start: int
-    end: int
-    head: int | None
-    relation: str
-    weight: float
-
-
-class Phrase(NamedTuple):
-    """A word together with all that depends on it."""
-
-    text: str
-    start: int
-    end: int
-    weight: float
+Method = Literal["shapley", "occlusion"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +29,9 @@ class Explanation:
         phrases: The strongest first. They do not overlap.
         targets: Each with ``text``, ``start`` and ``end``, if the model takes targets. Their words
             are never deleted, and so weigh 0.
+        arcs: Each edge of the tree, with how much the log-odds fall without it.
+        method: How the words and phrases were weighed.
+        unread: The ``(start, end)`` of each stretch of the text that truncation left out.
     """
 
     text: str
@@ -64,6 +42,9 @@ class Explanation:
     phrases: tuple[Phrase, ...]
     note: str | None = None
     targets: tuple[Target, ...] | None = None
+    arcs: tuple[Arc, ...] = ()
+    method: Method = "occlusion"
+    unread: tuple[Span, ...] = ()
 
     @property
     def label(self) -> LabelValue | None:
@@ -94,105 +75,3 @@ class Explanation:
         from syngraph.viz.canvas import plot_drawing
 
         return plot_drawing(ExplanationView(self).picture, ax)
-
-
-class Segment(NamedTuple):
-    """A word of the text, or with no ``colour`` what lies between two."""
-
-    text: str
-    colour: str | None = None
-    weight: float = 0.0
-    notable: bool = False
-    in_target: bool = False
-
-
-class ExplanationView:
-    """What the terminal, a page and a picture all say of an explanation."""
-
-    def __init__(self, explanation: Explanation) -> None:
-        self.explanation = explanation
-        self.words, self.phrases = explanation.words, explanation.phrases
-        self.has_tree = any(word.relation for word in self.words)
-        self._full_weight = max([_MIN_FULL_WEIGHT, *(abs(word.weight) for word in self.words)])
-        self.targets = explanation.targets or ()
-        self._nodes = list(map(self._node, self.words))
-        if self.targets:
-            _, spans = with_appended(explanation.text, self.targets)
-            mask = overlapping([(word.start, word.end) for word in self.words], spans)
-            self._nodes = mark_targets(self._nodes, mask)
-
-    def verdict(self) -> str:
-        found = self.explanation
-        if found.label is None:
-            return f"({found.note})"
-        about = f"{ellipsize(describe_targets(self.targets), 60)}: " * bool(self.targets)
-        return about + ", ".join(map(self._scored, found.labels))
-
-    def path(self) -> list[str]:
-        """The words that join two targets in the tree, and theirs, in the order of the text."""
-        is_joined = self.has_tree and sum(x.start is not None for x in self.targets) > 1
-        return [node.word for node in self._nodes if node.on_path and is_joined]
-
-    def legend(self) -> str:
-        """What the colours mean."""
-        found = self.explanation
-        if found.explained is None:
-            return ""
-        chosen = found.explained in found.labels
-        label = self.name(found.explained) if chosen else self._scored(found.explained)
-        return f"Blue speaks for {label}, orange against."
-
-    def target_legend(self) -> str:
-        path = " Dark arcs join them." * bool(self.path())
-        return f"Targets are never deleted, so they have no weight.{path}" * bool(self.targets)
-
-    def notable(self) -> list[WeightedWord]:
-        """The strongest first."""
-        return sorted(filter(self._is_notable, self.words), key=lambda word: -abs(word.weight))
-
-    def segments(self) -> Iterator[Segment]:
-        """The text with single spaces, and an ellipsis for what the model did not read."""
-        text, done = self.explanation.text, 0
-        targets = {
-            w.start for w, node in zip(self.words, self._nodes, strict=True) if node.in_target
-        }
-        # The words of a contraction share a span, and so they share a weight.
-        for (start, end), (word, *_) in groupby(self.words, lambda word: (word.start, word.end)):
-            if (gap := text[done:start]).strip() or (gap and done):
-                yield Segment(" … " if gap.strip() else " ")
-            colour, notable = self._colour(word), self._is_notable(word)
-            yield Segment(text[start:end], colour, word.weight, notable, start in targets)
-            done = end
-        if text[done:].strip():
-            yield Segment(" …")
-
-    def tree(self, width: float = LINE_WIDTH) -> Drawing:
-        """Arcs over the coloured words, with a line under each phrase."""
-        return arcs(self._nodes, width, [*map(self._underline, self.phrases)])
-
-    def picture(self, width: float = LINE_WIDTH) -> Drawing:
-        lines = " Lines mark the strongest phrases." * bool(self.phrases)
-        notes = [self.legend() + lines, *filter(None, [self.target_legend()])]
-        legend = stacked((caption(note, size=SMALL, colour=GREY) for note in notes), gap=0)
-        return stacked([caption(self.verdict(), size=1.15), legend, self.tree(width)], gap=0.3)
-
-    def name(self, label: LabelValue | None) -> str:
-        return ellipsize_middle(str(label), 60)
-
-    def _scored(self, label: LabelValue) -> str:
-        return f"{self.name(label)} ({self.explanation.scores[label]:.2f})"
-
-    def _is_notable(self, word: WeightedWord) -> bool:
-        return abs(word.weight) >= _NOTABLE * self._full_weight
-
-    def _colour(self, word: WeightedWord) -> str:
-        return tint(word.weight / self._full_weight)
-
-    def _node(self, word: WeightedWord) -> Node:
-        weight = signed(word.weight)
-        below = weight if self._is_notable(word) else ""
-        return Node(word.text, word.head, word.relation, self._colour(word), below, hint=weight)
-
-    def _underline(self, phrase: Phrase) -> Underline:
-        inside = [at for at, w in enumerate(self.words) if phrase.start <= w.start < phrase.end]
-        return Underline(range(inside[0], inside[-1] + 1), FOR if phrase.weight > 0 else AGAINST)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from syngraph.inference.explanation import Phrase, WeightedWord
 from syngraph.tree import Tree, crossings
+from syngraph.viz.weighted import Phrase, WeightedWord
 
 LogOdds = Callable[[Sequence[Sequence[int]]], np.ndarray]
 """A label's log-odds without each set of words."""
