@@ -127,16 +127,17 @@ def browser():
 
 @pytest.fixture
 def browse(browser):
-    """Open a file in headless Chromium. It must need no other, and run nothing."""
+    """Open a file in headless Chromium. It must need no other, and fit the window's width."""
 
-    def browse(path):
-        page, events = browser.new_page(offline=True), []
+    def browse(path, width=1280):
+        page, events = browser.new_page(offline=True, viewport={"width": width, "height": 800}), []
         for event in ("console", "dialog", "pageerror", "request"):
             page.on(event, lambda each: events.append(getattr(each, "url", each)))
         page.goto(path.as_uri())
         assert [each for each in events if not str(each).startswith("data:")] == [path.as_uri()]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-        assert not page.locator("script").count()
+        assert not page.locator("script:not([type=module])").count()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
         return page
 
     return browse

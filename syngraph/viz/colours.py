@@ -1,11 +1,37 @@
-"""The colours of every picture. Blue and orange stay apart for colour-blind readers."""
+"""The colours of every picture. ``INK`` is legible on them all."""
 
-INK, GREY, PALE = "#1c2430", "#66717f", "#eef1f5"
-FOR, AGAINST = "#4f9fe6", "#f28c38"
+import colorsys
+from collections.abc import Iterable
+from itertools import chain, count
+
+INK, GREY, RULE, PALE = "#1c2430", "#66717f", "#dde2e9", "#eef1f5"
+NO_LABEL = "#9aa5b3"  # For what stands for no label: a hue would seem to name one.
+PATH = "#ffe680"
+
+# The first few stay apart for colour-blind readers.
+_ORANGE, _BLUE = "#f28c38", "#4f9fe6"
+_HUES = (_ORANGE, _BLUE, "#52c7a5", "#e58fc2", "#a98be8", "#b3c94a", "#ec6f6a", "#6fd6e8")
+FOR, AGAINST = _BLUE, _ORANGE
+POSITIVE, NEGATIVE = _BLUE, _ORANGE
+"""For the sign of a number, in a picture that has no labels."""
 
 
-def tint(share: float) -> str:
-    """From ``AGAINST`` at -1, through white, to ``FOR`` at 1. ``INK`` is legible on them all."""
-    strength = min(1.0, abs(share))
-    full = bytes.fromhex((FOR if share > 0 else AGAINST)[1:])
-    return "#" + bytes(round(255 + (channel - 255) * strength) for channel in full).hex()
+def label_colours(labels: Iterable[object]) -> dict[str, str]:
+    """By name, given all of a model's labels: so each has the same colour in every picture."""
+    return dict(zip(sorted(map(str, labels)), chain(_HUES, map(_hue, count())), strict=False))
+
+
+def tint(colour: str, strength: float) -> str:
+    """From white at 0 to ``colour`` at 1."""
+    full = bytes.fromhex(colour[1:])
+    return _hex(255 + (channel - 255) * min(1.0, strength) for channel in full)
+
+
+def _hue(number: int) -> str:
+    """A golden angle from the one before, and so far from its neighbours in the alphabet."""
+    rgb = colorsys.hls_to_rgb(0.13 + 0.382 * number, (0.66, 0.78, 0.72)[number % 3], 0.5)
+    return _hex(255 * channel for channel in rgb)
+
+
+def _hex(channels: Iterable[float]) -> str:
+    return "#" + bytes(map(round, channels)).hex()

@@ -137,7 +137,7 @@ class ExplanationView:
         return abs(word.weight) >= _NOTABLE * self._full_weight
 
     def _colour(self, word: WeightedWord) -> str:
-        return tint(word.weight / self._full_weight)
+        return tint(FOR if word.weight > 0 else AGAINST, abs(word.weight) / self._full_weight)
 
     def _node(self, word: WeightedWord) -> Node:
         weight = signed(word.weight)

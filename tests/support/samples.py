@@ -49,6 +49,8 @@ QUICK = {
 }
 QUICK_OPTIONS = ["--vectors=learned", *(f"--set={key}={value}" for key, value in QUICK.items())]
 HOSTILE = "=1+1 <script>alert(1)</script> $x_{$ [red] \x1b[31m &amp;"
+EMOJI = ["😀", "👍🏽", "🇫🇷", "👩\u200d🔬", "❤\ufe0f"]
+WIDTHS = [390, 1280]  # Of a phone and of a laptop, in pixels.
 AWKWARD_ROWS = [
     ("A naïve film, but a warm one", "good"),
     ('They call it "art"; I don’t', "bad"),
