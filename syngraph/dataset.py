@@ -23,7 +23,7 @@ from syngraph.data.example import (
     is_blank,
     parse_examples,
 )
-from syngraph.data.load import SPLIT_BY_NAME
+from syngraph.data.options import SPLIT_BY_NAME
 from syngraph.data.prepared import open_prepared
 from syngraph.data.python_labels import as_label_sets, label_columns, label_names
 from syngraph.data.tokenization import TreeTokenizer

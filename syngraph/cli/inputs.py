@@ -10,7 +10,8 @@ from syngraph.data.example import encodable, examples_of
 from syngraph.data.formats.raw_file import STANDARD_INPUT
 from syngraph.data.formats.table import Table
 from syngraph.data.load import load_corpus, load_split
-from syngraph.data.read import InputFile, ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import InputFile, read_file
 from syngraph.errors import InputError
 from syngraph.inference.model_info import ModelInfo
 
@@ -42,7 +43,10 @@ def read_unlabelled(
     if not texts:
         options, known = read_options(params), info.reading
         known = replace(known, target_columns=()) if params.get("find_targets") else known
-        return read_file(file or STANDARD_INPUT, options, labelled=False, remembered=known)
+        source = file or STANDARD_INPUT
+        return read_file(
+            source, options, labelled=False, remembered=known, known_labels=info.labels
+        )
     if not (targets := params["targets"]):
         examples = examples_of(texts)
         table = Table("the texts", "plain lines", ("text",), [(e.text,) for e in examples])

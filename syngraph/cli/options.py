@@ -68,7 +68,9 @@ def together(*options: Decorator) -> Decorator:
 def split(default: str) -> Decorator:
     choices = click.Choice(["train", "val", "test"])
     return click.option(
-        "--split", type=choices, help=f"Which rows of a folder.  [default: {default}]"
+        "--split",
+        type=choices,
+        help=f"Which rows of a folder, or of a split column.  [default: {default}]",
     )
 
 
@@ -90,6 +92,14 @@ texts = together(
     ),
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
     click.option("--encoding", metavar="NAME", help="The file's encoding, if it is misjudged."),
+    click.option(
+        "--line-format",
+        metavar="PATTERN",
+        help="How each line is written, as in '{label} {text}' or '{text}@{label}'.",
+    ),
+    click.option(
+        "--quote", metavar="MARK", help="A table's quote character, or '' for none.  [default: \"]"
+    ),
 )
 targets = click.option(
     "--target",
@@ -104,7 +114,7 @@ labels = together(
         "label_columns",
         multiple=True,
         metavar="NAME",
-        help="The column of labels. Repeat it where each label has a column of 0s and 1s.",
+        help="The column of labels. Repeat it for columns of 0s and 1s, or of names.",
     ),
     click.option(
         "--label-separator",
@@ -112,6 +122,14 @@ labels = together(
         help="What joins a row's several labels, or '' for nothing.  [default: |]",
     ),
     click.option("--exact-labels", is_flag=True, help="Keep labels apart that differ in case."),
+    click.option(
+        "--learn-none", is_flag=True, help="Learn rows without a label as (none), and keep them."
+    ),
+    click.option(
+        "--split-column",
+        metavar="NAME",
+        help="The column that says train, val or test, or '' to ignore one that was found.",
+    ),
 )
 parsing = together(
     click.option(

@@ -9,7 +9,7 @@ from typing import Self
 from syngraph.config import Config, Keep, ParsingConfig
 from syngraph.data.example import Example, count_targets, examples_of, has_trees, parse_examples
 from syngraph.data.formats.table import Table
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError, option
 from syngraph.parsing.language import base_language, is_plainly_not_english
 from syngraph.parsing.load import load_parser, reload_parser

@@ -1,21 +1,55 @@
 """Parsing the labels in a cell, and merging their spellings."""
 
+import ast
+import json
 import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from enum import Enum
 from functools import lru_cache
+from typing import Any
 
-from syngraph.data.formats.table import Cell
+from syngraph.data.formats.table import Cell, Typed, as_cell, cell_text
+from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
 
 log = logging.getLogger(__name__)
 
-_ITEM = r""""([^"\\]*)"|'([^'\\]*)'|(\d+)"""
+NO_LABEL = "(none)"
+"""What a row to which no label applies is taught as, since a model gives every text a label."""
+
+
+class LeftOut(Enum):
+    """Why a row of a tool's export cannot be learned from, as a note says it."""
+
+    REJECTED = "marked as rejected"
+    IGNORED = "marked as ignored"
+    UNANSWERED = "that no annotator has answered"
+    TIED = "on which the annotators are evenly divided"
+    MERGED = "whose answer went into an earlier row of the same text"
+
+
+class NoLabels(InputError):
+    """The file may be sound, and only lack labels, as a competition's test file does."""
+
+
+class NotLabels(InputError):
+    """A cell holds objects of some other kind. Whoever knows its place adds that."""
+
+
+Labels = tuple[str, ...]
+Answer = Labels | LeftOut
+
+_ITEM = r""""([^"\\]*)"|'([^'\\]*)'|(\d++|True|False)(?:\.0*+)?+"""
 _WRITTEN_LIST = re.compile(
     rf"(?:\[|[({{](?=['\"]))\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?[,\s]*[\])}}]"
 )
+_BRACKETED = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
+_LONGEST_LITERAL = 100_000  # Python's parser needs hundreds of bytes for each character.
+_DEEPEST = 10
 _INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\ufeff]")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
@@ -28,30 +62,98 @@ def as_flag(cell: str) -> bool | None:
     return _FLAGS.get(cell.strip().lower())
 
 
+def flagged(flags: Mapping[str, str]) -> Labels:
+    """The labels that apply. To deny them all is an answer, and to say nothing is none."""
+    names = [name for name, flag in flags.items() if as_flag(flag)]
+    return labels_in(names or [NO_LABEL] * any(flags.values()))
+
+
+def split_labels(cell: Cell, separator: str, *, brackets: bool = False) -> Labels:
+    """The labels in a cell, each once. With ``brackets``, ``[a, b]`` is a list too."""
+    return (
+        _split(cell, separator, brackets) if isinstance(cell, str) else labels_in(structure(cell))
+    )
+
+
 @lru_cache(maxsize=1_024)  # Most rows repeat a few cells.
-def split_labels(cell: Cell, separator: str) -> tuple[str, ...]:
-    """The labels in a cell, each once. pandas writes a list of them as ``['a', 'b']``."""
-    cleaned = (unicodedata.normalize("NFC", label).strip() for label in _items(cell, separator))
+def _split(cell: str, separator: str, brackets: bool) -> Labels:
+    if not isinstance(value := structure(cell), str):
+        return labels_in(value)
+    items = [item.strip(" '\"") for item in cell.strip()[1:-1].split(",")] if brackets else [cell]
+    return labels_in([item.split(separator) for item in items] if separator else items)
+
+
+def structure(cell: Cell) -> Any:
+    """The lists and objects in a cell, also if JSON or Python wrote them as text. Else its text."""
+    if not isinstance(cell, str):
+        return [x.value if isinstance(x, Typed) and x.is_nested else x for x in cell]
+    if _WRITTEN_LIST.fullmatch(written := cell.strip()):  # NumPy puts no commas in it.
+        return list(map("".join, re.findall(_ITEM, written)))
+    if written.startswith(("[", "{")) and len(written) <= _LONGEST_LITERAL:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(value := parse(written), list | dict):
+                    return value
+    return cell
+
+
+def labels_in(value: object) -> Labels:
+    """The labels in a name, a list or an object, each once."""
+    cleaned = (unicodedata.normalize("NFC", name).strip() for name in _names(value))
     return tuple(dict.fromkeys(filter(None, cleaned)))
+
+
+def _names(value: Any, depth: int = 0) -> Iterator[str]:
+    match value:
+        case list() | tuple() if depth < _DEEPEST:
+            for item in value:
+                yield from _names(item, depth + 1)
+        case {"name": str(name), **rest} | {"label": str(name), **rest} if "start" not in rest:
+            yield _text(name)
+        case dict() if depth < _DEEPEST and list(map(type, value.values())) in ([list], [dict]):
+            yield from _names(list(value.values()), depth + 1)  # As in {"choices": [...]}.
+        case dict() if None not in map(as_flag, map(str, value.values())):
+            yield from flagged({_text(name): str(flag) for name, flag in value.items()})
+        case dict() | list() | tuple():
+            raise NotLabels(quote_list([value]))
+        case _:
+            yield _text(value)
+
+
+def _text(value: object) -> str:
+    return str(cell_text(as_cell(value)))
 
 
 def is_multi_hot(cells: Iterable[Cell]) -> bool:
     """Whether each cell that has anything is a list like ``[0, 1, 1]``, of one length."""
     lengths = set()
     for cell in filter(None, cells):
-        flags = _items(cell, "")
-        if len(flags) == 1 or not set(flags) <= {"0", "1"}:
+        flags = structure(cell)
+        if not isinstance(flags, list) or len(flags) == 1:
+            return False
+        if not {str(flag).lower() for flag in flags} <= {"0", "1", "false", "true"}:
             return False
         lengths.add(len(flags))
     return len(lengths - {0}) == 1
 
 
-def positions_of_ones(cell: Cell) -> tuple[str, ...]:
-    return tuple(str(at) for at, flag in enumerate(_items(cell, "")) if flag == "1")
+def positions_of_ones(cell: Cell) -> Labels:
+    return flagged({str(at): str(flag) for at, flag in enumerate(structure(cell))})
+
+
+def is_bracketed(cells: Iterable[Cell], separator: str) -> bool:
+    """Whether the cells are lists without quotes. A name may have brackets, so one needs two."""
+    several = False
+    for cell in filter(None, cells):
+        if not isinstance(cell, str) or not _BRACKETED.fullmatch(cell.strip()):
+            return False
+        is_joined = "," in cell or (bool(separator) and separator in cell)
+        several = several or (is_joined and isinstance(structure(cell), str))
+    return several
 
 
 def note_other_separator(labels: Collection[str]) -> None:
-    for separator in ",;":
+    for separator in ",;#/+& ":
         for label in labels:
             if separator in label and all(x.strip() in labels for x in label.split(separator)):
                 advice = f"For several, pass --label-separator {separator!r}"
@@ -59,12 +161,9 @@ def note_other_separator(labels: Collection[str]) -> None:
                 return
 
 
-def _items(cell: Cell, separator: str) -> Sequence[str]:
-    if not isinstance(cell, str):
-        return cell
-    if _WRITTEN_LIST.fullmatch(cell.strip()):
-        return list(map("".join, re.findall(_ITEM, cell)))
-    return cell.split(separator) if separator else [cell]
+def count_known_labels(labels: Iterable[str], known: Iterable[str]) -> int:
+    """How many of ``labels`` are among ``known``, in any spelling."""
+    return sum(map(set(map(_spelling_key, known)).__contains__, map(_spelling_key, labels)))
 
 
 def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:
@@ -91,5 +190,5 @@ def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str,
 
 def _spelling_key(label: str) -> str:
     plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().split())
-    # pandas writes a column of integers with a gap as 5.0, and people type a full stop.
-    return re.sub(r"^(-?\d+)\.0+$|(\w)\.$", r"\1\2", plain)
+    # pandas writes integers beside a gap as 5.0, people type a full stop, and [a] is a list of one.
+    return re.sub(r"^(-?\d+)\.0+$|(\w)\.$|^[\[{](.+)[\]}]$", r"\1\2\3", plain)

@@ -1,11 +1,10 @@
 """The one loader of a corpus: from a file, a folder of splits, prepared data or Python lists."""
 
 import logging
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TypeVar
 
 from syngraph.data.corpus import SPLITS, Corpus
 from syngraph.data.example import (
@@ -17,22 +16,20 @@ from syngraph.data.example import (
     is_blank,
     is_missing,
 )
-from syngraph.data.formats.raw_file import is_junk_file, plain_name
-from syngraph.data.labels import common_spellings, respelled
+from syngraph.data.folders import split_files
+from syngraph.data.formats.detect import Source
+from syngraph.data.formats.table import Table
+from syngraph.data.labels import NO_LABEL, LeftOut, NoLabels, common_spellings, respelled
+from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import PREPARED, open_prepared
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.read import InputFile, read_file
 from syngraph.errors import InputError, option
 from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
-Item = TypeVar("Item")
 
-SPLIT_BY_NAME = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "dev", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
-_ONLY_SHARD = "-00000-of-00001"  # As a file from Hugging Face is named.
+_LEARN_NONE = f" If no label applies to such rows, --learn-none learns them as {NO_LABEL!r}."
+_WITHHELD = "-1"  # What Hugging Face's test files have in the place of a label.
 
 
 def load_corpus(data: Path, options: ReadOptions, extra: Mapping[str, Path]) -> Corpus:
@@ -42,13 +39,35 @@ def load_corpus(data: Path, options: ReadOptions, extra: Mapping[str, Path]) -> 
             raise InputError(
                 f"{path} is a folder of splits, and --val and --test each take a file."
             )
-    if not PREPARED.found_in(data):
-        return replace(_read(split_files(data) | dict(extra), options), name=str(data))
-    corpus, info = open_prepared(data)
-    if not extra:
-        _refuse_other_options(corpus, options)
-    added = _read(extra, options, corpus.reading, info.leading.labels)
-    return replace(corpus, splits={**corpus.splits, **added.splits}, tables=added.tables)
+    if PREPARED.found_in(data):
+        corpus, info = open_prepared(data)
+        if not extra:
+            _refuse_other_options(corpus, options)
+        loader = _Loader(options, corpus.reading, info.leading.labels)
+        for split in sorted(extra, key=SPLITS.index):
+            loader.add(split, loader.read(extra[split]))
+        return replace(corpus, splits={**corpus.splits, **loader.splits}, tables=loader.tables)
+
+    sources, loader = split_files(data) | dict(extra), _Loader(options)
+    main, *_ = sorted(sources, key=SPLITS.index)
+    file = loader.read(sources[main])
+    loader.add(main, file)
+    for split in SPLITS[SPLITS.index(main) + 1 :]:
+        try:
+            is_optional = split == "test" and split not in extra
+            if split in sources and split in file.splits:
+                log.warning(
+                    "%s: left out its %s rows, for those of a file.", file.table.name, split
+                )
+            if split in sources:
+                loader.add(split, loader.read(sources[split]), is_optional=is_optional)
+            elif file.splits.keys() >= {"train", split}:
+                loader.add(split, file, is_optional=is_optional)
+        except NoLabels as error:
+            if not is_optional:
+                raise
+            log.warning("Left out the test split, which has no labels. %s", error)
+    return loader.corpus(str(data))
 
 
 def load_split(
@@ -60,7 +79,7 @@ def load_split(
     remembered: ReadOptions | None = None,
     known_labels: Sequence[str] = (),
 ) -> Corpus:
-    """One file, or one ``split`` of a folder, as the only split of a corpus.
+    """One file, or one ``split`` of a folder or a file, as the only split of a corpus.
 
     Args:
         role: The name that it gets there, and the split to take if none is named.
@@ -69,15 +88,25 @@ def load_split(
     if PREPARED.found_in(data):
         corpus, _ = open_prepared(data)
         _refuse_other_options(corpus, options)
-        examples = _choose(data, corpus.splits, split, role)
+        examples = corpus.splits[_choose(data, corpus.splits, split, role)]
         if remembered and not remembered.exact_labels:
             examples = respell(examples, known_labels)
         return replace(corpus, splits={role: examples})
-    files = split_files(data)
-    if files == {"train": data} and split:
+    sources, loader = split_files(data), _Loader(options, remembered, known_labels)
+    if sources != {"train": data}:
+        # A training file's split column may hold the one that is wanted.
+        is_within = (split or role) not in sources and "train" in sources
+        chosen = "train" if is_within else _choose(data, sources, split, role)
+        file = loader.read(sources[chosen])
+        chosen = _choose(data, {*sources, *file.splits}, split, role) if is_within else chosen
+    elif (file := loader.read(data)).splits:
+        chosen = _choose(data, file.splits, split, role)
+    elif split:
         raise InputError(f"--split chooses within a folder of splits, and {data} is none.")
-    file = data if files == {"train": data} else _choose(data, files, split, role)
-    return _read({role: file}, options, remembered, known_labels)
+    else:
+        chosen = role
+    loader.add(chosen, file)
+    return replace(loader.corpus(), splits={role: loader.splits[chosen]}, tables={role: file.table})
 
 
 def load_lists(
@@ -92,7 +121,9 @@ def load_lists(
         replace(example, labels=tuple(names), group=None if is_missing(key) else str(key))
         for example, names, key in zip(examples, labels, keys, strict=True)
     )
-    return Corpus({"train": _usable(labelled, "The training data")}, ReadOptions(exact_labels=True))
+    return Corpus(
+        {"train": _usable(labelled, "The training data", {})}, ReadOptions(exact_labels=True)
+    )
 
 
 def respell(examples: Sequence[Example], known: Sequence[str]) -> Sequence[Example]:
@@ -103,94 +134,87 @@ def respell(examples: Sequence[Example], known: Sequence[str]) -> Sequence[Examp
     return Examples.spill(replace(e, labels=respelled(e.labels, spellings)) for e in examples)
 
 
-def split_files(data: Path) -> dict[str, Path]:
-    """The file, or the folder of labels' folders, of each split. A lone one is for training."""
-    if not data.is_dir():
-        return {"train": data}
-    entries = [path for path in sorted(data.iterdir()) if not is_junk_file(path.relative_to(data))]
-    folders = [path for path in entries if path.is_dir()]
-    nested = [folder for folder in folders if any(map(Path.is_dir, folder.glob("[!.]*")))]
-    sources = [path for path in entries if path.is_file() or path in nested]
-    found = {path: split for path in sources if (split := SPLIT_BY_NAME.get(_stem(path)))}
-    if "train" not in found.values():
-        loose = {path: split for path in sources if (split := _split_within(_stem(path)))}
-        found = loose if "train" in loose.values() else found
-    if "train" not in found.values() and found.keys() < set(folders):
-        return {"train": data}  # A folder named test is a label, like those beside it.
+class _Loader:
+    """Reads one split after another. The first decides the columns and the labels' spelling."""
 
-    for split in SPLITS:
-        if len(paths := [path.name for path in found if found[path] == split]) > 1:
-            names = quote_list(paths)
-            raise InputError(f"{data} has several files for the {split} split: {names}. Keep one.")
-    others = [path.name for path in sources if path not in found and _split_within(_stem(path))]
-    if found and others:
-        log.info("%s: left out %s. --val and --test take any file.", data, quote_list(others))
-    by_split = {split: path for path, split in found.items()}
-    return {split: by_split[split] for split in SPLITS if split in by_split} or {"train": data}
+    def __init__(
+        self,
+        options: ReadOptions,
+        remembered: ReadOptions | None = None,
+        known_labels: Sequence[str] = (),
+    ) -> None:
+        self.splits: dict[str, Sequence[Example]] = {}
+        self.tables: dict[str, Table] = {}
+        self._options, self._remembered, self._labels = options, remembered, list(known_labels)
+        self._not_labels: set[str] = set()
+
+    def read(self, source: Source) -> InputFile:
+        file = read_file(
+            source,
+            self._options,
+            labelled=True,
+            remembered=self._remembered,
+            known_labels=self._labels,
+            not_labels=self._not_labels,
+        )
+        if self._remembered is None:
+            found = replace(
+                self._options, text_columns=file.text_columns, target_columns=file.target_columns
+            )
+            self._remembered = found.with_label_columns(file.label_columns)
+            self._not_labels = {x for x in file.table.columns if not x.isdigit()}
+            self._not_labels -= set(file.label_columns)
+            # Later files may be of another format, so there it holds only if it fits.
+            self._options = replace(self._options, line_format=None)
+        return file
+
+    def add(self, split: str, file: InputFile, *, is_optional: bool = False) -> None:
+        """The file's rows of that split, or all if it has no such split."""
+        name, examples = file.table.name, file.splits.get(split, file.examples)
+        if is_optional:
+            absent = {NO_LABEL, _WITHHELD} - {_WITHHELD}.intersection(self._labels)
+            if all(absent.issuperset(example.labels) for example in examples):
+                raise NoLabels(f"{name}: no test row has one in {quote_list(file.label_columns)}.")
+        examples = _usable(examples, name, file.left_out, advice=_LEARN_NONE)
+        if not (self._options.exact_labels or (self._remembered and self._remembered.exact_labels)):
+            examples = respell(examples, self._labels)
+        self._labels += dict.fromkeys(label for example in examples for label in example.labels)
+        self.splits[split], self.tables[split] = examples, file.table
+
+    def corpus(self, name: str = Corpus.name) -> Corpus:
+        return Corpus(self.splits, self._remembered or self._options, tables=self.tables, name=name)
 
 
-def _stem(path: Path) -> str:
-    return plain_name(path.name).stem.removesuffix(_ONLY_SHARD)
-
-
-def _split_within(stem: str) -> str | None:
-    """As in ``reviews_train``."""
-    splits = {SPLIT_BY_NAME[word] for word in re.split(r"[\W_]", stem) if word in SPLIT_BY_NAME}
-    return splits.pop() if len(splits) == 1 else None
-
-
-def _choose(data: Path, splits: Mapping[str, Item], split: str | None, default: str) -> Item:
+def _choose(data: Path, splits: Collection[str], split: str | None, default: str) -> str:
     if split is None and len(splits) == 1 and default not in splits:
         [split] = splits
         log.warning("%s has no %s split, so this is about its %s rows.", data, default, split)
     if (split := split or default) not in splits:
-        raise InputError(
-            f"{data} has no {split} split. Choose from {quote_list(splits)} with --split."
-        )
-    return splits[split]
+        names = quote_list(name for name in SPLITS if name in splits)
+        raise InputError(f"{data} has no {split} split. Choose from {names} with --split.")
+    return split
 
 
-def _read(
-    files: Mapping[str, Path],
-    options: ReadOptions,
-    remembered: ReadOptions | None = None,
-    known_labels: Sequence[str] = (),
-) -> Corpus:
-    """The first split's file decides the columns and the labels' spelling."""
-    exact = options.exact_labels or (remembered is not None and remembered.exact_labels)
-    splits, tables = {}, {}
-    for split in sorted(files, key=SPLITS.index):
-        file = read_file(files[split], options, labelled=True, remembered=remembered)
-        examples = _usable(file.examples, file.table.name)
-        if len(file.label_columns) > 1 and not all(e.labels for e in file.examples):
-            log.warning("To learn when no label applies, add a column such as 'none' for that.")
-        if not exact:
-            examples = respell(examples, known_labels)
-            seen = dict.fromkeys(label for example in examples for label in example.labels)
-            known_labels = [*known_labels, *seen]
-        splits[split], tables[split] = examples, file.table
-        found = replace(options, text_columns=file.text_columns, target_columns=file.target_columns)
-        remembered = remembered or found.with_label_columns(file.label_columns)
-    return Corpus(splits, remembered or options, tables=tables)
-
-
-def _usable(examples: Sequence[Example], name: str) -> Sequence[Example]:
+def _usable(
+    examples: Sequence[Example], name: str, left_out: Mapping[int, LeftOut], advice: str = ""
+) -> Sequence[Example]:
     """The examples that have both a text and a label. The others are counted and named."""
-    skipped: dict[str, list[int]] = {"text": [], "label": []}
+    skipped: dict[str, list[int]] = defaultdict(list)
     for example in examples:
-        if is_blank(example.text) or not example.labels:
-            skipped["text" if is_blank(example.text) else "label"].append(example.row)
-    for missing, rows in skipped.items():
-        if rows:
-            count = plural(len(rows), "row")
-            log.warning(
-                "%s: skipped %s with no %s: row %s.", name, count, missing, quote_list(rows, 5)
-            )
-    no_text, no_label = map(len, skipped.values())
-    if no_text + no_label == len(examples):
-        lacking = f"{no_text:,} have no text, and {no_label:,} no label"
-        raise InputError(f"{name} has no row with both a text and a label: {lacking}.")
-    if not no_text + no_label:
+        if is_blank(example.text):
+            skipped["with no text"].append(example.row)
+        elif not example.labels:
+            why = left_out[example.row].value if example.row in left_out else "with no label"
+            skipped[why].append(example.row)
+    if sum(map(len, skipped.values())) == len(examples):
+        counts = ", ".join(f"{plural(len(rows), 'row')} {why}" for why, rows in skipped.items())
+        raise InputError(
+            f"{name} has no row with both a text and a label. It has {counts or 'none'}."
+        )
+    for why, rows in skipped.items():
+        count, remedy = plural(len(rows), "row"), advice * (why == "with no label")
+        log.warning("%s: skipped %s %s: row %s.%s", name, count, why, quote_list(rows, 5), remedy)
+    if not skipped:
         return examples
     return Examples.spill(e for e in examples if e.labels and not is_blank(e.text))
 
@@ -198,7 +222,8 @@ def _usable(examples: Sequence[Example], name: str) -> Sequence[Example]:
 def _refuse_other_options(prepared: Corpus, asked: ReadOptions) -> None:
     """Prepared data has been read already, so such an option would silently do nothing."""
     for name, value in asdict(asked).items():
-        if value and value != getattr(prepared.reading, name):
+        is_given = value or (name, value) == ("split_column", "")
+        if is_given and value != getattr(prepared.reading, name):
             flag = option(
                 "label_column" if name == "flag_columns" else name.replace("columns", "column")
             )

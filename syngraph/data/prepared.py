@@ -15,7 +15,7 @@ from syngraph.config import ParsingConfig
 from syngraph.data.collate import edge_relations
 from syngraph.data.corpus import SPLITS, Corpus
 from syngraph.data.example import Example, Examples, parse_examples
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from syngraph.parsing.parser import ParserInfo
 from syngraph.parsing.truncation import note_truncated
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 SHARD_ROWS = 4_096
 _MIN_BYTES_PER_WORD = 32
+_ADDED_OPTIONS = ("target_columns", "line_format", "quote", "split_column", "learn_none")
 
 
 class PreparedSplit(BaseModel):
@@ -108,9 +109,10 @@ def _key(corpus: Corpus, parsing: ParserInfo) -> str:
         )
         for name, examples in corpus.splits.items()
     }
-    options = asdict(corpus.reading)
-    if not options["target_columns"]:  # As in the keys of the first version.
-        del options["target_columns"]
+    options, defaults = asdict(corpus.reading), asdict(ReadOptions())
+    for name in _ADDED_OPTIONS:
+        if options[name] == defaults[name]:  # As in the keys of the first version.
+            del options[name]
     return json_digest([content, options, parsing.model_dump()])
 
 

@@ -8,10 +8,8 @@ import numpy as np
 from scipy.sparse import issparse
 
 from syngraph.data.example import LabelValue, as_list, encodable, is_missing
+from syngraph.data.labels import NO_LABEL
 from syngraph.errors import InputError
-
-_NO_LABEL = "(none)"
-"""What a row of 0s is taught as, since a model gives every text its top label."""
 
 _NAMES_PLEASE = "Give a text's several labels as a list of their names."
 
@@ -36,13 +34,13 @@ def as_label_sets(
             f"The labels are {matrix.shape[1]} columns of 0s and 1s, and the model did not learn "
             f"from such. {_NAMES_PLEASE}"
         )
-    return [tuple(compress(columns, row)) or (_NO_LABEL,) for row in matrix]
+    return [tuple(compress(columns, row)) or (NO_LABEL,) for row in matrix]
 
 
 def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue, str]:
     """The name that each label is stored under."""
     values = dict.fromkeys(value for row in label_sets for value in row)
-    if len({isinstance(value, str) for value in values if value != _NO_LABEL}) > 1:
+    if len({isinstance(value, str) for value in values if value != NO_LABEL}) > 1:
         raise InputError("The labels mix strings and numbers. Convert them to one or the other.")
     # 5.0 is what pandas makes of 5 in a column with a gap, and a file would say 5.
     return {v: str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values}

@@ -2,29 +2,38 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass, field
+from itertools import compress, repeat
 
 from pyarrow import compute
 
-from syngraph.data.columns import Columns, TargetColumns, choose_columns, has_column
+from syngraph.data.columns import Columns, TargetColumns, choose_columns
 from syngraph.data.example import Example, Examples, check_text, is_blank
-from syngraph.data.formats.detect import read_table
-from syngraph.data.formats.table import Cell, Row, Table, cell_text
+from syngraph.data.exports import find_export
+from syngraph.data.formats.detect import Source, read_table
+from syngraph.data.formats.table import Row, Table, cell_text, holds_objects
+from syngraph.data.label_columns import column_labels
 from syngraph.data.labels import (
-    as_flag,
-    is_multi_hot,
+    NO_LABEL,
+    Answer,
+    Labels,
+    LeftOut,
+    NoLabels,
+    NotLabels,
+    count_known_labels,
     note_other_separator,
-    positions_of_ones,
-    split_labels,
 )
+from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
 from syngraph.data.targets import Target, TargetLocator, spelled_alike, tree_with_appended
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count
+
+__all__ = ["InputFile", "ReadOptions", "read_file"]
 
 log = logging.getLogger(__name__)
 
@@ -33,121 +42,125 @@ _MOJIBAKE = re.compile("Ã[¡-¿]|â€[™œ“”]")  # UTF-8, read as Windows
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    """What the user says about a file. Whatever is left out is found from the file.
-
-    ``flag_columns`` take the place of ``label_column``: one of 0s and 1s for each label.
-    """
-
-    text_columns: tuple[str, ...] = ()
-    label_column: str | None = None
-    group_column: str | None = None
-    label_separator: str | None = None
-    exact_labels: bool = False
-    encoding: str | None = None
-    sheet: str | None = None
-    flag_columns: tuple[str, ...] = ()
-    target_columns: tuple[str, ...] = ()
-
-    @property
-    def label_columns(self) -> tuple[str, ...]:
-        return self.flag_columns or (() if self.label_column is None else (self.label_column,))
-
-    def with_label_columns(self, names: Sequence[str]) -> Self:
-        if len(names) > 1:
-            return replace(self, label_column=None, flag_columns=tuple(names))
-        return replace(self, label_column=next(iter(names), None), flag_columns=())
-
-
-@dataclass(frozen=True)
 class InputFile:
-    """A file that has been read, with an example for each row of its table."""
+    """A file that has been read, with an example for each row of its table.
+
+    Attributes:
+        splits: The examples of each split, if a column assigns them to several.
+        left_out: By row, why a tool's export gives it no label.
+    """
 
     table: Table
     examples: Sequence[Example]
     text_columns: tuple[str, ...]
     label_columns: tuple[str, ...]
     target_columns: tuple[str, ...] = ()
+    splits: Mapping[str, Sequence[Example]] = field(default_factory=dict)
+    left_out: Mapping[int, LeftOut] = field(default_factory=dict)
 
 
 def read_file(
-    path: Path, options: ReadOptions, *, labelled: bool, remembered: ReadOptions | None = None
+    source: Source,
+    options: ReadOptions,
+    *,
+    labelled: bool,
+    remembered: ReadOptions | None = None,
+    known_labels: Collection[str] = (),
+    not_labels: Collection[str] = (),
 ) -> InputFile:
-    """Read a file or a folder of texts, and say in a line what it holds.
-
-    Args:
-        labelled: Whether it must have a label column.
-        remembered: How the training file was read. That fills in what ``options`` leaves
-            out, as far as this file has the same columns.
-    """
-    remembered = remembered or ReadOptions()
-    names = [*options.text_columns, *options.label_columns, options.group_column]
-    names += [*remembered.text_columns, *remembered.label_columns]
-    targets = options.target_columns or remembered.target_columns
-    table = read_table(
-        path,
-        encoding=options.encoding,
-        sheet=options.sheet,
-        expected_columns=list(filter(None, [*names, *targets])),
-        labelled=labelled,
-    )
+    """Read a file or a folder of texts, and say in a line what it holds. See ``Hints``."""
+    hints = Hints(options, labelled, remembered or ReadOptions(), known_labels, not_labels)
+    table = read_table(source, hints)
     if not table.rows and (labelled or not table.columns):
         raise InputError(f"{table.name} has no rows.")
 
-    label, group = options.label_columns, options.group_column
-    if labelled and not label and _has_named(table, remembered.label_columns):
-        label = remembered.label_columns
-    if group and group == remembered.group_column and not has_column(table, group):
-        group = None  # Only the training file is split, so only it needs its groups.
-    text = options.text_columns
-    if not text and _has_named(table, remembered.text_columns):
-        text = remembered.text_columns
-    if not options.target_columns and not all(has_column(table, name) for name in targets):
-        finding = " predict --find-targets looks for them." * (len(targets) == 1 and not labelled)
+    export = find_export(table, hints.label_separator)
+    columns = choose_columns(table, hints, export)
+    answers: Iterator[Answer]
+    if isinstance(columns.label, str):
+        names, answers = [columns.label], export.questions[columns.label]
+    else:
+        names = [table.columns[index] for index in columns.label]
+        separator = "|" if hints.label_separator is None else hints.label_separator
+        answers = column_labels(table, columns.label, separator) if names else repeat(())
+    left_out: dict[int, LeftOut] = {}
+    nothing = (NO_LABEL,) if names and (options.learn_none or hints.remembered.learn_none) else ()
+    try:
+        examples = Examples.spill(_examples(table, columns, _labels(answers, nothing, left_out)))
+    except NotLabels as error:
         raise InputError(
-            f"{table.name} lacks the targets, which training had in {quote_list(targets)}. "
-            f"Add them, or name their column with --target-column.{finding}"
-        )
-    columns = choose_columns(
-        table, text=text, label=label, group=group, labelled=labelled, targets=targets
-    )
-    separators = (options.label_separator, remembered.label_separator, "|")
-    separator = next(separator for separator in separators if separator is not None)
-    examples = Examples.spill(_examples(table, columns, separator))
-    source = InputFile(
+            f"{table.name}: {quote_list(names)} holds objects that name no label, such as {error}. "
+            "Name another --label-column."
+        ) from None
+    file = InputFile(
         table,
         examples,
         tuple(table.columns[index] for index in columns.text),
-        tuple(table.columns[index] for index in columns.label),
+        tuple(names),
         tuple(table.columns[target.words] for target in columns.targets),
+        {} if columns.split is None else _by_split(table, columns.split, examples, hints),
+        left_out,
     )
     labels = dict.fromkeys(compute.list_flatten(examples.table["labels"]).unique().to_pylist())
     check_label_count(labels, table.name)
-    log.info("%s", _summary(source, labels))
+    if columns.is_guess:
+        _check_guess(file, labels, hints)
+    log.info("%s", _summary(file, labels, export.tool))
     note_other_separator(labels)
     _check_mojibake(table, examples)
-    if len(remembered.text_columns) > max(1, len(source.text_columns)):
-        log.warning("The model learned from the columns %s.", quote_list(remembered.text_columns))
-    return source
+    if len(texts := hints.remembered.text_columns) > max(1, len(file.text_columns)):
+        log.warning("The model learned from the columns %s.", quote_list(texts))
+    return file
 
 
-def _has_named(table: Table, names: Sequence[str | None]) -> bool:
-    # A number is only a position, and says nothing about another file's columns.
-    return all(name and not name.isdigit() and has_column(table, name) for name in names)
+def _labels(
+    answers: Iterator[Answer], nothing: Labels, left_out: dict[int, LeftOut]
+) -> Iterator[Labels]:
+    """``nothing`` stands for an empty answer. The reasons for no answer go into ``left_out``."""
+    for number, answer in enumerate(answers, start=1):
+        if isinstance(answer, LeftOut):
+            left_out[number] = answer
+        yield () if isinstance(answer, LeftOut) else answer or nothing
 
 
-def _examples(table: Table, columns: Columns, separator: str) -> Iterator[Example]:
-    is_one = len(columns.label) == 1
-    if multi_hot := is_one and is_multi_hot(row[columns.label[0]] for row in table.rows):
-        log.warning("%s has lists of 0s and 1s, so each label is a position, from 0.", table.name)
+def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[str, Examples]:
+    """A row whose cell is empty is for training."""
+    name = table.columns[at]
+    values = [sys.intern(cell_text(row[at]).strip().lower() or "train") for row in table.rows]
+    if unknown := [value for value in dict.fromkeys(values) if value not in SPLIT_BY_NAME]:
+        found = f"{table.name}: {name!r} has {quote_list(unknown, 3)}, and not train, val or test."
+        if hints.options.split_column:
+            raise InputError(f"{found} Mend it, or name another --split-column.")
+        log.warning("%s So it does not split the rows.", found)
+        return {}
+    splits = [SPLIT_BY_NAME[value] for value in values]
+    if len(counts := Counter(splits)) == 1:
+        return {}
+    sizes = ", ".join(f"{count:,} {split}" for split, count in counts.items())
+    log.info(
+        "%s: %r splits the rows into %s. --split-column '' ignores it.", table.name, name, sizes
+    )
+    return {x: Examples.spill(compress(examples, (s == x for s in splits))) for x in counts}
+
+
+def _check_guess(file: InputFile, labels: Collection[str], hints: Hints) -> None:
+    """A file that lacks the training file's label column may have no labels at all."""
+    expected, found = hints.remembered.label_columns, quote_list(file.label_columns)
+    if not expected or not hints.known_labels or expected == file.label_columns:
+        return
+    place = f"{file.table.name} has no column {quote_list(expected)}"
+    if not count_known_labels(labels, hints.known_labels):
+        raise NoLabels(
+            f"{place}, and {found} has none of the training labels. Add them, or name their "
+            "column with --label-column."
+        )
+    log.warning("%s, so its labels are taken from %s.", place, found)
+
+
+def _examples(table: Table, columns: Columns, answers: Iterator[Labels]) -> Iterator[Example]:
     locator = TargetLocator()
-    for number, row in enumerate(table.rows, start=1):
+    for number, (row, labels) in enumerate(zip(table.rows, answers, strict=False), start=1):
         place = f"{table.name}, row {number}"
-        if is_one:
-            cell = row[columns.label[0]]
-            labels = positions_of_ones(cell) if multi_hot else split_labels(cell, separator)
-        else:
-            labels = _flagged_labels(table, row, columns.label, place)
         text = _text(table, row, columns.text, place)
         group = None if columns.group is None else cell_text(row[columns.group]).strip() or None
         tree = table.trees[number - 1] if table.trees and columns.text == (0,) else None
@@ -181,7 +194,11 @@ def _target(
 
 
 def _text(table: Table, row: Row, columns: Sequence[int], place: str) -> str:
-    if nested := [table.columns[column] for column in columns if _holds_objects(row[column])]:
+    if nested := [
+        table.columns[at]
+        for at in columns
+        if not isinstance(row[at], str) and holds_objects(row[at])
+    ]:
         raise InputError(
             f"{place}: {nested[0]!r} holds objects, and not a text. "
             "Name another --text-column, or give each text a row of its own."
@@ -193,36 +210,19 @@ def _text(table: Table, row: Row, columns: Sequence[int], place: str) -> str:
     return text
 
 
-def _holds_objects(cell: Cell) -> bool:
-    return isinstance(cell, tuple) and any(isinstance(getattr(x, "value", x), dict) for x in cell)
-
-
-def _flagged_labels(table: Table, row: Row, columns: Sequence[int], place: str) -> tuple[str, ...]:
-    labels = []
-    for column in columns:
-        name, cell = table.columns[column], cell_text(row[column])
-        if (flag := as_flag(cell)) is None:
-            raise InputError(
-                f"{place}: {name!r} has {quote_list([cell])}. With several label columns, "
-                "each holds 0 or 1. Mend the cell, or name one --label-column."
-            )
-        labels += [name] * flag
-    return split_labels(tuple(labels), "")
-
-
-def _summary(source: InputFile, labels: Collection[str]) -> str:
-    table = source.table
+def _summary(file: InputFile, labels: Collection[str], tool: str | None) -> str:
+    table = file.table
     facts = [
-        table.format,
+        f"{table.format} from {tool}" if tool else table.format,
         plural(len(table.rows), "row"),
-        f"text in {quote_list(source.text_columns)}",
+        f"text in {quote_list(file.text_columns)}",
     ]
-    if source.target_columns:
-        facts.append(f"targets in {quote_list(source.target_columns)}")
-    count, columns = plural(len(labels), "label"), quote_list(source.label_columns)
-    if len(source.label_columns) > 1:
+    if file.target_columns:
+        facts.append(f"targets in {quote_list(file.target_columns)}")
+    count, columns = plural(len(labels), "label"), quote_list(file.label_columns)
+    if len(file.label_columns) > 1 and set(labels) <= {*file.label_columns, NO_LABEL}:
         facts.append(f"{count} as 0s and 1s in {columns}")
-    elif source.label_columns:
+    elif file.label_columns:
         facts.append(f"{count} in {columns}" + f" ({quote_list(sorted(labels), 5)})" * bool(labels))
     return f"{table.name}: {', '.join(facts)}."
 

@@ -6,12 +6,16 @@ from syngraph.errors import InputError, by_interface
 from syngraph.utils.formatting import megabytes, quote_list
 
 TEXT_CHARACTERS = 10_000_000
+LINE_CHARACTERS = 2 * TEXT_CHARACTERS  # But for JSON, which often has no line breaks.
+COLUMNS = 100_000
 LABELS = 10_000
 JSON_DEPTH = 100
 
 # Text shrinks to about a third, and the most repetitive table to a thirtieth.
 EXPANSION, ALWAYS_ALLOWED_BYTES = 100, 256 << 20
 CELL_BYTES = 16  # What a cell costs in memory, however empty.
+# A sheet is opened as a whole rectangle, from its first cell to its last.
+SPARSENESS, ALWAYS_ALLOWED_CELLS = 100, 8_000_000
 
 
 def check_label_count(labels: Collection[str], place: str) -> None:

@@ -51,7 +51,7 @@ def test_newdoc_joins_sentences_into_one_forest(read):
         (lines((1, "a", 0), (2, "b", 3), (3, "c", 2)), "line 3: the heads form a cycle"),
         (lines((1, "a", 0), (2, "b", 2)), "line 3: the heads form a cycle"),
         (lines((1, "a", 0), (2, "b", 9)), "line 3: the head must be from 0 to 2"),
-        (lines((1, "a", "_")), "line 2: the head must be"),
+        (lines((1, "a", "_"), (2, "b", 0)), "line 2: the head must be"),
         (lines((1, "a", 0), (1, "b", 0)), "line 3: expected word 2"),
         (lines((1, "a", 0)) + "2\tb\t_\n", "line 3: a word needs 10 columns"),
         (lines((1, "a", 0), ("3-4", "bc", "_"), (2, "b", 1)), "line 3: .*range"),
@@ -80,3 +80,26 @@ def test_a_real_treebank(corpora):
 def test_odd_word_numbers_are_refused(read, lines):
     with pytest.raises(InputError, match=f"line {len(lines)}"):
         read("".join(line + "\t_" * 8 + "\n" for line in lines))
+
+
+def test_without_heads_the_sentences_are_raw_text(read, notes):
+    parsed, bare = lines((1, "a", 0)), lines((1, "b", "_"), (2, "c", "_"))
+    examples = read(f"# label = x\n{parsed}\n# label = y\n{bare}")
+    assert [(e.text, e.labels, e.tree) for e in examples] == [
+        ("a", ("x",), None),
+        ("b c", ("y",), None),
+    ]
+    assert "line 5: this sentence has no heads" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("columns", "words", "heads"),
+    [
+        ("ID FORM HEAD DEPREL MY:TAG", "1\tso\t2\tadvmod\tO\n2\tslow\t0\troot\tO\n", (1, None)),
+        ("FORM UPOS", "so\tADV\nslow\tADJ\n", None),
+        ("FORM", "so\nslow\n", None),
+    ],
+)
+def test_conllu_plus_declares_its_columns(read, columns, words, heads):
+    [example] = read(f"# global.columns = {columns}\n# label = a\n{words}")
+    assert (example.text, example.tree and example.tree.heads) == ("so slow", heads)

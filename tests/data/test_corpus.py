@@ -3,7 +3,8 @@ import pytest
 from syngraph.data.checks import check_corpus
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
-from syngraph.data.load import load_corpus, split_files
+from syngraph.data.folders import split_files
+from syngraph.data.load import load_corpus
 from syngraph.data.read import ReadOptions
 from syngraph.errors import InputError
 from tests.support.samples import write_csv
@@ -19,8 +20,7 @@ def test_a_folder_is_read_by_its_file_names(tmp_path):
     found = {split: path.name for split, path in split_files(tmp_path).items()}
     assert found == {"train": "Train.csv.gz", "val": "dev.jsonl", "test": "test.tsv"}
     (tmp_path / "val.csv").touch()
-    with pytest.raises(InputError, match="several files for the val split"):
-        split_files(tmp_path)
+    assert split_files(tmp_path)["val"] == (tmp_path / "dev.jsonl", tmp_path / "val.csv")
 
 
 def test_rows_without_text_or_label_are_skipped_and_named(tmp_path, notes):

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from syngraph.data.load import load_corpus, split_files
+from syngraph.data.folders import split_files
+from syngraph.data.load import load_corpus
 from syngraph.data.read import ReadOptions, read_file
 from syngraph.errors import InputError
 from tests.support.samples import AWKWARD_ROWS as ROWS
@@ -130,7 +131,7 @@ def test_several_sheets_need_a_choice(read, notes):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        (workbook(A=[["Review"], ["a b"], [], ["c d"]]), ["a b", "c d"]),
+        (workbook(A=[["Review"], ["a b"], [], ["c d"]]), ["a b", "", "c d"]),
         (workbook(A=[["a b"], ["c d"]]), ["a b", "c d"]),
         ('["text", "", null, "c d"]', ["text", "", "", "c d"]),
         ('{"text": "a b", "spans": [{"start": 0}]}', ["a b"]),
@@ -281,3 +282,23 @@ def test_splits_may_be_folders_and_files(tmp_path):
 def test_a_folder_of_something_else_is_refused(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         load_corpus(fill(tmp_path, files), ReadOptions(), {})
+
+
+def test_nanoseconds_are_read_without_pandas(put):
+    moment = pa.array([1_709_285_400_000_000_001], pa.timestamp("ns"))
+    columns = {"text": ["a b"], "at": moment, "seen": pa.ListArray.from_arrays([0, 1], moment)}
+    columns["took"] = pa.array([1_001], pa.duration("ns"))
+    parquet.write_table(pa.table(columns), path := put(b""))
+    # pandas would give all nine digits.
+    assert list(read_file(path, ReadOptions(), labelled=False).table.rows) == [
+        ("a b", "2024-03-01 09:30:00", ("2024-03-01 09:30:00",), "0:00:00.000001")
+    ]
+
+
+def test_a_stray_cell_is_passed_over_or_named(load):
+    near = workbook(lambda sheet: sheet.cell(2_000, 200, "stray"), A=TABLE)
+    assert load(near) == {"train": ROWS}
+    with pytest.raises(
+        InputError, match=r"13 values .* limit is 8,000,000\. It reaches to ALL16000"
+    ):
+        load(workbook(lambda sheet: sheet.cell(16_000, 1_000, "stray"), A=TABLE))

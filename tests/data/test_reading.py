@@ -206,7 +206,16 @@ def test_remembered_columns_apply_only_where_they_exist(read, notes):
         ("new.txt", "slow, but fine\nlong, and dull\n", ["slow, but fine", "long, and dull"]),
         ("new.txt", '"Wow" I said\n[sic] it was', ['"Wow" I said', "[sic] it was"]),
         ("new.txt", '["Wow"] I said\n{"x"} y', ['["Wow"] I said', '{"x"} y']),
-        ("new.csv", 'Review\n"a, b"\n""\n\nc\n', ["a, b", "", "c"]),
+        ("new.csv", 'Review\n"a, b"\n""\n\nc\n', ["a, b", "", "", "c"]),
+        ("new.csv", 'text\na b\n\nc d\n""\n\n', ["a b", "", "c d", ""]),
+        ("new.csv", "text\r\r\na b\r\r\nc d\r\r\n", ["a b", "c d"]),
+        ("new.csv", 'review;;\n"a; b";;\n;;\nc, d;;\n;;\n', ["a; b", "", "c, d"]),
+        ("new.csv", "Feedback,,\na b,,\n", ["a b"]),
+        ("new.csv", '1,"a, b"\n2,c d\n', ["a, b", "c d"]),
+        ("new.csv", '"a, b, c",good\nc d,bad\n', ["a, b, c", "c d"]),
+        ("new.txt", '{"code": 5} is all I get\nwhy', ['{"code": 5} is all I get', "why"]),
+        ("new.txt", '{"code": 5}\nwhy so\nhelp', ['{"code": 5}', "why so", "help"]),
+        ("new.txt", "slow;\nlate;\n", ["slow;", "late;"]),
         ("new.csv", "text\nslow, but fine\nlong, and dull\n", ["slow, but fine", "long, and dull"]),
         ("new.csv", '"a, b"\nc d\n', ["a, b", "c d"]),
         ("new.csv", "row,label,comment\n7,,x y\n", ["x y"]),
@@ -233,3 +242,53 @@ def test_the_real_fasttext_file_inside_gensim(notes, datapath):
     assert source.examples[0].text == "simplistic , silly and tedious ."
     assert "fastText lines, 200 rows, text in 'text', 2 labels in 'label'" in notes.text
     assert "read as cp1252" in notes.text
+
+
+def test_a_header_may_be_named_as_one_of_its_labels(read):
+    rows = [(f"{text} all told", label) for text, label in reviews()[:20]]
+    assert read(table(rows, ("ticketText", rows[0][1]))) == rows
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "2024/03/{:02} 9:10:00 AM GMT+1",
+        "Mon Apr {:02} 22:19:45 PDT 2009",
+        "March {}, 2024",
+        "k{:03}e",
+    ],
+)
+def test_times_and_ids_are_neither_text_nor_label(read, other):
+    rows = reviews()[:20]
+    wider = [(other.format(at + 1), *row) for at, row in enumerate(rows)]
+    assert read(table(wider, ("Sent", "What happened?", "Mood"))) == rows
+
+
+def test_texts_that_spill_into_nameless_columns_are_noted(read, notes):
+    rows = [(label, text, "", "") for text, label in reviews()[:20]]
+    rows[4] = ("good", "slow at first", " then very good", " really")
+    assert read(table(rows, ("v1", "v2", "", ""))) == [(text, label) for label, text, *_ in rows]
+    assert "past the last named column in 1 row: row 5" in notes.text
+
+
+def test_without_a_header_remembered_positions_settle_a_doubt(read):
+    remembered = ReadOptions(text_columns=("2", "3"))
+    content = "x,a b,c d\nx,e f,g h\n"
+    assert read(content, labelled=False, remembered=remembered) == ["a b\n\nc d", "e f\n\ng h"]
+    assert read("a b,x,y\nc d,x,y\n", labelled=False, remembered=remembered) == ["a b", "c d"]
+
+
+def test_a_question_over_one_column_is_noted_with_a_remedy(read, notes):
+    content = "How was it?\nslow\n"
+    assert read(content, labelled=False) == ["How was it?", "slow"]
+    assert "read 'How was it?' as a text" in notes.text
+    assert read(content, labelled=False, text_columns=("How was it?",)) == ["slow"]
+
+
+def test_a_line_has_a_limit_unless_it_is_json(read, monkeypatch):
+    monkeypatch.setattr("syngraph.data.formats.text_file._BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr("syngraph.data.formats.text_file.LINE_CHARACTERS", 100)
+    with pytest.raises(InputError, match="line 3: it reaches the limit of 100 characters"):
+        read("text,label\na b,x\n" + "word " * 100)
+    rows = reviews()[:30]
+    assert read(json.dumps([{"text": text, "label": label} for text, label in rows])) == rows

@@ -1,10 +1,12 @@
-"""CoNLL-U, which has the trees already.
+"""CoNLL-U and CoNLL-U Plus, which usually have the trees already.
 
 ``# label = NAME`` gives the label. Each sentence is a row, unless ``# newdoc`` groups them.
 """
 
+import logging
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -16,6 +18,11 @@ from syngraph.data.formats.table import Cell, Table, record_table
 from syngraph.data.formats.text_file import TextFile
 from syngraph.errors import InputError
 from syngraph.tree import Tree, Word
+
+log = logging.getLogger(__name__)
+
+PLUS_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
+_UNSET = {"head": None, "deprel": "_", "upos": "_", "misc": None}
 
 
 @dataclass
@@ -32,7 +39,11 @@ def read_conllu(file: TextFile) -> Table:
     trees = [_tree(document) for document in documents]
     records = [{"text": t.text} | _comments(d) for t, d in zip(trees, documents, strict=True)]
     table = record_table(file.name, "CoNLL-U", lambda: records, disk_size=file.disk_size)
-    return replace(table, columns=table.columns or ("text",), trees=trees)
+    sentences = (sentence for document in documents for sentence in document if sentence.words)
+    if bare := [sentence.word_lines[0] for sentence in sentences if not _has_heads(sentence)]:
+        note = "%s, line %d: this sentence has no heads, so the file is read as raw text."
+        log.warning(note, file.name, bare[0])
+    return replace(table, columns=table.columns or ("text",), trees=None if bare else trees)
 
 
 def _documents(file: TextFile) -> list[list[_Sentence]]:
@@ -48,28 +59,34 @@ def _documents(file: TextFile) -> list[list[_Sentence]]:
 
 
 def _sentences(file: TextFile) -> Iterator[_Sentence]:
+    declared = PLUS_COLUMNS.match(next(filter(str.strip, file.lines())))
+    fields = declared[1].lower().split() if declared else DEFAULT_FIELDS
+    if "form" not in fields:
+        raise InputError(f"{file.name} is CoNLL-U Plus without a FORM column. Add the words.")
     numbered = enumerate((line.strip() for line in file.lines()), start=1)
     for filled, block in groupby(numbered, key=lambda pair: bool(pair[1])):
         if filled:
             sentence = _Sentence()
             for number, line in block:
                 try:
-                    _add_line(sentence, line, number)
+                    _add_line(sentence, line, number, fields)
                 except (ParseException, ValueError) as error:
                     raise InputError(f"{file.name}, line {number}: {error}") from None
-            _check_heads(sentence, file.name)
+            if _has_heads(sentence):
+                _check_heads(sentence, file.name)
             yield sentence
 
 
-def _add_line(sentence: _Sentence, line: str, number: int) -> None:
+def _add_line(sentence: _Sentence, line: str, number: int, fields: Sequence[str]) -> None:
     if line.startswith("#"):
         key, value = parse_pair_value(line[1:])
-        if key and (value or key == "newdoc"):
+        if key and key != "global.columns" and (value or key == "newdoc"):
             sentence.comments.append((key, value or ""))
         return
-    token = parse_line(line, DEFAULT_FIELDS)
-    if len(token) != len(DEFAULT_FIELDS):
-        raise ParseException(f"a word needs 10 columns, and this one has {len(token)}.")
+    token = parse_line(line, fields) if len(fields) > 1 else Token(form=line)
+    if len(token) != len(fields):
+        raise ParseException(f"a word needs {len(fields)} columns, and this one has {len(token)}.")
+    token = Token({"id": len(sentence.words) + 1, **_UNSET, **token})
     if not token["form"]:
         raise ParseException("the word's form is empty.")
     match token["id"]:
@@ -97,6 +114,10 @@ def _in_open_range(sentence: _Sentence, position: int) -> bool:
 def _word_ids(token: Token) -> range:
     first, _, last = token["id"] if isinstance(token["id"], tuple) else [token["id"]] * 3
     return range(first, last + 1)
+
+
+def _has_heads(sentence: _Sentence) -> bool:
+    return any(word["head"] is not None for word in sentence.words)
 
 
 def _check_heads(sentence: _Sentence, name: str) -> None:

@@ -8,12 +8,17 @@ import csv
 import logging
 import re
 from collections import Counter, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, dropwhile, islice
-from typing import Literal
+from itertools import chain, islice
+from typing import Any, Literal
 
-from syngraph.data.formats.grids import single_column_table, table_with_header, table_without_header
+from syngraph.data.formats.grids import (
+    single_column_table,
+    table_with_header,
+    table_without_header,
+    with_gaps,
+)
 from syngraph.data.formats.headers import (
     count_filled,
     count_known,
@@ -23,8 +28,9 @@ from syngraph.data.formats.headers import (
 )
 from syngraph.data.formats.table import SAMPLE_ROWS, Row, Rows, Table
 from syngraph.data.formats.text_file import TextFile
+from syngraph.data.options import Hints
 from syngraph.errors import InputError
-from syngraph.utils.limits import LABELS, check_expansion
+from syngraph.utils.limits import COLUMNS, LABELS, check_expansion
 
 log = logging.getLogger(__name__)
 
@@ -43,34 +49,42 @@ class _Layout:
         titles: How many rows stand above the header, or ``None`` if there is no header.
         known: How many of the header's names are known ones.
         spaced: Whether a space follows each delimiter, as in prose or a file typed by hand.
+        padded: Whether all columns but the first are empty, as a spreadsheet leaves them.
         row_names: Whether the rows start with a number that has no heading, as R writes them.
         regularity: The share of rows that have ``width`` cells.
         quoting: Whether a quote inside a cell is doubled, has a backslash, or is just text.
     """
 
     delimiter: str
+    quote: str
     width: int
     start: int
     titles: int | None
     known: int
     spaced: bool
+    padded: bool
     row_names: bool
     regularity: float
     quoting: Literal["doubled", "backslash", "none"] = "doubled"
 
 
-def read_csv(file: TextFile, expected_columns: Collection[str], *, labelled: bool) -> Table | None:
+def read_csv(file: TextFile, hints: Hints) -> Table | None:
     """The file's table, or ``None`` if it is only lines of text."""
     csv.field_size_limit(2**31 - 1)  # The default refuses a cell over 131,072 characters.
-    layout = _sniff(list(islice(file.lines(), SAMPLE_ROWS)), known_names(expected_columns))
-    first = next(filter(str.strip, file.lines())).strip().strip('"')
-    if not (layout and layout.known) and _is_column_name(first, file.suffix, expected_columns):
-        return Table(file.name, "CSV", (first,), Rows.spill(islice(_single_column(file), 1, None)))
-    if layout and (labelled or _is_surely_a_table(layout, file.suffix)):
-        return _read_table(file, layout, expected_columns)
+    expected, lines = hints.expected_columns, list(islice(file.lines(), SAMPLE_ROWS))
+    layout, quote = _sniff_with_quote(file.name, lines, hints)
+    padding = layout.delimiter if layout and layout.padded else ""
+    first = next(filter(str.strip, lines), "").strip().strip(f"{quote}{padding}")
+    layout = None if padding else layout
+    column = _single_column(file, padding or ",", quote, padded=bool(padding))
+    if not (layout and layout.known) and _is_column_name(first, file.suffix, expected):
+        return Table(file.name, "CSV", (first,), Rows.spill(islice(with_gaps(column), 1, None)))
+    is_asked_for = hints.labelled or hints.options.quote is not None
+    if layout and (is_asked_for or _is_surely_a_table(layout, file.suffix)):
+        return _read_table(file, layout, expected)
     if file.suffix not in _TABLE_SUFFIXES:
         return None
-    return single_column_table(file.name, "CSV", _single_column(file), expected_columns)
+    return single_column_table(file.name, "CSV", column, expected)
 
 
 def _is_column_name(line: str, suffix: str, expected: Collection[str]) -> bool:
@@ -88,17 +102,52 @@ def _is_surely_a_table(layout: _Layout, suffix: str) -> bool:
     return plain and (layout.known > 0 or (regular and layout.delimiter == "\t"))
 
 
-def _single_column(file: TextFile) -> Iterator[Row]:
+def _single_column(file: TextFile, delimiter: str, quote: str, *, padded: bool) -> Iterator[Row]:
     """With nothing to separate, a comma belongs to the text, and so does a quote left open."""
     try:
-        deque(csv.reader(file.lines(), strict=True), maxlen=0)
-        texts: Iterator[str] = (",".join(row) for row in csv.reader(file.lines()) if row)
+        deque(_reader(file.lines(), delimiter, quote, strict=True), maxlen=0)
+        rows: Iterator[list[str]] = _reader(file.lines(), delimiter, quote)
     except csv.Error:
-        texts = filter(None, (line.rstrip("\r\n") for line in file.lines()))
-    return ((text,) for text in dropwhile(str.isspace, texts))
+        rows = _reader(file.lines(), delimiter, "")
+    for row in rows:
+        cells = list(filter(None, row)) if padded else row
+        yield (delimiter.join(cells),) if cells else ()
 
 
-def _sniff(lines: list[str], names: frozenset[str]) -> _Layout | None:
+def _reader(lines: Iterable[str], delimiter: str, quote: str, **dialect: Any) -> Any:
+    dialect |= {"quotechar": quote} if quote else {"quoting": csv.QUOTE_NONE}
+    return csv.reader(lines, delimiter=delimiter, **dialect)
+
+
+def _sniff_with_quote(name: str, lines: list[str], hints: Hints) -> tuple[_Layout | None, str]:
+    """Another quote than the standard one must be asked for, or make the table regular."""
+    names, given = known_names(hints.expected_columns), hints.options.quote
+    if given is not None:
+        if len(given) > 1 or given.isalnum() or given.isspace():
+            raise InputError(f"--quote takes one mark, or '' for none, and not {given!r}.")
+        return _sniff(lines, names, given), given
+    standard, remembered = _sniff(lines, names, '"'), hints.remembered.quote
+    quote = "'" if remembered is None else remembered
+    if quote == '"' or not _has_quoted_cell(lines, quote or '"'):
+        return standard, '"'
+    other = _sniff(lines, names, quote)
+    if other and other.regularity == 1 and (not standard or standard.regularity < 1):
+        if remembered is None:
+            log.warning("%s: took %s for the quote character. --quote names another.", name, quote)
+        return other, quote
+    return (other, quote) if remembered and not _has_quoted_cell(lines, '"') else (standard, '"')
+
+
+def _has_quoted_cell(lines: list[str], quote: str) -> bool:
+    mark = re.escape(quote)
+    cell = re.compile(rf"(?:^|[{_DELIMITERS}] ?){mark}(?:[^{mark}]|{mark * 2}|\\{mark})*+{mark}")
+    ends = (
+        line[x.end() : x.end() + 1] for line in lines if quote in line for x in cell.finditer(line)
+    )
+    return any(end in f"{_DELIMITERS}\r\n" for end in ends)
+
+
+def _sniff(lines: list[str], names: frozenset[str], quote: str) -> _Layout | None:
     """The likeliest layout with several columns, or ``None`` if no delimiter gives one."""
 
     def likelihood(layout: _Layout) -> tuple[int, int, float]:
@@ -107,16 +156,18 @@ def _sniff(lines: list[str], names: frozenset[str]) -> _Layout | None:
 
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0].rstrip("\r\n"), re.IGNORECASE)
     delimiters, skip = (declared[1], 1) if declared else (_DELIMITERS, 0)
-    layouts = (_layout_with(delimiter, lines, names, skip) for delimiter in delimiters)
+    layouts = (_layout_with(x, quote, lines, names, skip) for x in delimiters if x != quote)
     return max(filter(None, layouts), key=likelihood, default=None)
 
 
 def _layout_with(
-    delimiter: str, lines: list[str], names: frozenset[str], skip: int
+    delimiter: str, quote: str, lines: list[str], names: frozenset[str], skip: int
 ) -> _Layout | None:
-    reader = csv.reader(lines[skip:], delimiter=delimiter, skipinitialspace=True)
+    reader = _reader(lines[skip:], delimiter, quote, skipinitialspace=True)
     rows, starts, line = [], [], skip
     for row in reader:
+        if len(row) > COLUMNS:
+            return None
         if count_filled(row):
             rows.append([cell.strip() for cell in row])
             starts.append(line)
@@ -131,13 +182,16 @@ def _layout_with(
     width = width if header is None or row_names else len(table[0])
     if width == 1:
         return None
+    unquoted = "".join(lines[start].split(quote)[::2]) if quote else lines[start]
     return _Layout(
         delimiter,
+        quote,
         width,
         start,
         titles=header,
         known=0 if header is None else count_known(table[0], names),
-        spaced=delimiter != "\t" and lines[start].count(f"{delimiter} ") >= width - 1,
+        spaced=delimiter != "\t" and unquoted.count(f"{delimiter} ") >= width - 1,
+        padded=not skip and all(len(row) > 1 and not any(row[1:]) for row in rows),
         row_names=row_names,
         regularity=sum(len(row) == width for row in table) / len(table),
     )
@@ -189,18 +243,18 @@ def _rows(file: TextFile, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
     delimiter, width, quoting = layout.delimiter, layout.width, layout.quoting
 
     def keep_paths(escape: re.Match[str]) -> str:
-        return escape[0] if escape[1] in f'"\\{delimiter}' else "\\" + escape[0]
+        return escape[0] if escape[1] in f"{layout.quote}\\{delimiter}" else "\\" + escape[0]
 
     lines: Iterator[str] = islice(file.lines(), layout.start, None)
     if quoting == "backslash":
         lines = (re.sub(r"(?s)\\(.)", keep_paths, line) for line in lines)
-    reader = csv.reader(
+    reader = _reader(
         lines,
-        delimiter=delimiter,
+        delimiter,
+        "" if quoting == "none" else layout.quote,
         strict=True,
         skipinitialspace=layout.spaced and quoting == "doubled",
         escapechar="\\" if quoting == "backslash" else None,
-        quoting=csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL,
     )
     line = layout.start + 1
     try:
@@ -209,7 +263,7 @@ def _rows(file: TextFile, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
                 if len(row) != width and (quoting != "doubled" or count_filled(row[width:])):
                     raise InputError(
                         f"{file.name}, line {line}: this row has {len(row)} cells, not {width}. "
-                        f"Put quotes around a text that has {delimiter!r}."
+                        f"Put quotes around a text that has {delimiter!r}, or pass their --quote."
                     )
                 yield line, row if len(row) == width else (row + [""] * width)[:width]
             line = layout.start + reader.line_num + 1

@@ -7,14 +7,22 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from syngraph.data.formats.conllu import read_conllu
+from syngraph.data.formats.conllu import PLUS_COLUMNS, read_conllu
 from syngraph.data.formats.csv import read_csv
 from syngraph.data.formats.excel import read_workbook
-from syngraph.data.formats.folder import read_text_folder
+from syngraph.data.formats.folder import read_folder
 from syngraph.data.formats.headers import count_known, known_names
 from syngraph.data.formats.json import NotJson, read_json
-from syngraph.data.formats.lines import LABEL_PREFIX, read_fasttext, read_plain_lines
+from syngraph.data.formats.lines import (
+    LABEL_PREFIX,
+    LineFormat,
+    line_format_advice,
+    read_fasttext,
+    read_formatted_lines,
+    read_plain_lines,
+)
 from syngraph.data.formats.parquet import read_parquet
+from syngraph.data.formats.parts import read_parts
 from syngraph.data.formats.raw_file import (
     OLD_OFFICE_SIGNATURE,
     STANDARD_INPUT,
@@ -23,13 +31,21 @@ from syngraph.data.formats.raw_file import (
 )
 from syngraph.data.formats.table import Table
 from syngraph.data.formats.text_file import TextFile, note_guessed_encoding
+from syngraph.data.labels import NoLabels
+from syngraph.data.options import Hints
 from syngraph.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_WORKBOOK_SIGNATURES = (ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE)
-_PARQUET_SIGNATURE = re.compile(rb"PAR1[\x00-\x1f]")
+Source = Path | tuple[Path, ...]
+"""A file, a folder, or the files of one split."""
+
+_FIRST_LINES = 50
+_WORKBOOKS = (ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE)
+_PARQUET = re.compile(rb"PAR1[\x00-\x1f]")
 _OBJECT = re.compile(r"""\s*(\[\s*)?\{\s*("[^"]*"|'[^']*')\s*:""")
+_LINE = re.compile(r"\S[^\r\n]*")
+_WORD_OUTSIDE_JSON = re.compile(r"^\w|[}\]][\s:,.]+\w")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype html|html|table)\b", re.IGNORECASE)
 _CONLLU_WORD = re.compile(r"\d+(-\d+|\.\d+)?(\t[^\t]*){5}\t(-?\d+|_)(\t[^\t]*){3}")
@@ -37,58 +53,80 @@ _FASTTEXT_LABEL = re.compile(rf"(^|\s){LABEL_PREFIX}\S")
 _LABEL_COLUMN = re.compile(rf"^{LABEL_PREFIX}[^\s,;]+[,;](?!{LABEL_PREFIX})\S")
 
 
-def read_table(
-    path: Path,
-    *,
-    encoding: str | None,
-    sheet: str | None,
-    expected_columns: Collection[str],
-    labelled: bool,
-) -> Table:
-    """Read a file of any format, or a folder of texts.
-
-    Args:
-        expected_columns: Names that mark a header, besides the common ones.
-        labelled: Whether labels are needed. If not, a file may be plain lines of text.
-    """
-    if path != STANDARD_INPUT and path.is_dir():
-        return read_text_folder(path, encoding, labelled=labelled)
-    raw = read_raw(path)
-    if raw.start.startswith(_WORKBOOK_SIGNATURES):
-        return read_workbook(raw, sheet, expected_columns)
-    if sheet is not None:
+def read_table(source: Source, hints: Hints) -> Table:
+    """Read a file of any format, several that make one table, or a folder of texts."""
+    if isinstance(source, tuple):
+        return read_parts(source, hints, read_table)
+    if source != STANDARD_INPUT and source.is_dir():
+        return read_folder(source, hints, read_table)
+    raw, options = read_raw(source), hints.options
+    is_workbook, is_parquet = raw.start.startswith(_WORKBOOKS), _PARQUET.match(raw.start)
+    if options.sheet is not None and not is_workbook:
         log.warning("%s is no workbook, so --sheet does not apply to it.", raw.name)
-    if _PARQUET_SIGNATURE.match(raw.start):
+    if (is_workbook or is_parquet) and (options.line_format or options.quote is not None):
+        log.warning("%s is no text file, so --line-format and --quote do not apply.", raw.name)
+    if is_workbook:
+        return read_workbook(raw, options.sheet, hints.expected_columns)
+    if is_parquet:
         return read_parquet(raw)
-    file = TextFile(raw, encoding)
+    file = TextFile(raw, options.encoding)
     if guess := file.guessed_encoding:
         note_guessed_encoding(file.name, guess)
-    return replace(_read_text(file, expected_columns, labelled), guessed_encoding=guess)
+    return replace(_read_text(file, hints), guessed_encoding=guess)
 
 
-def _read_text(file: TextFile, expected_columns: Collection[str], labelled: bool) -> Table:
-    start = [line.rstrip("\r\n") for line in islice(filter(str.strip, file.lines()), 50)]
+def _read_text(file: TextFile, hints: Hints) -> Table:
+    if (pattern := hints.options.line_format) is not None:
+        return read_formatted_lines(file, LineFormat(pattern), labelled=hints.labelled)
+    if table := _try_json(file, hints.expected_columns):
+        return table
+    start = [line.rstrip("\r\n") for line in islice(filter(str.strip, file.lines()), _FIRST_LINES)]
     if not start:
-        if labelled:
+        if hints.labelled:
             raise InputError(f"{file.name} is empty.")
         return read_plain_lines(file)
     if _MARKUP.match(start[0]) and file.suffix != ".txt":  # As many web exports named .xls are.
         raise InputError(f"{file.name} is a web page or XML. Save its table as xlsx or CSV.")
-    if table := _try_json(file, start, expected_columns):
-        return table
     if _is_conllu(start, file.suffix):
         return read_conllu(file)
     if _is_fasttext(start):
         return read_fasttext(file)
-    return read_csv(file, expected_columns, labelled=labelled) or read_plain_lines(file)
+    if pattern := hints.remembered.line_format:
+        form = LineFormat(pattern)
+        if len(form.fields) > 1 and form.fits(
+            file, hints.known_labels, hints.label_separator or "|"
+        ):
+            return read_formatted_lines(file, form, labelled=hints.labelled)
+    return _read_delimited(file, hints)
 
 
-def _try_json(file: TextFile, lines: list[str], expected_columns: Collection[str]) -> Table | None:
-    """An object is surely meant as JSON. A bracket may start prose, as in "[sic] it was"."""
-    start = "".join(line[:200] for line in lines if not line.startswith(("#", "//"))).lstrip()
-    meant = _OBJECT.match(start) or (file.suffix in _JSON_SUFFIXES and start[:1] in ("[", "{"))
-    if not meant and not start.startswith("["):
+def _read_delimited(file: TextFile, hints: Hints) -> Table:
+    """A table or plain lines. If it is neither, a line format may be the remedy."""
+    try:
+        table = read_csv(file, hints)
+    except InputError as error:
+        if advice := line_format_advice(file):
+            raise InputError(f"{error} {advice}") from None
+        raise
+    if hints.labelled and (table is None or len(table.columns) == 1):
+        advice = line_format_advice(file) or (
+            "Add one. If each line holds its label, say where, as in "
+            "--line-format '{label} {text}'."
+        )
+        raise NoLabels(f"{file.name} has no label column: it reads as one text a line. {advice}")
+    return table or read_plain_lines(file)
+
+
+def _try_json(file: TextFile, expected_columns: Collection[str]) -> Table | None:
+    """Prose may start as JSON does, as in "[sic] it was", or quote some."""
+    first = next((block for block in file.blocks() if block.strip()), "")
+    lines = [found[0].rstrip() for found in islice(_LINE.finditer(first), _FIRST_LINES)]
+    lines = [line for line in lines if not line.startswith(("#", "//"))]
+    start = "".join(line[:200] for line in lines)
+    if not start.startswith(("[", "{")):
         return None
+    is_prose = 2 * sum(map(_is_prose, lines)) > len(lines)
+    meant = file.suffix in _JSON_SUFFIXES or (_OBJECT.match(start) and not is_prose)
     try:
         return read_json(file, expected_columns)
     except NotJson:
@@ -97,8 +135,17 @@ def _try_json(file: TextFile, lines: list[str], expected_columns: Collection[str
         return None
 
 
+def _is_prose(line: str) -> bool:
+    """Whether it starts with a word, or goes on in words after a bracket."""
+    return (
+        not line.endswith(("}", "]", ",")) and _WORD_OUTSIDE_JSON.search(line[:1_000]) is not None
+    )
+
+
 def _is_conllu(lines: list[str], suffix: str) -> bool:
     first = next((line for line in lines if not line.startswith("#")), "")
+    if PLUS_COLUMNS.match(lines[0]):
+        return True
     if suffix == ".conllu":
         return lines[0].startswith("#") or first[:1].isdigit()
     return _CONLLU_WORD.fullmatch(first) is not None
@@ -111,4 +158,6 @@ def _is_fasttext(lines: list[str]) -> bool:
     are_words = len(headings) > 1 and all(map(str.isalnum, headings))
     has_header = not marked[0] and (are_words or count_known(headings, known_names(())) > 1)
     in_column = sum(_LABEL_COLUMN.search(line) is not None for line in lines)
-    return 2 * sum(marked) > len(lines) >= 2 * in_column and not has_header
+    # Most lines may be ones to which no label applies.
+    is_marked = 2 * sum(marked) > len(lines) or any(x.startswith(LABEL_PREFIX) for x in lines)
+    return is_marked and sum(marked) >= 2 * in_column and not has_header

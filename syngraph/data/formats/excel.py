@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Collection
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
@@ -13,8 +13,8 @@ from syngraph.data.formats.headers import LABEL_NAMES, TITLE_ROWS, known_names, 
 from syngraph.data.formats.raw_file import ZIP_SIGNATURE, RawFile, open_zip
 from syngraph.data.formats.table import Row, Table, as_cell, cell_text
 from syngraph.errors import InputError
-from syngraph.utils.formatting import did_you_mean, quote_list
-from syngraph.utils.limits import check_expansion
+from syngraph.utils.formatting import did_you_mean, plural, quote_list
+from syngraph.utils.limits import ALWAYS_ALLOWED_CELLS, SPARSENESS, check_expansion
 
 log = logging.getLogger(__name__)
 
@@ -67,15 +67,22 @@ def _find_sheet(sheet: str, names: list[str], file: str) -> str:
 
 def _grid(book: CalamineWorkbook, name: str) -> list[Row]:
     sheet = book.get_sheet_by_name(name)
-    grid = [list(map(as_cell, row)) for row in sheet.to_python()]
-    top, left = sheet.start or (0, 0)
+    # Most of a sheet with a stray cell is empty, and is passed over.
+    filled = {at: row for at, row in enumerate(sheet.iter_rows()) if row.count("") < len(row)}
+    _, left = sheet.start or (0, 0)
     # A label that was merged down over several rows is stored in the first alone.
     for (first, column), (last, _) in sheet.merged_cell_ranges or []:
-        rows, at = grid[max(first - top, 0) : last - top + 1], column - left
-        if first >= top and rows and 0 <= at < len(rows[0]):
-            for row in filter(any, rows[1:]):
-                row[at] = rows[0][at]
-    return list(map(tuple, grid))
+        if first in filled and 0 <= (at := column - left) < sheet.width:
+            for below in filter(
+                filled.__contains__, range(first, min(last, sheet.total_height) + 1)
+            ):
+                filled[below][at] = filled[first][at]
+    columns = enumerate(zip(*filled.values(), strict=True))
+    used = [at for at, column in columns if column.count("") < len(column)]
+    grid: list[Row] = [("",) * len(used)] * (max(filled, default=-1) + 1)
+    for number, row in filled.items():
+        grid[number] = tuple(as_cell(row[at]) for at in used)
+    return grid
 
 
 def _choose_sheet(grids: dict[str, list[Row]], expected_columns: Collection[str], file: str) -> str:
@@ -104,25 +111,36 @@ def _check_xlsx_size(file: RawFile) -> None:
         names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
         strings = names.get("xl/sharedstrings.xml")
         lengths = list(map(len, _SHARED_END.split(archive.read(strings)))) if strings else []
-        size = cells = 0
+        size, extents = 0, []
         for part in map(archive.read, set(names.values()) - {strings}):
             uses = (int(found[1]) for found in _SHARED_USE.finditer(part))
             size += sum(lengths[index] for index in uses if index < len(lengths))
-            cells += _area(part)
+            extents.append(_extent(part))
     if "xl/workbook.xml" not in names:
         raise InputError(
             f"{file.name} is another kind of document than xlsx. Save the table as xlsx or CSV."
         )
-    check_expansion(file.name, file.disk_size, size=size, cells=cells)
+    for filled, area, corners in extents:
+        if area > (most := max(ALWAYS_ALLOWED_CELLS, SPARSENESS * filled)):
+            raise InputError(
+                f"{file.name} has a sheet with {plural(filled, 'value')} spread over {area:,} "
+                f"cells, and the limit is {most:,}. It reaches to {corners}: delete what is stray."
+            )
+    check_expansion(file.name, file.disk_size, size=size, cells=sum(x[1] for x in extents))
 
 
-def _area(sheet: bytes) -> int:
-    columns, rows = set(), 0
+def _extent(sheet: bytes) -> tuple[int, int, str]:
+    """How many cells are filled, how many their rectangle has, and which lie furthest out."""
+    last_row = last_column = (0, b"")
+    filled = 0
     for found in _FILLED_CELL.finditer(sheet):
-        columns.add(found[1])
-        rows = max(rows, int(found[2]))
-    return rows * max(map(_column_number, columns), default=0)
+        last_row = max(last_row, (int(found[2]), found[1] + found[2]))
+        last_column = max(last_column, (_column_number(found[1]), found[1] + found[2]))
+        filled += 1
+    corners = dict.fromkeys(cell.decode() for _, cell in (last_row, last_column))
+    return filled, last_row[0] * last_column[0], " and ".join(corners)
 
 
+@lru_cache(maxsize=1_024)
 def _column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: 26 * number + letter - 64, letters.upper(), 0)

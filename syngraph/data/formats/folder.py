@@ -7,31 +7,44 @@ from collections import Counter
 from pathlib import Path
 
 from syngraph.data.example import encodable
-from syngraph.data.formats.raw_file import is_junk_file, plain_name, read_raw
+from syngraph.data.formats.parts import (
+    Reader,
+    are_numbered,
+    is_table,
+    read_file_per_label,
+    read_numbered,
+)
+from syngraph.data.formats.raw_file import is_junk_file, read_raw
 from syngraph.data.formats.table import Row, Rows, Table
 from syngraph.data.formats.text_file import TextFile, note_guessed_encoding
+from syngraph.data.labels import NoLabels
+from syngraph.data.options import Hints
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
 
-_TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".xlsx", ".xls", ".parquet", ".conllu", ".safetensors"}
+_ABOUT = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
 
 
-def read_text_folder(folder: Path, encoding: str | None, *, labelled: bool) -> Table:
+def read_folder(folder: Path, hints: Hints, read: Reader) -> Table:
     files = _files_in(folder)
     unlabelled = [file for file in files if len(file.parts) == 1]
+    if len(unlabelled) == len(files) and (table := _read_flat(folder, files, hints, read)):
+        return table
+    labelled, encoding = hints.labelled, hints.options.encoding
     if labelled and unlabelled:
         files = [file for file in files if len(file.parts) > 1]
-    if tables := [x for x in files or unlabelled if plain_name(x.name).suffix in _TABLE_SUFFIXES]:
+    if tables := list(filter(is_table, files or unlabelled)):
         raise InputError(
             f"{folder} has no file named train, val or test, and holds tables such as {tables[0]}. "
-            "Name one file, and any others with --val and --test."
+            "Name one file, and any others with --val and --test. To join tables, give them names "
+            "that differ only in a number, as train-1.csv and train-2.csv do."
         )
     if not files:
-        raise InputError(
+        raise NoLabels(
             f"{folder} has no file named train, val or test, such as train.csv, and no folder of "
-            "text files for each label. Name a file instead."
+            "text files for each label. Sort its texts into such folders, or name a labelled file."
         )
     if labelled and unlabelled:
         names = quote_list(map(str, unlabelled), 3)
@@ -39,16 +52,24 @@ def read_text_folder(folder: Path, encoding: str | None, *, labelled: bool) -> T
 
     guesses: Counter[str | None] = Counter()
 
-    def read(file: Path) -> Row:
+    def as_row(file: Path) -> Row:
         text = TextFile(read_raw(folder / file), encoding)
         guesses[text.guessed_encoding] += 1
         label = tuple(map(encodable, file.parts[:-1][:1]))
         return encodable(file.as_posix()), "".join(text.verbatim_blocks()).rstrip("\r\n"), label
 
-    rows = Rows.spill(map(read, files))
+    rows = Rows.spill(map(as_row, files))
     for guess in filter(None, guesses):
         note_guessed_encoding(f"The text of {plural(guesses[guess], 'file')} in {folder}", guess)
     return Table(str(folder), "a folder of text files", ("file", "text", "label"), rows)
+
+
+def _read_flat(folder: Path, files: list[Path], hints: Hints, read: Reader) -> Table | None:
+    """A folder without subfolders may hold the parts of one table."""
+    paths = [folder / x for x in files if not _ABOUT.match(x.name) and x.name != "_SUCCESS"]
+    if paths and is_table(paths[0]) and are_numbered(paths) and re.search(r"\d", paths[0].stem):
+        return read_numbered(paths, hints, read)
+    return read_file_per_label(paths, hints, read) if paths and hints.labelled else None
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -62,8 +83,8 @@ def _files_in(folder: Path) -> list[Path]:
     walks = (step for top in tops if top.is_dir() for step in os.walk(top, onerror=fail))
     paths = [*tops, *(Path(parent, name) for parent, _, names in walks for name in names)]
     files = (path.relative_to(folder) for path in paths if path.is_file())
-    return sorted((file for file in files if not is_junk_file(file)), key=_natural_order)
+    return sorted((file for file in files if not is_junk_file(file)), key=natural_order)
 
 
-def _natural_order(file: Path) -> list[str]:
+def natural_order(file: Path) -> list[str]:
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in file.parts]

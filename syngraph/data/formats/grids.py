@@ -3,14 +3,15 @@
 import logging
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice, pairwise, repeat
 
 from syngraph.data.formats.headers import (
     count_known,
+    count_subheadings,
     find_header,
     known_names,
-    looks_like_a_name,
     name_key,
+    names_text_and_label,
 )
 from syngraph.data.formats.table import SAMPLE_ROWS, Row, Rows, Table, cell_text
 from syngraph.errors import InputError
@@ -25,7 +26,7 @@ def grid_table(name: str, kind: str, grid: Sequence[Row], expected: Collection[s
     """From rows of one width, such as a sheet's, which may have titles, gaps and no header."""
     rows = _without_empty_columns([row for row in grid if any(row)])
     if rows and len(rows[0]) == 1:
-        return single_column_table(name, kind, rows, expected)
+        return single_column_table(name, kind, (tuple(filter(None, x)) for x in grid), expected)
     sample = _sample(rows)
     header = find_header(sample, max(map(len, sample), default=0), known_names(expected))
     if header is None:
@@ -37,9 +38,10 @@ def grid_table(name: str, kind: str, grid: Sequence[Row], expected: Collection[s
 def single_column_table(
     name: str, kind: str, rows: Iterable[Row], expected: Collection[str]
 ) -> Table:
-    rows = iter(rows)
+    rows = with_gaps(rows)
     top = list(islice(rows, SAMPLE_ROWS))
-    sample, names = _sample(top), known_names(expected)
+    filled = [at for at, row in enumerate(top) if any(row)]
+    sample, names = _sample([top[at] for at in filled]), known_names(expected)
     for delimiter in ",;":
         if sample and count_known(sample[0][0].split(delimiter), names) >= 2:
             raise InputError(
@@ -48,10 +50,28 @@ def single_column_table(
             )
     titles = int(len(sample) > 2 and name_key(sample[1][0]) in map(name_key, ("text", *expected)))
     if titles or find_header(sample, 1, names) == 0:
-        return table_with_header(name, kind, chain(top[titles:], rows), expected, titles=titles)
-    if sample and looks_like_a_name(first := sample[0][0]):
-        log.warning("%s: read %r as a text. If it is a header, pass --text-column.", name, first)
+        return table_with_header(
+            name, kind, chain(top[filled[titles] :], rows), expected, titles=titles
+        )
+    if sample:
+        note = "%s: read %s as a text. If it is a header, pass it as --text-column."
+        log.warning(note, name, quote_list(sample[0]))
     return Table(name, kind, ("text",), Rows.spill(chain(top, rows)))
+
+
+def with_gaps(column: Iterable[Row]) -> Iterator[Row]:
+    """An empty line between rows is a blank row, so that results can be pasted beside the column.
+
+    Not so where every row is followed by one.
+    """
+    rows = dropwhile(lambda row: not row or cell_text(row[0]).isspace(), column)
+    top = list(islice(rows, SAMPLE_ROWS))
+    has_neighbours, gap = any(map(all, pairwise(top))), 0
+    for row in chain(top, rows):
+        if row:
+            yield from repeat(("",), gap * has_neighbours)
+            yield row
+        gap = 0 if row else gap + 1
 
 
 def table_without_header(name: str, kind: str, body: Iterable[Row]) -> Table:
@@ -71,21 +91,44 @@ def table_with_header(
 ) -> Table:
     """``rows`` start with the header. ``titles`` is how many were skipped above it."""
     body = iter(rows)
-    header = next(body)
+    top = list(islice(body, 3))
+    header, subheadings = top[0], count_subheadings(_sample(top))
+    body = chain(top[1 + subheadings :], body)
     columns = tuple(cell_text(cell).strip() for cell in header)
     if titles:
         log.info("%s: skipped %s above the header.", name, plural(titles, "row"))
-    if not count_known(columns, known_names(expected)):
+    if subheadings:
+        log.info("%s: skipped %s of a survey's header.", name, plural(subheadings, "more row"))
+    elif not count_known(columns, known_names(expected)):
         log.warning(
             "%s: took %s for the header. If that is a row of data, add a header above it.",
             name,
             quote_list(columns),
         )
     if len(header) > 1:
-        # Files that were joined repeat their header, and its byte order mark.
-        repeats = (header, ("\ufeff" + cell_text(header[0]), *header[1:]))
-        body = (row for row in _without_rule(body) if row not in repeats)
+        body = _without_repeats(name, _without_rule(body), columns)
     return Table(name, kind, columns, Rows.spill(body))
+
+
+def _without_repeats(name: str, body: Iterable[Row], columns: Sequence[str]) -> Iterator[Row]:
+    """Files that were joined each bring their header, which may differ from the first."""
+    keys, names = list(map(name_key, columns)), known_names(())
+    headings, number = names.union(keys), 0
+    for row in body:
+        if all(name_key(cell_text(cell)) in headings for cell in row):
+            [cells] = _sample([row])
+            if (found := list(map(name_key, cells))) == keys:
+                continue
+            place = f"{name}, row {number + 1}: {quote_list(cells)}"
+            if sorted(found) == sorted(keys) and all(found):
+                raise InputError(
+                    f"{place} is a second header, with the columns in another order. Reorder the "
+                    "rows under it, or save the parts in a folder as train-1.csv and train-2.csv."
+                )
+            if names_text_and_label(cells, names):
+                log.warning("%s looks like a second header, and was read as a row.", place)
+        number += 1
+        yield row
 
 
 def _without_rule(body: Iterator[Row]) -> Iterator[Row]:

@@ -34,6 +34,8 @@ _MIN_ROWS = 10
 _LONGEST_HEADING = 200  # A survey's question.
 _NAME = regex.compile(r"(\p{L}[\w\-/#():'’.]*(?<!\.)( [\w\-/#():'’]+){0,3})?")
 _NUMBER = regex.compile(r"[-+]?\d+([.,]\d+)?")
+_IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
+_WORD_OF_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 
 Cells = Sequence[str]
 
@@ -63,26 +65,42 @@ def count_known(row: Cells, names: frozenset[str]) -> int:
     return len({name_key(cell) for cell in row} & names)
 
 
+def count_subheadings(rows: Sequence[Cells]) -> int:
+    """How many rows under the first go on with a survey's header.
+
+    Qualtrics gives each question's wording and, but for xlsx, its ImportId. SurveyMonkey gives
+    the kind of each answer.
+    """
+    for at, row in enumerate(rows[1:3], start=1):
+        if any(map(_IMPORT_ID.match, row)):
+            return at
+    pairs = set(zip(*rows[:2], strict=False))
+    is_worded = ("ResponseId", "Response ID") in pairs or ("StartDate", "Start Date") in pairs
+    return int(is_worded or (len(rows) > 1 and not rows[1][0] and "Open-Ended Response" in rows[1]))
+
+
 def find_header(rows: Sequence[Cells], width: int, names: frozenset[str]) -> int | None:
     """Its position among ``rows``, none of them empty. ``width`` is their commonest length."""
+    if count_subheadings(rows):
+        return 0
     top = range(min(len(rows), TITLE_ROWS))
     # A title has fewer cells than the header under it.
     filled = [count_filled(rows[at]) for at in top]
     places = (at for at in top if max(filled[:at], default=0) < max(2, filled[at]))
     first = next((at for at in places if _is_header(rows[at], rows[at + 1 :], width, names)), None)
-    if first is not None and _names_text_and_label(rows[first], names):
+    if first is not None and names_text_and_label(rows[first], names):
         return first
     # That row may belong to a block of keys and values, if a clearer header stands under it.
     is_guess = first is not None and not count_known(rows[first], names)
     for at in top:
         named = is_guess and count_known(rows[at], names) and all(map(looks_like_a_name, rows[at]))
-        is_clear = named or _names_text_and_label(rows[at], names)
+        is_clear = named or names_text_and_label(rows[at], names)
         if is_clear and len(rows[at]) >= width and not _recurs(rows[at], _columns(rows[at], rows)):
             return at
     return first
 
 
-def _names_text_and_label(row: Cells, names: frozenset[str]) -> bool:
+def names_text_and_label(row: Cells, names: frozenset[str]) -> bool:
     roles = (names - LABEL_NAMES, names - TEXT_NAMES)
     is_short = all(len(cell.split()) <= 4 or name_key(cell) in names for cell in row)
     return is_short and count_known(row, names) >= 2 and all(count_known(row, x) for x in roles)
@@ -91,13 +109,20 @@ def _names_text_and_label(row: Cells, names: frozenset[str]) -> bool:
 def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[str]) -> bool:
     """Whether ``row`` stands apart from the rows below."""
     known, columns = count_known(row, names), _columns(row, below)
-    if _names_text_and_label(row, names) or _is_numbered_by_pandas(row):
+    if names_text_and_label(row, names) or _is_numbered_by_pandas(row):
         return True
-    if _recurs(row, columns) or len(row) < width - (known >= 2):
+    if len(row) < width - (known >= 2):
         return False
+    if _recurs(row, columns):  # A column of "spam" and "ham" may itself be called "spam".
+        return (
+            len(row) > 1
+            and all(map(looks_like_a_name, row))
+            and any(map(_heads_texts, row, columns))
+        )
     if known >= 2:
         return True
-    if count_filled(row) < min(width, 2) and not (known and not row[0]):
+    has_index = not row[0] and (known or (bool(below) and all(x[0].isdigit() for x in below)))
+    if count_filled(row) < min(width, 2) and not has_index:
         return False
     if known:
         # Beside a label that happens to be a known name, such as "question", stands a text.
@@ -141,6 +166,12 @@ def _is_categorical(column: list[str]) -> bool:
     return bool(column) and (
         all(map(_NUMBER.fullmatch, column)) or len(set(column)) <= 0.7 * len(column)
     )
+
+
+def _heads_texts(cell: str, column: list[str]) -> bool:
+    """Whether it is a name such as ``ticket_text``, over texts."""
+    words = {word.lower() for word in _WORD_OF_NAME.findall(cell)}
+    return " " not in cell and bool(words & TEXT_NAMES) and _is_much_shorter(cell, column)
 
 
 def _is_much_shorter(cell: str, column: list[str]) -> bool:

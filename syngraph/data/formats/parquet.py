@@ -70,7 +70,22 @@ def _flattened(table: pa.Table) -> pa.Table:
 def _cells(column: pa.Array, classes: list[str] | None) -> list[Cell]:
     if pa.types.is_float32(column.type):  # Widened directly, 0.1 would read 0.10000000149.
         column = column.cast("str").cast("double")
+    if (coarser := _in_microseconds(column.type)) != column.type:
+        column = column.cast(coarser, safe=False)
     return [as_cell(x if classes is None else _class_name(x, classes)) for x in column.to_pylist()]
+
+
+def _in_microseconds(kind: pa.DataType) -> pa.DataType:
+    """pandas writes times in nanoseconds, which Python's own types cannot hold."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(_in_microseconds(kind.value_type)) if "[ns" in str(kind) else kind
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_in_microseconds(field.type)) for field in kind)
+    if getattr(kind, "unit", None) != "ns":
+        return kind
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    return pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
 
 
 def _decoded_size(array: pa.Array) -> int:

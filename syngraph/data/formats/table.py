@@ -4,7 +4,7 @@ import datetime
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pyarrow as pa
@@ -43,9 +43,18 @@ class Table:
     trees: list[Tree] | None = None
     guessed_encoding: str | None = None
 
+    def sample(self) -> Self:
+        """Its first rows."""
+        return replace(self, rows=self.rows[:SAMPLE_ROWS])
+
+    def select(self, *names: str) -> Iterator[Row]:
+        """Each row's cells in those columns. One that the table lacks is empty."""
+        places = [self.columns.index(name) if name in self.columns else None for name in names]
+        return (tuple("" if at is None else row[at] for at in places) for row in self.rows)
+
 
 class Typed(str):
-    """A number, boolean, date or object as text. It keeps its value, to be written back as such."""
+    """A number, boolean, date, object or inner list as text, which keeps its value."""
 
     value: object
 
@@ -54,9 +63,18 @@ class Typed(str):
         cell.value = value
         return cell
 
+    @property
+    def is_nested(self) -> bool:
+        return isinstance(self.value, dict | list)
+
 
 def cell_text(cell: Cell, separator: str = " ") -> str:
     return cell if isinstance(cell, str) else separator.join(cell)
+
+
+def holds_objects(cell: Cell) -> bool:
+    items = (cell,) if isinstance(cell, str) else cell
+    return any(isinstance(item, Typed) and isinstance(item.value, dict) for item in items)
 
 
 def as_cell(value: object) -> Cell:
@@ -70,7 +88,7 @@ def as_cell(value: object) -> Cell:
         case bytes():
             return value.decode("utf-8", "replace")
         case list() | tuple():
-            return tuple(cell_text(as_cell(item)) for item in value)
+            return tuple(map(_as_item, value))
         case dict():
             text = encodable(json.dumps(_untyped(value), ensure_ascii=False, default=str))
             return Typed(text, json.loads(text))
@@ -85,6 +103,13 @@ def as_cell(value: object) -> Cell:
             return Typed(str(value.date()), value)
         case _:
             return Typed(str(value), value)
+
+
+def _as_item(value: object) -> str:
+    """A list in a list reads as its words, and keeps its items."""
+    if isinstance(cell := as_cell(value), str):
+        return cell
+    return Typed(cell_text(cell), list(map(_untyped, cell)))
 
 
 def _untyped(value: object) -> object:

@@ -11,6 +11,7 @@ import chardet
 
 from syngraph.data.formats.raw_file import OLD_OFFICE_SIGNATURE, ZIP_SIGNATURE, RawFile
 from syngraph.errors import InputError
+from syngraph.utils.limits import LINE_CHARACTERS
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class TextFile:
         self.guessed_encoding = self._encoding if is_guess else None
 
     def blocks(self) -> Iterator[str]:
-        """The text in parts, each of whole lines."""
+        """The text in parts, each of whole lines unless one is over the limit."""
         blocks = self.verbatim_blocks()
         first = next(blocks)
         if first.startswith("```"):  # A table copied from a chat or a README.
@@ -69,13 +70,24 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """Each line with its ending. Only CR and LF end a line."""
-        return chain.from_iterable(io.StringIO(block, newline="") for block in self.blocks())
+        count = 0
+        for block in self.blocks():
+            lines = io.StringIO(block, newline="").readlines()
+            count += len(lines)
+            if lines and len(lines[-1]) >= LINE_CHARACTERS:
+                raise InputError(
+                    f"{self.name}, line {count:,}: it reaches the limit of {LINE_CHARACTERS:,} "
+                    "characters. Give each row a line of its own."
+                )
+            yield from lines
 
     def verbatim_blocks(self) -> Iterator[str]:
         """With nothing removed but the byte order mark."""
         try:
             with self._open("strict") as text:
-                blocks = iter(lambda: text.read(_BLOCK_CHARACTERS) + text.readline(), "")
+                blocks = iter(
+                    lambda: text.read(_BLOCK_CHARACTERS) + text.readline(LINE_CHARACTERS), ""
+                )
                 yield next(blocks, "").lstrip("\ufeff")
                 yield from blocks
         except UnicodeDecodeError:

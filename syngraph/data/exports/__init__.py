@@ -1,0 +1,27 @@
+"""One reader for each tool whose export does not simply hold a label in a column.
+
+Each takes a ``Table``, from whatever format, and gives an ``export.Export``, or ``None`` if another
+program wrote the table. To add a tool, write such a function, and call it from ``find_export``.
+"""
+
+from syngraph.data.exports.argilla import read_argilla
+from syngraph.data.exports.doccano import read_doccano
+from syngraph.data.exports.export import Export
+from syngraph.data.exports.label_studio import read_label_studio
+from syngraph.data.exports.prodigy import read_prodigy
+from syngraph.data.exports.qualtrics import read_qualtrics
+from syngraph.data.exports.spacy import read_spacy
+from syngraph.data.formats.table import Table
+
+
+def find_export(table: Table, separator: str | None) -> Export:
+    """An empty one for an ordinary table. ``separator`` is the user's, between labels."""
+    return (
+        read_prodigy(table)
+        or read_label_studio(table, separator)
+        or read_argilla(table)
+        or read_spacy(table)
+        or read_doccano(table, separator)
+        or read_qualtrics(table)
+        or Export()
+    )

@@ -1,0 +1,22 @@
+"""doccano's CSV, which joins a row's labels with ``#``. Its JSON has plain lists."""
+
+import re
+
+from syngraph.data.exports.export import Export
+from syngraph.data.formats.table import Table, cell_text
+from syngraph.data.labels import labels_in
+
+_JOINT = re.compile(r"(?<=.)#(?=[^#])")  # Not that of "C#", nor of "#1".
+
+
+def read_doccano(table: Table, separator: str | None) -> Export | None:
+    columns = set(table.columns)
+    if separator is not None or not {"id", "label"} <= columns or not {"text", "data"} & columns:
+        return None
+    cells = {cell for [cell] in table.sample().select("label") if isinstance(cell, str)}
+    joined = [parts for cell in cells if len(parts := _JOINT.split(cell)) > 1]
+    # Elsewhere "FOOD#QUALITY" is one label, whose parts never come alone.
+    if not any("Comments" in columns or cells.issuperset(parts) for parts in joined):
+        return None
+    answers = (labels_in(_JOINT.split(cell_text(cell, "#"))) for [cell] in table.select("label"))
+    return Export("doccano", {"label": answers}, ("id", "label", "Comments"))

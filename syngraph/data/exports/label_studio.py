@@ -1,0 +1,94 @@
+"""Label Studio. Its JSON has a row for each task, and its JSON-MIN and CSV one for each annotation.
+
+A question is a control of the labelling interface: choices, a taxonomy or a rating.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from syngraph.data.exports.export import Export, majority
+from syngraph.data.formats.table import Cell, Table
+from syngraph.data.labels import Answer, Labels, LeftOut, labels_in, split_labels, structure
+
+_KINDS = ("choices", "taxonomy", "rating")
+_RESERVED = (
+    *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"),
+    *("agreement", "history"),
+)
+
+
+def read_label_studio(table: Table, separator: str | None) -> Export | None:
+    if any(name.startswith("data.") for name in table.columns):
+        for column in {"annotations", "completions"}.intersection(table.columns):
+            if names := _question_names(table, column):
+                questions = {name: _task_answers(table, column, name) for name in names}
+                own = [name for name in table.columns if not name.startswith("data.")]
+                return Export("Label Studio", questions, own)
+    # One choice is a string, and several are an object, so JSON-MIN has two columns for them.
+    several = [name for name in table.columns if name.endswith(".choices")]
+    if not several and not {"annotator", "annotation_id"} <= set(table.columns):
+        return None
+    names = [name.removesuffix(".choices") for name in table.columns if name not in _RESERVED]
+    separator = "|" if separator is None else separator
+    questions = {name: _annotation_answers(table, name, separator) for name in names}
+    return Export("Label Studio", questions, (*_RESERVED, *several))
+
+
+def _question_names(table: Table, column: str) -> list[str]:
+    tasks = (_annotations(cell) for [cell] in table.select(column))
+    return sorted({name for task in tasks for each in task for name in _results(each)})
+
+
+def _task_answers(table: Table, column: str, name: str) -> Iterator[Answer]:
+    """Predictions and drafts are in other columns, and do not count."""
+    for [cell] in table.select(column):
+        annotations = _annotations(cell)
+        decisive = [each for each in annotations if each.get("ground_truth")] or annotations
+        yield majority([_results(each).get(name, ()) for each in decisive])
+
+
+def _annotation_answers(table: Table, name: str, separator: str) -> Iterator[Answer]:
+    """A task's first row gets the answer of all its rows."""
+
+    def annotations() -> Iterator[tuple[object, Labels | None]]:
+        cells = table.select("id", "annotation_id", name, f"{name}.choices")
+        for row, (task, annotation, one, several) in enumerate(cells):
+            values = structure(one)
+            is_results = isinstance(values, list) and all(isinstance(x, dict) for x in values)
+            labels = _chosen(values) if is_results else ()
+            labels = labels or split_labels(several or one, separator)
+            is_answered = labels or annotation or "annotation_id" not in table.columns
+            yield (task if task and annotation else row), (labels if is_answered else None)
+
+    given: dict[object, list[Labels]] = defaultdict(list)
+    for task, labels in annotations():
+        given[task] += [] if labels is None else [labels]
+    for task, _ in annotations():
+        yield majority(given.pop(task)) if task in given else LeftOut.MERGED
+
+
+def _annotations(cell: Cell) -> list[dict[str, Any]]:
+    found = _objects(structure(cell))
+    return [each for each in found if not each.get("was_cancelled") and not each.get("skipped")]
+
+
+def _results(annotation: dict[str, Any]) -> dict[str, Labels]:
+    results = _objects(annotation.get("result"))
+    found = ((str(x.get("from_name")), _chosen(_objects([x.get("value")]))) for x in results)
+    return {name: labels for name, labels in found if labels}
+
+
+def _chosen(values: list[dict[str, Any]]) -> Labels:
+    """A value with a start is about a span, and not about the text."""
+    chosen: list[object] = []
+    for value in values:
+        for kind in () if "start" in value else value.keys() & _KINDS:
+            items = value[kind] if isinstance(value[kind], list) else [value[kind]]
+            # A taxonomy's item is a path from its root.
+            chosen += [" > ".join(labels_in(item)) for item in items]
+    return labels_in(chosen)
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

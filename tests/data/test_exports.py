@@ -1,0 +1,238 @@
+"""What annotation and survey tools export, in the shapes that each describes."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from syngraph.data.read import ReadOptions
+from syngraph.errors import InputError
+from tests.support.tables import delimited, workbook
+
+A, B, C, D = "the lid is bent", "it came a day late", "all is well here", "the box was wet"
+
+
+def jsonl(*records):
+    return "\n".join(map(json.dumps, records))
+
+
+def task(text, answer, **more):
+    return {"text": text, "_input_hash": len(text) * ord(text[4]), "answer": answer, **more}
+
+
+def test_prodigy_learns_only_what_was_accepted(load, notes):
+    content = jsonl(
+        task(A, "accept", label="fault"),
+        task(B, "reject", label="fault"),
+        task(C, "ignore", label="delay"),
+        task(D, "accept", label="delay"),
+    )
+    expected = {"train": [(A, "fault"), (D, "delay")]}
+    assert load(content) == load(content, label_column="label", learn_none=True) == expected
+    assert "1 row marked as rejected: row 2" in notes.text
+    assert "1 row marked as ignored: row 3" in notes.text
+
+
+def test_prodigy_with_one_label_learns_it_against_the_rest(load):
+    answers = {A: "accept", B: "reject", C: "ignore"}
+    content = jsonl(*(task(text, answer, label="FAULT") for text, answer in answers.items()))
+    assert load(content) == {"train": [(A, "FAULT"), (B, "(none)")]}
+
+
+def test_prodigy_pools_the_verdicts_on_a_text(load):
+    verdicts = [(A, "accept", "accept"), (B, "reject", "accept"), (C, "reject", "reject")]
+    content = jsonl(
+        *(task(text, first, label="fault") for text, first, _ in verdicts),
+        *(task(text, second, label="delay") for text, _, second in verdicts),
+    )
+    assert load(content) == {"train": [(A, "fault|delay"), (B, "delay"), (C, "(none)")]}
+
+
+@pytest.mark.parametrize(("style", "nothing"), [("multiple", [(C, "(none)")]), ("single", [])])
+def test_prodigys_choices(load, style, nothing):
+    asked = {"options": [{"id": "x", "text": "The x"}], "config": {"choice_style": style}}
+    content = jsonl(
+        task(A, "accept", accept=["fault", "delay"], **asked),
+        task(B, "reject", accept=["fault"], **asked),
+        task(C, "accept", accept=[], **asked),
+    )
+    assert load(content) == {"train": [(A, "fault|delay"), *nothing]}
+
+
+def test_a_column_of_other_answers_is_not_prodigys(read):
+    assert read("text,label,answer\na b,x,reject\nc d,y,later\n") == [("a b", "x"), ("c d", "y")]
+
+
+def annotation(*choices, name="topic", kind="choices", **more):
+    return {"result": [{"from_name": name, "type": kind, "value": {kind: choices}}], **more}
+
+
+def studio(*tasks):
+    return json.dumps(
+        [
+            {
+                "id": at,
+                "annotations": given,
+                "predictions": [annotation("guess")],
+                "data": {"x": text},
+            }
+            for at, (text, *given) in enumerate(tasks)
+        ]
+    )
+
+
+def test_label_studio_takes_the_majority_of_the_annotations(load, read, notes):
+    fault, delay = annotation("fault"), annotation("delay")
+    content = studio(
+        (A, annotation("fault", "delay"), delay, annotation("delay", "fault")),
+        (B, fault, fault, annotation("delay", ground_truth=True)),
+        (C, annotation("fault", was_cancelled=True)),
+        (D, fault, delay),
+    )
+    expected = {"train": [(A, "fault|delay"), (B, "delay")]}
+    for options in ({}, {"label_column": "topic"}, {"label_column": "annotations"}):
+        assert load(content, learn_none=True, **options) == expected
+    assert "1 row that no annotator has answered: row 3" in notes.text
+    assert "1 row on which the annotators are evenly divided: row 4" in notes.text
+    assert read(content, labelled=False) == [A, B, C, D]
+
+
+def test_label_studio_with_several_questions_asks_for_one(read):
+    path = annotation(["goods", "broken"], name="area", kind="taxonomy")["result"]
+    stars = {"from_name": "mood", "value": {"rating": 4}}
+    span = {"from_name": "part", "value": {"start": 4, "end": 7, "choices": ["lid"]}}
+    content = studio((A, {"result": [*path, stars, span]}))
+    with pytest.raises(InputError, match=r"columns 'area', 'mood'\. Name one with --label-column"):
+        read(content)
+    assert read(content, label_column="area") == [(A, "goods > broken")]
+    assert read(content, label_column="mood") == [(A, "4")]
+
+
+@pytest.mark.parametrize("form", ["JSON-MIN", "CSV"])
+def test_label_studio_with_a_row_for_each_annotation(load, form):
+    both = {"choices": ["fault", "delay"]}
+    given = [(1, A, both), (2, B, "fault"), (2, B, "delay"), (2, B, "delay"), (3, C, "")]
+    given += [(4, D, [{"taxonomy": [["goods", "wet"]]}])]
+    rows = [
+        {"id": task, "text": text, "why": why, "annotator": 1, "annotation_id": why and at}
+        for at, (task, text, why) in enumerate(given, start=1)
+    ]
+    written = [[x if isinstance(x, str) else json.dumps(x) for x in row.values()] for row in rows]
+    content = delimited([rows[0], *written]) if form == "CSV" else json.dumps(rows)
+    expected = [(A, "fault|delay"), (B, "delay"), (D, "goods > wet")]
+    assert load(content, learn_none=True) == {"train": expected}
+
+
+RESPONSES = {
+    A: [(["fault", "delay"], "submitted")],
+    B: [(["fault"], "draft"), (["fault"], "discarded"), (["delay"], "submitted")],
+    C: [],
+}
+FLAT = pd.DataFrame(
+    {
+        "text": text,
+        "category": "shop",
+        "label.responses": [value for value, _ in given],
+        "label.responses.status": [status for _, status in given],
+        "label.suggestion": ["guess"],
+    }
+    for text, given in RESPONSES.items()
+)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        FLAT.to_json(orient="records", lines=True),
+        FLAT.to_parquet(),
+        FLAT.to_csv(),
+        jsonl(
+            *(
+                {
+                    "fields": {"text": text},
+                    "responses": {
+                        "why": [{"value": x, "user_id": "u", "status": y} for x, y in given]
+                    },
+                    "suggestions": {"why": {"value": "guess", "agent": "a small model"}},
+                }
+                for text, given in RESPONSES.items()
+            )
+        ),
+    ],
+    ids=["flat", "Parquet", "CSV", "nested"],
+)
+def test_argilla_counts_only_submitted_responses(load, content):
+    assert load(content) == {"train": [(A, "fault|delay"), (B, "delay")]}
+
+
+def test_argillas_responses_are_annotators_and_not_several_labels(read):
+    assert read(jsonl({"text": A, "label.responses": ["x", "y", "y"]})) == [(A, "y")]
+
+
+CATS = {A: {"fault": 1.0, "delay": 1.0}, B: {"delay": True}, C: {"fault": 0.0}, D: {}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        jsonl(*({"text": text, "cats": cats} for text, cats in CATS.items())),
+        jsonl(*({"text": text, "labels": cats} for text, cats in CATS.items())),
+        json.dumps([[text, {"cats": cats}] for text, cats in CATS.items()]),
+        delimited([("text", "cats"), *CATS.items()]),
+    ],
+    ids=["cats", "labels", "pairs", "CSV"],
+)
+def test_spacys_cats(read, content):
+    assert read(content) == [(A, "fault|delay"), (B, "delay"), (C, "(none)"), (D, "")]
+
+
+def test_cats_by_name_and_as_an_earlier_model_knew_them(read):
+    content = jsonl({"text": A, "cats": {"a": 1, "b.c": 1}})
+    assert read(content, label_column="cats") == [(A, "a|b.c")]
+    earlier = ReadOptions(flag_columns=("cats.a", "cats.b.c"))
+    assert read(content, remembered=earlier) == [(A, "cats.a|cats.b.c")]
+    with pytest.raises(InputError, match=r"row 1: 'cats\.a' has '0\.7', where 0 or 1"):
+        read(jsonl({"text": A, "cats": {"a": 0.7}}))
+
+
+def test_doccano_joins_labels_with_a_hash(read):
+    def labels(*cells, header=("id", "text", "label"), **options):
+        rows = [(at, A, cell, "")[: len(header)] for at, cell in enumerate(cells)]
+        return [label for _, label in read(delimited([header, *rows]), **options)]
+
+    assert labels("a#b", "a", "b") == ["a|b", "a", "b"]
+    assert labels("C##Go", "C#", header=("id", "text", "label", "Comments")) == ["C#|Go", "C#"]
+    assert labels("FOOD#PRICE", "FOOD#TASTE") == ["FOOD#PRICE", "FOOD#TASTE"]
+    assert labels("a#b", "a", "b", label_separator="") == ["a#b", "a", "b"]
+    assert read(f"__label__a {A} __comment__is it so\n") == [(A, "a")]
+
+
+IDS = ("StartDate", "Status", "ResponseId", "Q1", "Q2")
+WORDING = ("Start Date", "Response Type", "Response ID", "Topic", "Comment")
+IMPORT_IDS = [json.dumps({"ImportId": name}) for name in IDS]
+REPLIES = [
+    ("2024-03-01", "IP Address", "R_1", "fault", A),
+    ("2024-03-02", "Spam", "R_2", "delay", B),
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        delimited([IDS, WORDING, IMPORT_IDS, *REPLIES]),
+        delimited([IDS, WORDING, IMPORT_IDS, *REPLIES], delimiter="\t").encode("utf-16"),
+        delimited([row[3:] for row in (IDS, WORDING, IMPORT_IDS, *REPLIES)]),
+        workbook(A=[IDS, WORDING, *REPLIES]),
+        delimited(
+            [
+                ("ID", "What is it about?", "What happened?"),
+                ("", "Response", "Open-Ended Response"),
+                *((at, *row[3:]) for at, row in enumerate(REPLIES)),
+            ]
+        ),
+    ],
+    ids=["Qualtrics", "TSV", "trimmed", "xlsx", "SurveyMonkey"],
+)
+def test_a_surveys_header_has_several_rows(read, content):
+    assert read(content) == [(A, "fault"), (B, "delay")]
+    assert read(content, labelled=False) == [A, B]
