@@ -19,6 +19,13 @@ from syngraph.utils.formatting import ellipsize
 @click.option("--text", "texts", multiple=True, help="A text to explain. Repeat it for more.")
 @options.targets
 @click.option("--label", metavar="NAME", help="The label to explain.  [default: the predicted one]")
+@click.option(
+    "--method",
+    type=click.Choice(["shapley", "occlusion"]),
+    default="occlusion",
+    show_default=True,
+    help="Weigh words by their share of the log-odds, or by how far those fall without them.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a text.")
 @click.option(
     "--out",
@@ -39,8 +46,7 @@ def explain(
 ) -> None:
     """Show which words and phrases decided each text's label.
 
-    A weight is how much the label's log-odds fall when the words are deleted. FILE is a table
-    or has one text a line. '-' reads standard input.
+    FILE is a table or has one text a line. '-' reads standard input.
     """
     options.check_input(file, texts, out)
     options.check_targets(texts, params)

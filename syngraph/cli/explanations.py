@@ -46,7 +46,8 @@ def write_explanations(
         [parsed] = predictor.parse([example])
         return inspect_example(model, parsed, options.runtime(params).device)
 
-    views = map(ExplanationView, Explainer(predictor).explain(examples, params["label"]))
+    found = Explainer(predictor).explain(examples, params["label"], params["method"])
+    views = map(ExplanationView, found)
     rows: _Rows = zip(examples, views, strict=True)
     if out is not None:
         suffix = out.suffix.lower()

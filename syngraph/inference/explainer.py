@@ -3,19 +3,23 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import get_args
 
 import numpy as np
 
 from syngraph.data.example import Example, LabelValue, parse_examples
 from syngraph.errors import InputError, SyngraphError
-from syngraph.inference.explanation import Explanation
-from syngraph.inference.occlusion import occlude
+from syngraph.inference.ablation import log_odds_keeping, log_odds_lost_by_edge
+from syngraph.inference.attribution import attribute
+from syngraph.inference.explanation import DEFAULT_METHOD, Explanation, Method
 from syngraph.inference.predictor import Prediction, Predictor
 from syngraph.parsing.load import load_parser
 from syngraph.parsing.parser import WORDS_ONLY, Parser
-from syngraph.parsing.truncation import overlapping
+from syngraph.parsing.truncation import Span, overlapping
 from syngraph.tree import Tree
 from syngraph.utils.formatting import did_you_mean
+from syngraph.viz.weighted import Arc
 
 log = logging.getLogger(__name__)
 
@@ -29,21 +33,30 @@ class Explainer:
     _parser: Parser | None = field(default=None, init=False)
 
     def explain(
-        self, examples: Sequence[Example], label: str | None = None
+        self, examples: Sequence[Example], label: str | None = None, method: Method = DEFAULT_METHOD
     ) -> Iterator[Explanation]:
         """One an example, in order: about ``label``, or else about each one's top label."""
         labels = self.predictor.info.labels
         if label is not None and label not in labels:
             raise InputError(f"The model has no label {label!r}. {did_you_mean(label, labels)}")
+        if method not in get_args(Method):
+            advice = did_you_mean(str(method), get_args(Method))
+            raise InputError(f"There is no method {method!r}. {advice}")
         pairs = zip(self.predictor.predict(examples), examples, strict=True)
-        return (self.explain_one(found, label, example.tree) for found, example in pairs)
+        return (self.explain_one(found, label, example.tree, method) for found, example in pairs)
 
-    def explain_one(self, found: Prediction, label: str | None, given: Tree | None) -> Explanation:
+    def explain_one(
+        self,,
+        found: Prediction,
+        label: str | None,
+        given: Tree | None,
+        method: Method = DEFAULT_METHOD,
+    ) -> Explanation:
         """``given`` is any tree that the example's file brought."""
         example, read, label = found.example, found.example.parsed, label or found.top
         targets = example.targets if self.predictor.info.num_targets else None
         if label is None or found.top is None:
-            return Explanation(example.text, (), {}, None, (), (), found.note, targets)
+            return Explanation(example.text, (), {}, None, (), (), found.note, targets, (), method)
         shown = self._shown(example, given)
         if shown.text != example.text:  # A target that was read after the text has no place in it.
             shown = shown.keeping(
@@ -51,20 +64,29 @@ class Explainer:
             )
         # Without its targets, a row would be another question, so they are never deleted.
         overlaps = overlapping(shown.spans, read.spans) & ~example.target_mask.any(1)
-        decoder = self.predictor.decoder
-        chance = -np.log(len(decoder.labels) - 1)  # Without words, every label scores the same.
 
-        def log_odds_without(occlusions: Sequence[Sequence[int]]) -> np.ndarray:
-            kept = (np.flatnonzero(~overlaps[gone].any(0)).tolist() for gone in occlusions)
-            occluded = [example.with_tree(read.keeping(words)) for words in kept]
-            logits, has_words = self.predictor.logits(occluded)
-            return np.where(has_words, decoder.log_odds(logits, label), chance)
+        def log_odds(coalitions: Sequence[Sequence[int]]) -> np.ndarray:
+            gone = (np.delete(overlaps, list(words), axis=0).any(0) for words in coalitions)
+            kept = [(example, np.flatnonzero(~mask).tolist()) for mask in gone]
+            return log_odds_keeping(self.predictor, label, kept)
 
         in_targets = np.flatnonzero(example.with_tree(shown).target_mask.any(1)).tolist()
-        words, phrases = occlude(shown, log_odds_without, in_targets)
+        words, phrases = attribute(shown, log_odds, method, in_targets)
+        lost = log_odds_lost_by_edge(self.predictor, label, example)
+        edges = ((head, at) for at, head in enumerate(shown.heads) if head is not None)
         scores: dict[LabelValue, float] = dict(found.scores.items())
         return Explanation(
-            example.text, found.labels, scores, label, words, phrases, found.note, targets
+            example.text,
+            found.labels,
+            scores,
+            label,
+            words,
+            phrases,
+            found.note,
+            targets,
+            arcs=tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges),
+            method=method,
+            unread=_unread(example),
         )
 
     def _shown(self, read: Example, given: Tree | None) -> Tree:
@@ -91,3 +113,14 @@ class Explainer:
                 raise
             log.warning("There is no parser at hand, and so no trees or phrases. %s", error)
             self.parses = False
+
+
+def _unread(example: Example) -> tuple[Span, ...]:
+    """What lies between the words of a truncated text, without the spaces at its ends."""
+    edges = [0, *chain(*example.parsed.spans), len(example.text)]
+    spans = []
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        gap = example.text[start:end]
+        if example.parsed.cut and gap.strip():
+            spans.append((start + len(gap) - len(gap.lstrip()), start + len(gap.rstrip())))
+    return tuple(spans)

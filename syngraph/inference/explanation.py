@@ -15,13 +15,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Method = Literal["shapley", "occlusion"]
+DEFAULT_METHOD: Method = "occlusion"
 
 
 @dataclass(frozen=True)
 class Explanation:
     """A prediction, and how far each word and a few phrases speak for one label.
 
-    A weight is how much that label's log-odds fall when the words are deleted.
+    A weight is in that label's log-odds. By the ``method`` ``shapley`` it is the words' share of
+    them, and by ``occlusion`` how much they fall when the words are deleted.
 
     Attributes:
         labels: Those that were chosen, the top one first. A blank text or an abstention has none.
@@ -30,7 +32,6 @@ class Explanation:
         targets: Each with ``text``, ``start`` and ``end``, if the model takes targets. Their words
             are never deleted, and so weigh 0.
         arcs: Each edge of the tree, with how much the log-odds fall without it.
-        method: How the words and phrases were weighed.
         unread: The ``(start, end)`` of each stretch of the text that truncation left out.
     """
 
@@ -43,7 +44,7 @@ class Explanation:
     note: str | None = None
     targets: tuple[Target, ...] | None = None
     arcs: tuple[Arc, ...] = ()
-    method: Method = "occlusion"
+    method: Method = DEFAULT_METHOD
     unread: tuple[Span, ...] = ()
 
     @property
@@ -52,6 +53,7 @@ class Explanation:
 
     def to_dict(self) -> dict[str, object]:
         """A line of ``syngraph explain --json``, but for its ``row``."""
+        unread = [{"start": start, "end": end} for start, end in self.unread]
         return {
             "text": self.text,
             **({} if self.targets is None else {"targets": [x._asdict() for x in self.targets]}),
@@ -62,6 +64,9 @@ class Explanation:
             "explained": self.explained,
             "words": [word._asdict() for word in self.words],
             "phrases": [phrase._asdict() for phrase in self.phrases],
+            "arcs": [arc._asdict() for arc in self.arcs],
+            "method": self.method,
+            **({"unread": unread} if unread else {}),
         }
 
     def to_html(self) -> str:

@@ -1,18 +1,17 @@
-"""Attributions by occlusion: deleting words and phrases (Li, Monroe and Jurafsky 2016).
+"""Attributions of words and phrases: Shapley values, or occlusion (Li, Monroe and Jurafsky 2016).
 
-It asks nothing of a model but scores, so it serves every preset and custom modules.
+Both ask nothing of a model but scores, so they serve every preset and custom modules.
 """
 
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from syngraph.inference.explanation import Method
+from syngraph.inference.shapley import Game, owen_values
 from syngraph.tree import Tree, crossings
 from syngraph.viz.weighted import Phrase, WeightedWord
-
-LogOdds = Callable[[Sequence[Sequence[int]]], np.ndarray]
-"""A label's log-odds without each set of words."""
 
 # A pass over the text for each word takes quadratic time, so a long one goes by passages.
 _MAX_WORDS_UNSPLIT = 64
@@ -24,8 +23,8 @@ _MIN_PHRASE_SHARE = 0.25  # Of the strongest phrase's weight.
 _MIN_WEIGHT = 0.01
 
 
-def occlude(
-    tree: Tree, log_odds: LogOdds, targets: Sequence[int] = ()
+def attribute(
+    tree: Tree, log_odds: Game, method: Method, targets: Sequence[int] = ()
 ) -> tuple[tuple[WeightedWord, ...], tuple[Phrase, ...]]:
     """The attribution of every word, and the few phrases that matter most.
 
@@ -35,13 +34,16 @@ def occlude(
     around = {at + step for at in targets for step in range(-_AROUND_TARGET, _AROUND_TARGET + 1)}
     subtrees = _subtrees(tree)
     weights: dict[range, float] = {}
-    for passage in _passages(tree):
+    for passage in passages(tree):
         words = [range(at, at + 1) for at in passage]
-        phrases = [s for s in subtrees if len(s) > 1 and s[0] in passage and s[-1] in passage]
-        others = [at for at in range(len(tree)) if at not in passage and at not in around]
-        intact, *without = log_odds([[*others, *gone] for gone in ((), *words, *phrases)]).tolist()
-        share = 1 if targets else len(passage) / max(1, len(tree))
-        weights |= zip(words + phrases, (share * (intact - each) for each in without), strict=True)
+        parts = words + [s for s in subtrees if len(s) > 1 and s[0] in passage and s[-1] in passage]
+        context = [at for at in around if at in range(len(tree)) and at not in passage]
+        if method == "shapley":
+            found = _shapley(tree, passage, parts, context, log_odds)
+        else:
+            found = _occlusion([*passage, *context], parts, log_odds)
+        share = 1 if targets else len(passage) / len(tree)
+        weights |= zip(parts, (share * found).tolist(), strict=True)
 
     weighted = tuple(
         WeightedWord(word.text, *word.span, word.head, word.relation, weights[range(at, at + 1)])
@@ -55,7 +57,23 @@ def occlude(
     return weighted, tuple(_phrase(tree, words, weights[words]) for words in _strongest(candidates))
 
 
-def _passages(tree: Tree) -> Iterator[range]:
+def _shapley(
+    tree: Tree, passage: range, parts: list[range], context: list[int], log_odds: Game
+) -> np.ndarray:
+    def worth(coalitions: Sequence[Sequence[int]]) -> np.ndarray:
+        return log_odds([[*context, *(passage[at] for at in words)] for words in coalitions])
+
+    values = np.zeros(len(tree))
+    values[passage] = owen_values(tree.keeping(passage).heads, worth)
+    return np.array([values[part].sum() for part in parts])
+
+
+def _occlusion(words: list[int], parts: list[range], log_odds: Game) -> np.ndarray:
+    found = log_odds([words, *([at for at in words if at not in part] for part in parts)])
+    return np.asarray(found[0] - found[1:])
+
+
+def passages(tree: Tree) -> Iterator[range]:
     """Each ends where the fewest arcs cross, and so between sentences if it can."""
     start, cut, half = 0, crossings(tree.heads), _PASSAGE_WORDS // 2
     while len(tree) > _MAX_WORDS_UNSPLIT and len(tree) - start > _PASSAGE_WORDS + half:
@@ -64,7 +82,8 @@ def _passages(tree: Tree) -> Iterator[range]:
         _, _, end = min((cut[end], abs(end - aim), end) for end in ends)
         yield range(start, end)
         start = end
-    yield range(start, len(tree))
+    if start < len(tree):
+        yield range(start, len(tree))
 
 
 def _subtrees(tree: Tree) -> list[range]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from syngraph.inference.occlusion import occlude
+from syngraph.inference.attribution import attribute
 from syngraph.tree import Tree
 from tests.support.samples import tree_of
 
@@ -18,16 +18,14 @@ def summed(words):
     return sum(WORTH.get(word, 0.0) for word in words)
 
 
-def occluded(tree, rule=summed, read=None):
-    def log_odds(deletions):
-        texts = [
-            [w for at, w in enumerate(tree.words) if at not in gone] for gone in map(set, deletions)
-        ]
+def occluded(tree, rule=summed, read=None, method="occlusion", targets=()):
+    def log_odds(coalitions):
+        texts = [[tree.words[at] for at in sorted(words)] for words in coalitions]
         if read is not None:
             read.extend(texts)
         return np.array(list(map(rule, texts)))
 
-    return occlude(tree, log_odds)
+    return attribute(tree, log_odds, method, targets)
 
 
 def test_a_words_attribution_is_what_its_occlusion_costs():
@@ -91,3 +89,19 @@ def test_a_long_text_goes_by_sentences_at_a_linear_cost():
     assert max(map(len, read)) <= 48
     assert max(map(len, read)) % len(FILM) == 0
     assert len(phrases) <= 4
+
+
+def test_shapley_values_share_out_reasons_that_stand_in_for_each_other():
+    tree = tree_of("it is good and good", [1, None, 1, 2, 2])
+    words, [phrase] = occluded(tree, lambda words: float("good" in words), method="shapley")
+    assert [word.weight for word in words] == pytest.approx([0, 0, 0.5, 0, 0.5])
+    assert (phrase.text, phrase.weight) == ("good and good", pytest.approx(1))
+
+
+@pytest.mark.parametrize("method", ["shapley", "occlusion"])
+def test_every_passage_of_a_long_text_is_read_with_its_target(method):
+    tree, read = tree_of(["target", *FILM.words * 20], [None] * 141), []
+    words, _ = occluded(tree, summed, read, method, targets=[0])
+    assert [word.weight for word in words] == pytest.approx([summed([w]) for w in tree.words])
+    assert max(map(len, read)) <= 48 + 17
+    assert read[-1][:17] == list(tree.words[:17])

@@ -1,0 +1,58 @@
+"""Shapley values for which a tree gives the coalitions: Owen values (Owen 1977, Winter 1989).
+
+A word's value is what it adds to the words before it, on average over all the orders of the words
+that keep every subtree together. So a subtree's value is the sum of its words'.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import chain, permutations, product
+
+import numpy as np
+
+Game = Callable[[Sequence[Sequence[int]]], np.ndarray]
+"""The worth of each coalition of words."""
+
+_MAX_WORDS_EXACT = 5
+# Each is also read backwards. Coalitions have half of the words on average, and many recur, so
+# this takes a little over twice as long as occlusion.
+_ORDERS = 3
+
+_Orders = list[list[int]]
+
+
+def owen_values(heads: Sequence[int | None], worth: Game) -> np.ndarray:
+    """``(words,)``. They add up to the worth of all the words less that of none, even if sampled.
+
+    The same tree always gets the same sample.
+    """
+    if len(heads) <= _MAX_WORDS_EXACT:
+        orders = _arrange(heads, _in_every_order)
+    else:
+        random = np.random.default_rng(0)
+        orders = _arrange(heads, lambda parts: _in_rotated_orders(parts, random))
+        orders += [order[::-1] for order in orders]
+    worths = worth([order[:size] for order in orders for size in range(len(heads) + 1)])
+    gains = np.diff(worths.reshape(len(orders), -1))
+    return np.asarray(np.take_along_axis(gains, np.argsort(orders), axis=1).mean(0))
+
+
+def _arrange(
+    heads: Sequence[int | None], join: Callable[[list[_Orders]], _Orders], word: int | None = None
+) -> _Orders:
+    """Orders of a word's subtree, or of the text. ``join`` makes them from those of its parts."""
+    parts = [_arrange(heads, join, at) for at, head in enumerate(heads) if head == word]
+    return join(parts if word is None else [[[word]], *parts])
+
+
+def _in_every_order(parts: list[_Orders]) -> _Orders:
+    return [[*chain(*each)] for lined_up in permutations(parts) for each in product(*lined_up)]
+
+
+def _in_rotated_orders(parts: list[_Orders], random: np.random.Generator) -> _Orders:
+    """Rotations of one random order. Each part comes early, midway and late, for less variance."""
+    shuffled = [parts[at] for at in random.permutation(len(parts))]
+    orders = []
+    for number, turn in enumerate(random.permutation(_ORDERS) * len(parts) // _ORDERS):
+        lined_up = (shuffled[turn:] + shuffled[:turn])[:: random.choice([1, -1])]
+        orders.append([word for part in lined_up for word in part[number % len(part)]])
+    return orders

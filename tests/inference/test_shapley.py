@@ -1,0 +1,81 @@
+"""Owen values, against their definition as a sum over coalitions."""
+
+from itertools import combinations, product
+from math import comb, prod
+
+import numpy as np
+import pytest
+
+from syngraph.inference import shapley
+from syngraph.inference.shapley import owen_values
+
+LONGER = [1, 2, None, 5, 5, 2, 5, 8, None]
+
+
+def exact_values(heads, worth):
+    """At each level above a word, some of the other parts are there, by Shapley's weights."""
+
+    def parts(head):
+        below = [subtree(at) for at, each in enumerate(heads) if each == head]
+        return below if head is None else [{head}, *below]
+
+    def subtree(word):
+        return set().union(*parts(word))
+
+    def choices(word, head):
+        others = [part for part in parts(head) if word not in part]
+        return [
+            (set().union(*chosen), 1 / ((len(others) + 1) * comb(len(others), size)))
+            for size in range(len(others) + 1)
+            for chosen in combinations(others, size)
+        ]
+
+    def value(word):
+        levels = [word]
+        while levels[-1] is not None:
+            levels.append(heads[levels[-1]])
+        total = 0
+        for chosen in product(*(choices(word, head) for head in levels)):
+            present = set().union(*(words for words, _ in chosen))
+            with_it, without = worth([present | {word}, present])
+            total += prod(chance for _, chance in chosen) * (with_it - without)
+        return total
+
+    return np.array(list(map(value, range(len(heads)))))
+
+
+def any_game(size):
+    table = np.random.default_rng(size).standard_normal(2**size)
+    return lambda coalitions: table[[sum(2**at for at in words) for words in coalitions]]
+
+
+@pytest.mark.parametrize(
+    "heads", [[None], [1, None], [None] * 5, [1, 2, None, 4, 2], [None, 0, 1, None, 0]]
+)
+def test_a_short_text_gets_exact_values(heads):
+    worth = any_game(len(heads))
+    np.testing.assert_allclose(owen_values(heads, worth), exact_values(heads, worth), atol=1e-12)
+
+
+def test_a_sample_is_exact_where_words_interact_only_in_pairs():
+    pairs = np.random.default_rng(0).standard_normal((9, 9))
+
+    def worth(coalitions):
+        return np.array([pairs[np.ix_(list(words), list(words))].sum() for words in coalitions])
+
+    np.testing.assert_allclose(owen_values(LONGER, worth), exact_values(LONGER, worth))
+
+
+def test_samples_have_no_bias(monkeypatch):
+    worth, random = any_game(9), np.random.default_rng(0)
+    monkeypatch.setattr(shapley.np.random, "default_rng", lambda seed: random)
+    samples = np.array([owen_values(LONGER, worth) for _ in range(400)])
+    errors = np.abs(samples.mean(0) - exact_values(LONGER, worth))
+    assert (errors < 4 * samples.std(0) / 400**0.5).all()
+
+
+def test_a_sample_adds_up_and_is_the_same_each_time():
+    worth = any_game(9)
+    values, (whole, empty) = owen_values(LONGER, worth), worth([range(9), []])
+    assert values.sum() == pytest.approx(whole - empty)
+    assert values.tolist() == owen_values(LONGER, worth).tolist()
