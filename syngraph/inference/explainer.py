@@ -46,7 +46,7 @@ class Explainer:
         return (self.explain_one(found, label, example.tree, method) for found, example in pairs)
 
     def explain_one(
-        self,,
+        self,
         found: Prediction,
         label: str | None,
         given: Tree | None,
