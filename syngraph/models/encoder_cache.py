@@ -5,6 +5,8 @@ import logging
 import os
 import secrets
 import shutil
+import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
@@ -29,6 +31,7 @@ CAP_VARIABLE, _DEFAULT_CAP = "SYNGRAPH_STATES_GB", "10"
 _SHARD_BYTES, _SPARE_DISK_BYTES = 32 << 20, 1 << 30
 _SHARDS_SORTED, _TOKENS_PER_TICK = 8, 16_384
 _DTYPE = torch.float16
+_ABANDONED_SECONDS = 3_600
 
 Encode = Callable[[list[np.ndarray]], list[Tensor]]
 """From texts as token ids to each one's ``(tokens, width)`` states."""
@@ -58,7 +61,8 @@ class CachedStates:
 class EncoderCache:
     """Files that never change once written, so that runs can share them without a lock.
 
-    A text is keyed by its tokens. Past the size cap, the files unused for longest go first.
+    A text is keyed by its tokens, and has a checksum of its own, so that damage costs only the
+    texts that it touches. Past the size cap, the files unused for longest go first.
 
     Args:
         fingerprint: A hash of the encoder, its layers and its precision.
@@ -67,6 +71,7 @@ class EncoderCache:
     def __init__(self, fingerprint: str, width: int) -> None:
         self.folder = cache_folder() / "states-1"
         self._prefix = fingerprint[:24]
+        self._width = width
         self._token_bytes = width * _DTYPE.itemsize
 
     def states(self, texts: Sequence[np.ndarray], encode: Encode | None) -> CachedStates | None:
@@ -91,16 +96,32 @@ class EncoderCache:
 
     def _find(self, keys: set[bytes]) -> dict[bytes, Place]:
         places: dict[bytes, Place] = {}
+        damaged: set[bytes] = set()
         for path in sorted(self.folder.glob(f"{self._prefix}-*.safetensors")):
-            with suppress(SafetensorError, FileNotFoundError):  # Damaged, or just dropped.
-                shard = load_file(path)
-                spans = pairwise(shard["bounds"].tolist())
-                stored = zip(map(bytes, shard["keys"].numpy()), spans, strict=True)
-                if found := {key: (path, *span) for key, span in stored if key in keys}:
-                    places = found | places
-                    with suppress(OSError):  # A cache that is read-only still serves.
-                        path.touch()
+            known = len(places)
+            for key, span, states, checksum in self._entries(path):
+                if key in keys and key not in places:
+                    if _checksum(key, states) == checksum:
+                        places[key] = path, *span
+                    else:
+                        damaged.add(key)
+            if len(places) > known:
+                with suppress(OSError):  # A cache that is read-only still serves.
+                    os.utime(path)
+        if count := len(damaged - places.keys()):
+            texts = plural(count, "text")
+            log.warning("The cached states of %s were damaged, and are computed again.", texts)
         return places
+
+    def _entries(self, path: Path) -> list[tuple[bytes, tuple[int, int], np.ndarray, int]]:
+        """None of a file that was just dropped, is unreadable, or is too old to have checksums."""
+        with suppress(SafetensorError, FileNotFoundError, KeyError, TypeError, ValueError):
+            shard = {name: tensor.numpy() for name, tensor in load_file(path).items()}
+            states, spans = shard["states"], pairwise(shard["bounds"].tolist())
+            stored = zip(map(bytes, shard["keys"]), spans, shard["checksums"].tolist(), strict=True)
+            if states.dtype == np.float16 and states.shape[1:] == (self._width,):
+                return [(key, (a, b), states[a:b], checksum) for key, (a, b), checksum in stored]
+        return []
 
     def _add(
         self, texts: Sequence[np.ndarray], new: dict[bytes, int], encode: Encode, in_use: set[Path]
@@ -138,10 +159,13 @@ class EncoderCache:
         path = self.folder / f"{self._prefix}-{secrets.token_hex(8)}.safetensors"
         bounds = [0, *accumulate(map(len, encoded.values()))]
         largest = torch.finfo(_DTYPE).max
+        states = torch.cat(list(encoded.values())).clamp(-largest, largest).to(_DTYPE)
+        checksums = map(_checksum, encoded, np.split(states.numpy(), bounds[1:-1]))
         shard = {
             "keys": torch.tensor(list(map(list, encoded)), dtype=torch.uint8),
             "bounds": torch.tensor(bounds),
-            "states": torch.cat(list(encoded.values())).clamp(-largest, largest).to(_DTYPE),
+            "states": states,
+            "checksums": torch.tensor(list(checksums)),
         }
         with atomic_file(path) as partial:
             partial.write_bytes(save(shard))
@@ -151,7 +175,11 @@ class EncoderCache:
         files = {}
         for path in self.folder.iterdir():
             with suppress(FileNotFoundError):
-                files[path] = path.stat()
+                stat = path.stat()
+                if path.suffix == ".partial" and time.time() - stat.st_mtime > _ABANDONED_SECONDS:
+                    path.unlink()
+                else:
+                    files[path] = stat
         cap = _cap()
         excess = size + sum(stat.st_size for stat in files.values()) - cap
         unused = sorted(files.keys() - in_use, key=lambda path: files[path].st_mtime)
@@ -172,6 +200,10 @@ def _cap() -> int:
         if float(asked) >= 0:
             return round(float(asked) * 2**30)
     raise InputError(f"{CAP_VARIABLE} takes a number of gigabytes, such as 20, and not {asked!r}.")
+
+
+def _checksum(key: bytes, states: np.ndarray) -> int:
+    return zlib.crc32(states.data, zlib.crc32(key))
 
 
 def _key(ids: np.ndarray) -> bytes:

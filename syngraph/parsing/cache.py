@@ -6,7 +6,7 @@ import logging
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 
 from syngraph.parsing.parser import Parser
@@ -17,11 +17,16 @@ log = logging.getLogger(__name__)
 
 MAX_BYTES = 2 << 30
 
+# The key comes from the row itself, since a damaged index can point to another text's.
+_FIND = "SELECT key, words FROM trees WHERE rowid = (SELECT rowid FROM trees WHERE key = ?)"
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
+
 
 class TreeCache:
     """An SQLite file that runs can share. Past its size cap, the oldest trees go first.
 
     A cache that cannot be used costs time and nothing else, so its errors are only noted.
+    What is damaged is replaced: a tree that fails zlib's checksum, or else the whole file.
     """
 
     def __init__(self, parser: Parser) -> None:
@@ -35,15 +40,18 @@ class TreeCache:
         trees = {}
         with self._tolerant(), self._database() as database:
             for text in texts:
-                query = "SELECT words FROM trees WHERE key = ?"
-                if found := database.execute(query, [self._key(text)]).fetchone():
-                    trees[text] = _unpack(text, found[0])
+                key = self._key(text)
+                if found := database.execute(_FIND, [key]).fetchone():
+                    if found[0] != key:
+                        raise sqlite3.DatabaseError("its index is damaged")
+                    with suppress(zlib.error):  # It is parsed again, and replaced.
+                        trees[text] = _unpack(text, found[1])
         return trees
 
     def add(self, trees: Iterable[Tree]) -> None:
         rows = [(self._key(tree.text), _pack(tree)) for tree in trees]
         with self._tolerant(), self._database() as database:
-            database.executemany("INSERT OR IGNORE INTO trees VALUES (?, ?)", rows)
+            database.executemany("INSERT OR REPLACE INTO trees VALUES (?, ?)", rows)
             if _bytes_used(database) > MAX_BYTES:
                 database.execute(
                     "DELETE FROM trees WHERE rowid <= "
@@ -64,13 +72,16 @@ class TreeCache:
     def _tolerant(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.Error, zlib.error) as error:
+        except (OSError, sqlite3.Error, TypeError, UnicodeError) as error:
+            outcome = "syngraph clear-cache starts a new one"
+            # What SQLite did not name comes from reading what it gave.
+            cause = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+            if not isinstance(error, OSError) and cause.startswith(_DAMAGE):
+                with suppress(OSError):
+                    self.path.unlink()
+                    outcome = "It was damaged, so a new one is begun"
             if not self._failed:
-                log.warning(
-                    "Going on without the cache %s: %s. syngraph clear-cache starts a new one.",
-                    self.path,
-                    error,
-                )
+                log.warning("Going on without the cache %s: %s. %s.", self.path, error, outcome)
             self._failed = True
 
 

@@ -1,8 +1,10 @@
 import os
 import pickle
 import sys
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -116,3 +118,35 @@ def test_a_cap_that_is_no_size_is_refused(monkeypatch, cap):
     monkeypatch.setenv("SYNGRAPH_STATES_GB", cap)
     with pytest.raises(InputError, match=f"SYNGRAPH_STATES_GB takes .* not '{cap}'"):
         encoder_cache.EncoderCache("new", 4).states([torch.arange(3).numpy()], list)
+
+
+@pytest.mark.parametrize("junk", [b"\xff", b"\x01"], ids=["not numbers", "wrong numbers"])
+def test_damaged_states_are_noticed_and_only_they_are_computed_again(cache, notes, junk):
+    features, masks = watched()
+    whole = batch_of(features, TREES, cache="write").token_state
+    [file] = cache.iterdir()
+    with file.open("rb+") as damaged:
+        damaged.seek(file.stat().st_size // 2)
+        damaged.write(junk * 64)
+    masks.clear()
+    for _ in range(2):
+        again = batch_of(features, TREES, cache="write").token_state
+        torch.testing.assert_close(again, whole, atol=0.01, rtol=0)
+    assert 1 <= sum(map(len, masks)) <= 2
+    assert notes.text.count("were damaged") == 1
+
+
+def test_no_damaged_byte_of_a_file_gives_wrong_states(cache):
+    texts, stored = [np.arange(2), np.arange(3)], encoder_cache.EncoderCache("new", 2)
+
+    def encode(texts):
+        return [torch.arange(2.0 * len(ids)).view(-1, 2) + len(ids) for ids in texts]
+
+    stored.states(texts, encode)
+    [file] = cache.iterdir()
+    whole = file.read_bytes()
+    for at, bit in product(range(len(whole)), (1, 15)):
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
+        if found := stored.states(texts, None):
+            assert [found[0].tolist(), found[1].tolist()] == [x.tolist() for x in encode(texts)]
+        del found

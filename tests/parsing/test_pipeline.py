@@ -98,6 +98,27 @@ def test_a_broken_cache_only_costs_time(cache, notes):
     assert "Going on without the cache" in notes.text
 
 
+def test_a_cache_that_is_damaged_anywhere_gives_the_right_trees(cache):
+    strings = [f"text {'number ' * (number % 5)}{number}" for number in range(12)]
+    trees = parse(strings, ChainParser())
+    [file] = cache.iterdir()
+    whole = file.read_bytes()
+    for at in [at for at, byte in enumerate(whole) if byte][::7]:
+        file.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        assert parse(strings, ChainParser()) == trees, at
+
+
+@pytest.mark.parametrize(("offset", "parsed_again"), [(0, 12), (8_190, 1)], ids=["header", "tree"])
+def test_what_is_damaged_in_the_cache_is_parsed_again_once(cache, offset, parsed_again):
+    strings = [f"text {number}" for number in range(12)]
+    parse(strings, ChainParser())
+    with next(cache.iterdir()).open("r+b") as file:
+        file.seek(offset)
+        file.write(b"??")
+    parse(strings, parser := ChainParser()), parse(strings, parser)
+    assert len(parser.asked) == parsed_again
+
+
 @pytest.mark.parametrize(
     ("text", "foreign"),
     [
