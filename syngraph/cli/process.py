@@ -5,9 +5,12 @@ import ctypes
 import gc
 import os
 import platform
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 
 @contextmanager
@@ -23,6 +26,36 @@ def heavy_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def orderly_stops() -> Iterator[None]:
+    """Within it, SIGTERM and SIGHUP unwind as Ctrl-C does, and so leave nothing half-written.
+
+    A library that is stopped while it loads may raise some other error, which is then not shown.
+    """
+    stops: list[BaseException] = []
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        stops.append(KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number))
+        raise stops[-1]
+
+    earlier = {
+        number: signal.signal(number, stop)
+        for number in signal.Signals
+        if number.name in ("SIGINT", "SIGTERM", "SIGHUP")
+        and signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler)
+        and threading.current_thread() is threading.main_thread()
+    }
+    try:
+        yield
+    except Exception:
+        if stops:
+            raise stops[0] from None
+        raise
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 def keep_freed_memory() -> None:

@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from rich.cells import cell_len
 
+from syngraph.cli.process import orderly_stops
 from syngraph.errors import InputError, SyngraphError, command_line
 from syngraph.utils.formatting import UNPRINTABLE, printable
 
@@ -83,7 +84,7 @@ def set_up() -> None:
 def report_errors() -> Iterator[None]:
     """Exit with 2 for bad input or an unusable path, and with 1 for a job that failed."""
     try:
-        with command_line():
+        with command_line(), orderly_stops():
             yield
     except BrokenPipeError:
         raise  # Click ends quietly, as `| head` expects.

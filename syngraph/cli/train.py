@@ -11,7 +11,7 @@ from syngraph.cli.process import heavy_imports, keep_freed_memory
 from syngraph.config import Config
 from syngraph.errors import InputError
 from syngraph.presets import setting_changes
-from syngraph.utils.files import check_writable
+from syngraph.utils.files import check_writable, discard_unfinished
 
 
 @click.command()
@@ -73,4 +73,5 @@ def preprocess(data: Path, out: Path, overwrite: bool, **params: Any) -> None:
         check_writable(out.resolve())
     corpus = load_corpus(data, read_options(params), {})
     info = write_prepared(corpus, out, parsing, workers=workers, overwrite=overwrite)
+    discard_unfinished(out, PREPARED)
     click.echo(describe_prepared(out, info))

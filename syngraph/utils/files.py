@@ -1,6 +1,7 @@
 """Atomic writes: a result appears whole or not at all, and replaces nothing by accident."""
 
 import errno
+import glob
 import os
 import re
 import secrets
@@ -12,12 +13,14 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from filelock import FileLock, Timeout
+from psutil import pid_exists
 
 from syngraph.errors import InputError, SyngraphError
 from syngraph.utils.formatting import megabytes, quote_list
 from syngraph.utils.manifest import FolderFormat
 
 _MIN_FREE_BYTES = 1 << 18
+_WRITER = re.compile(r"\.(\d{1,9})-[0-9a-f]{8}\.partial")
 
 # safetensors, tokenizers and rattler are written in Rust, and raise no OSError.
 _RUST_ERROR = re.compile(r"\(os error (\d+)\)")
@@ -74,6 +77,14 @@ def is_finished(out: Path, kind: FolderFormat[Any]) -> bool:
     return True
 
 
+def discard_unfinished(out: Path, kind: FolderFormat[Any]) -> None:
+    """Remove what a killed run left beside ``out``, once ``out`` is known to be up to date."""
+    out = out.resolve()
+    with suppress(OSError, InputError), lock_output(out):
+        _remove(_sibling(out, ".partial"), kind)
+        _clean_up(out, kind)
+
+
 def has_checkpoint(out: Path, kind: FolderFormat[Any]) -> bool:
     partial = _sibling(out.resolve(), ".partial")
     return kind.checkpoint is not None and (partial / kind.checkpoint).exists()
@@ -81,7 +92,10 @@ def has_checkpoint(out: Path, kind: FolderFormat[Any]) -> bool:
 
 @contextmanager
 def atomic_file(out: Path) -> Iterator[Path]:
-    """Give a path to write, which replaces ``out`` if the block ends well."""
+    """Give a path to write, which replaces ``out`` if the block ends well.
+
+    What a killed process left of its own attempt is removed.
+    """
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file.")
     if out.exists() and not out.is_file():  # A pipe or a device cannot be replaced.
@@ -89,8 +103,14 @@ def atomic_file(out: Path) -> Iterator[Path]:
             yield out
         return
     out = out.resolve()
-    partial = _sibling(out, f".{secrets.token_hex(4)}.partial")
+    partial = _sibling(out, f".{os.getpid()}-{secrets.token_hex(4)}.partial")
     check_writable(out)
+    for other in out.parent.glob(f"{glob.escape(out.name)}.*.partial"):
+        if (writer := _WRITER.fullmatch(other.name[len(out.name) :])) and not pid_exists(
+            int(writer[1])
+        ):
+            with suppress(OSError):
+                other.unlink()
     try:
         with writing(out):
             require_disk_space(out.parent, 1, "the file")

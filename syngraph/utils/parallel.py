@@ -3,11 +3,13 @@
 import logging
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
+from multiprocessing import Pipe, resource_tracker
 from typing import Any, NamedTuple
 
 from syngraph.errors import InputError, SyngraphError, option
@@ -41,6 +43,8 @@ def physical_cores() -> int:
 def _local(count: int) -> Iterator[Pool]:
     executor = _processes(count)
     try:
+        with _holding_back_ctrl_c():  # Workers inherit that, for as long as they take to start.
+            executor.submit(int)
         yield Pool(executor, count)
     except BaseException as error:
         _processes.cache_clear()
@@ -65,9 +69,39 @@ def _processes(count: int) -> Any:
         count,
         timeout=_IDLE_SECONDS,
         env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads),
-        initializer=signal.signal,  # Ctrl-C is for the parent, which ends them if they are busy.
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=_start_worker,
+        initargs=(_lifeline()[0],),
     )
+
+
+@cache
+def _lifeline() -> tuple[Any, Any]:
+    """A pipe whose writing end only this process has. It closes, however the process ends."""
+    return Pipe(duplex=False)
+
+
+def _start_worker(lifeline: Any) -> None:
+    def end_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
+    # Ctrl-C is for the parent, which ends them if they are busy.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _holding_back_ctrl_c() -> Iterator[None]:
+    if not hasattr(signal, "pthread_sigmask"):  # Windows.
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it would unblock the signal.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
