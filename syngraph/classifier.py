@@ -1,5 +1,6 @@
 """Strings in, label names out."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -42,9 +43,12 @@ from syngraph.training.fit import fit
 from syngraph.training.resolve import as_multi_label, resolve
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.files import atomic_folder
+from syngraph.utils.formatting import plural
 
 if TYPE_CHECKING:
     from syngraph.models.inspect import Insides
+
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
@@ -172,6 +176,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             lists = ([values[name] for name in found.labels] for found in predictions)
             return np.fromiter(lists, dtype=object, count=len(predictions))
         blank = self.classes_[0] if self._is_clone else None  # scikit-learn's metrics refuse None.
+        if self._is_clone and (count := sum(found.label is None for found in predictions)):
+            log.warning(
+                "Gave %s the first class, '%s': a clone must, since scikit-learn's metrics refuse "
+                "None. Leave such rows out.",
+                plural(count, "blank text"),
+                blank,
+            )
         labels = [blank if found.label is None else values[found.label] for found in predictions]
         return np.array(labels, dtype=object if None in labels else self.classes_.dtype)
 
@@ -215,6 +226,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         return self._model.network
+
+    @property
+    def notes_(self) -> list[str]:
+        """What qualifies its scores, such as a label that validation could not measure."""
+        check_is_fitted(self)
+        return list(self._model.info.notes)
 
     def explain(self, text: TextRow, label: LabelValue | None = None) -> Explanation:
         """Which words and phrases speak for ``label``, or else for the predicted one."""

@@ -72,9 +72,11 @@ def compare(data: Path, out: Path, models: tuple[str, ...], as_json: bool, **par
     runtime, baselines = options.runtime(params), not params["no_baselines"]
     candidates = make_candidates(configs, baselines=baselines, random_trees=params["random_trees"])
     corpus = load_for_training(data, params)
-    with comparison_folder(out):
+    with comparison_folder(out) as split_version:
         repeats = {name: params[name] for name in ("seeds", "folds", "overwrite")}
-        comparison = compare(corpus, candidates, out, runtime, **repeats)
+        comparison = compare(
+            corpus, candidates, out, runtime, split_version=split_version, **repeats
+        )
         summary = json_line(comparison.model_dump() | {"verdicts": comparison.verdicts()})
         table = describe_comparison(comparison)
         click.echo(summary if as_json else table)

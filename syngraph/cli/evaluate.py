@@ -1,5 +1,6 @@
 """The command evaluate."""
 
+import logging
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from syngraph.cli.terminal import json_line
 from syngraph.errors import InputError
 from syngraph.utils.files import atomic_file
 from syngraph.utils.formatting import plural
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -28,7 +31,7 @@ from syngraph.utils.formatting import plural
 @click.option(
     "--report",
     type=options.FileEndingIn(".html"),
-    help="Write a page with the metrics, the learning curves and the worst mistakes.",
+    help="Write a page with the metrics, the learning curves and every mistake.",
 )
 @options.no_texts
 @options.threshold
@@ -61,6 +64,8 @@ def evaluate(
     with atomic_file(report) if report else nullcontext() as path:
         corpus = load_for_testing(data, loaded.info, params)
         evaluation, diff = evaluate(predictor, corpus), None
+        for note in evaluation.notes:
+            log.warning("%s", note)
         if old:
             try:
                 is_pipe = not (data.is_file() or data.is_dir())  # It can be read only once.

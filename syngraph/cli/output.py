@@ -52,7 +52,8 @@ class RowWriter:
             if each.top is None:
                 return row, *about, "-", "-", f"({each.note})"
             score = f"{each.scores[each.top]:.2f}"
-            return row, *about, labels, score, ellipsize(each.example.text, width)
+            doubt = f"({each.note}) " if each.note and each.labels else ""
+            return row, *about, labels, score, doubt + ellipsize(each.example.text, width)
 
         def cells(each: Prediction) -> list[str]:
             return [*(_found_cells(each) if found_as else ()), *self._prediction_cells(each)]
@@ -126,7 +127,7 @@ class RowWriter:
         top, scores = found.top, found.scores
         others = [label for label in scores if label not in (top, *found.labels)]
         runner_up = max(others, key=scores.__getitem__, default=None)
-        note = f"{found.note}, leaning to {top}" if found.note and top else found.note or ""
+        note = (found.note or "") + f", leaning to {top}" * bool(top and not found.labels)
         first, second = ("" if x is None else _score_cell(scores[x]) for x in (top, runner_up))
         return [self.separator.join(found.labels), first, runner_up or "", second, note]
 

@@ -1,6 +1,7 @@
 """The commands predict and serve."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,7 @@ def predict(
         from syngraph.cli.output import RowWriter
         from syngraph.inference.finder import find_targets
         from syngraph.inference.model_info import MODEL
+        from syngraph.inference.predictor import count_unreadable
         from syngraph.models.cluster import predict_on_cluster
         from syngraph.models.model import Model
 
@@ -63,12 +65,17 @@ def predict(
     info = predictor.info if predictor else MODEL.read_manifest(model)
     with atomic_file(out) if out else nullcontext() as path:
         source = read_unlabelled(file, texts, info, params)
+        has_columns = len(source.text_columns) >= len(info.reading.text_columns)
+        if predictor:
+            predictor.has_columns = has_columns
         if predictor and params["find_targets"]:
             predictions = find_targets(predictor, source.examples)
         elif predictor:
             predictions = predictor.predict(source.examples)
         else:
-            predictions = predict_on_cluster(params["scheduler"], model, asked, source.examples)
+            asked = replace(asked, has_columns=has_columns)
+            found = predict_on_cluster(params["scheduler"], model, asked, source.examples)
+            predictions = count_unreadable(found, info)
         writer = RowWriter(path, output_format, info.reading.label_separator or "|", params["raw"])
         found_as = (*info.reading.target_columns, "target")[0] if params["find_targets"] else None
         writer.predictions(

@@ -117,5 +117,5 @@ def describe_comparison(comparison: Comparison) -> str:
         spread = "" if model.spread is None else f"{100 * model.spread:.1f}"
         against = _difference(gap) if (gap := comparison.against_best(model)) else ("", "", "")
         rows.append((model.name, f"{model.mean:.1%}", spread, f"{model.seconds:,.0f}", *against))
-    verdicts = "\n".join(map(printable, comparison.verdicts()))
+    verdicts = "\n".join(map(printable, [*comparison.verdicts(), *comparison.notes]))
     return f"{comparison.basis}\n\n{format_table(rows, numeric=range(1, 6))}\n\n{verdicts}".rstrip()

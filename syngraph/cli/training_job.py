@@ -12,6 +12,7 @@ from syngraph.cli import options
 from syngraph.cli.inputs import load_for_training
 from syngraph.cli.tables import describe_training
 from syngraph.config import Config
+from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
 from syngraph.evaluation.evaluate import Evaluation, evaluate
 from syngraph.evaluation.report import Report
@@ -20,12 +21,13 @@ from syngraph.inference.model_info import CARD, MODEL, REPORT
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.distributed import process_group
 from syngraph.models.runtime import Runtime
-from syngraph.training.fit import fit
+from syngraph.training.checkpoint import split_version_in
+from syngraph.training.fit import data_hash, fit
 from syngraph.training.resolve import Plan, resolve
 from syngraph.training.tracking import tracking
 from syngraph.utils.files import atomic_folder, has_checkpoint, is_finished, write_text
-from syngraph.utils.formatting import plural
-from syngraph.utils.progress import no_progress_bars
+from syngraph.utils.formatting import plural, quote_list
+from syngraph.utils.progress import no_progress_bars, quiet
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +41,34 @@ def run_training(data: Path, out: Path, config: Config, params: options.Params) 
         may_be_finished = ranks.is_main and params["resume"] and not params["overwrite"]
         finished = ranks.broadcast(may_be_finished and is_finished(out, MODEL))
         if ranks.is_main and finished:
-            info = MODEL.read_manifest(out)
-            log.info("%s is finished, so there is nothing to resume. evaluate scores it.", out)
-            click.echo(describe_training(out, info, None))
+            _describe_finished(data, out, config, runtime, params)
         elif ranks.is_main:
             _train_and_report(data, out, config, runtime, params)
         elif not finished:
             with no_progress_bars():
                 fit(_load_and_resolve(data, config, runtime, params))
+
+
+def _describe_finished(
+    data: Path, out: Path, config: Config, runtime: Runtime, params: options.Params
+) -> None:
+    """Unless it learned from other rows, and so is not the model that was asked for."""
+    info, corpus = MODEL.read_manifest(out), load_for_training(data, params)
+    anew = "Pass --overwrite to train it anew, or name another folder."
+    with quiet():
+        plan = resolve(config, corpus, runtime, split_version=info.split_version)
+        then, now = info.settings.identity(), plan.recorded.identity()
+        if then != now:  # They decide the trees and the split, and so the hash.
+            plan = resolve(info.settings, corpus, runtime, split_version=info.split_version)
+    if data_hash(plan) != info.data_hash:
+        raise InputError(
+            f"{out} is finished, but the data differs: it learned from other texts, labels or "
+            f"trees ({plural(sum(info.rows.values()), 'row')}). {anew}"
+        )
+    if changed := [key for key in then | now if then.get(key) != now.get(key)]:
+        log.warning("%s has other settings: %s. %s", out, quote_list(changed), anew)
+    log.info("%s is finished, so there is nothing to resume. evaluate scores it.", out)
+    click.echo(describe_training(out, info, None))
 
 
 def _train_and_report(
@@ -64,7 +86,8 @@ def _train_and_report(
     with ExitStack() as until_scored:
         with _offer_to_resume(out), atomic_folder(out, MODEL, overwrite=replaces) as folder:
             tracker = until_scored.enter_context(tracking(params["track"], out.resolve()))
-            plan = _load_and_resolve(data, config, runtime, params)
+            version = split_version_in(folder) if resume else SPLIT_VERSION
+            plan = _load_and_resolve(data, config, runtime, params, version)
             preset = Path(params["model"]).name
             model = fit(plan, preset=preset, folder=folder, resume=resume, tracker=tracker)
             model.save(folder)
@@ -74,7 +97,9 @@ def _train_and_report(
         predictor = model.predictor(runtime, cache="read" if split == "val" else "off")
         evaluation = evaluate(predictor, plan.corpus, split) if split else None
         tested = evaluation.metrics if evaluation and split == "test" else None
-        if tested:
+        if evaluation and tested:
+            for note in evaluation.notes:
+                log.warning("%s", note)
             named = {f"test_{name}": value for name, value in tested.by_name().items()}
             tracker.log_metrics(named, epoch=model.info.epochs)
 
@@ -87,17 +112,24 @@ def _train_and_report(
     click.echo(describe_training(out, model.info, tested))
 
 
-def _load_and_resolve(data: Path, config: Config, runtime: Runtime, params: options.Params) -> Plan:
+def _load_and_resolve(
+    data: Path,
+    config: Config,
+    runtime: Runtime,
+    params: options.Params,
+    split_version: int = SPLIT_VERSION,
+) -> Plan:
+    split_version = runtime.ranks.broadcast(split_version)  # Only the first has the checkpoint.
     corpus = load_for_training(data, params)
     with runtime.ranks.local_main_first():
-        return resolve(config, corpus, runtime)
+        return resolve(config, corpus, runtime, split_version=split_version)
 
 
 @contextmanager
 def _offer_to_resume(out: Path) -> Iterator[None]:
     try:
         yield
-    except (KeyboardInterrupt, OSError):
+    except (KeyboardInterrupt, SystemExit, OSError):
         if has_checkpoint(out, MODEL):
             log.warning("The last checkpoint is kept. Add --resume to go on from there.")
         raise

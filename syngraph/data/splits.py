@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -11,15 +11,20 @@ from scipy.cluster.hierarchy import DisjointSet
 from syngraph.data.checks import text_key
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
+from syngraph.data.near_copies import near_copies
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
+SPLIT_VERSION = 2
+"""Work that was begun under version 1 keeps its splits, which knew only of exact copies."""
+
 _MIN_ROWS_TO_SPLIT, _MIN_VAL_ROWS = 100, 20
+_MAX_SHARE_OF_RARE_LABEL = 1 / 3
 
 
-def with_validation(corpus: Corpus, *, share: float, seed: int) -> Corpus:
+def with_validation(corpus: Corpus, *, share: float, seed: int, version: int) -> Corpus:
     """With a ``share`` of its training rows set aside, unless it has validation rows or too few."""
     rows, fixed = list(corpus.splits["train"]), "training takes a fixed number of steps"
     if corpus.splits.get("val") or share == 0:
@@ -27,7 +32,8 @@ def with_validation(corpus: Corpus, *, share: float, seed: int) -> Corpus:
     if len(rows) < _MIN_ROWS_TO_SPLIT:
         log.warning("%s are too few to validate on, so %s.", plural(len(rows), "row"), fixed)
         return corpus
-    train, val = hold_out(rows, rows=max(round(share * len(rows)), _MIN_VAL_ROWS), seed=seed)
+    wanted = max(round(share * len(rows)), _MIN_VAL_ROWS)
+    train, val = hold_out(rows, rows=wanted, seed=seed, version=version)
     if val:
         log.info("Set %s of %s aside for validation.", f"{len(val):,}", plural(len(rows), "row"))
     else:
@@ -36,15 +42,15 @@ def with_validation(corpus: Corpus, *, share: float, seed: int) -> Corpus:
 
 
 def hold_out(
-    examples: Sequence[Example], *, rows: int, seed: int
+    examples: Sequence[Example], *, rows: int, seed: int, version: int = SPLIT_VERSION
 ) -> tuple[list[Example], list[Example]]:
     """Split into the examples that are kept, and about ``rows`` that are held out.
 
-    Rows of one group stay together, as do copies of one text. No label is held out
-    altogether, so fewer rows, or none, may be.
+    Rows of one group stay together, as do copies and near copies of one text. No label is held
+    out altogether, so fewer rows, or none, may be.
     """
     labels = [example.labels for example in examples]
-    clusters = _clusters(examples)
+    clusters = _clusters(examples, version)
     random.Random(seed).shuffle(clusters)
     clusters.sort(key=lambda cluster: _main_label(cluster, labels))
 
@@ -66,16 +72,28 @@ def hold_out(
             if _leaves_every_label(Counter(x for index in cluster for x in labels[index]), left):
                 held.update(cluster)
                 break
+    # A rare label's share rounds to no row. It gets one, unless so many would swell the split.
+    missing = left.keys() - {label for index in held for label in labels[index]}
+    if version > 1 and len(missing) <= rows / 2:
+        for cluster in sorted(clusters, key=len):
+            taken = Counter(label for index in cluster for label in labels[index])
+            is_small = all(n <= _MAX_SHARE_OF_RARE_LABEL * left[x] for x, n in taken.items())
+            if is_small and not missing.isdisjoint(taken):
+                held.update(cluster)
+                left.subtract(taken)
+                missing -= taken.keys()
     return (
         [example for index, example in enumerate(examples) if index not in held],
         [examples[index] for index in sorted(held)],
     )
 
 
-def assign_folds(examples: Sequence[Example], folds: int, *, seed: int) -> list[int]:
+def assign_folds(
+    examples: Sequence[Example], folds: int, *, seed: int, version: int = SPLIT_VERSION
+) -> list[int]:
     """Each row's fold, from 0. Labels are spread evenly, and related rows share a fold."""
     labels = [example.labels for example in examples]
-    clusters = _clusters(examples)
+    clusters = _clusters(examples, version)
     if len(clusters) < folds:
         raise InputError(
             f"{folds} folds need as many different texts or groups, and there are "
@@ -94,19 +112,21 @@ def assign_folds(examples: Sequence[Example], folds: int, *, seed: int) -> list[
     return numbers
 
 
-def assign_groups(examples: Sequence[Example]) -> list[int]:
-    """For each row, a number from 0 that it shares with its group and with copies of its text."""
-    numbers = {at: number for number, own in enumerate(_clusters(examples)) for at in own}
+def assign_groups(examples: Sequence[Example], version: int = SPLIT_VERSION) -> list[int]:
+    """For each row, a number from 0 that it shares with its group, its copies and near copies."""
+    numbers = {at: number for number, own in enumerate(_clusters(examples, version)) for at in own}
     return [numbers[at] for at in range(len(examples))]
 
 
-def _clusters(examples: Sequence[Example]) -> list[list[int]]:
+def _clusters(examples: Sequence[Example], version: int) -> list[list[int]]:
     """The positions of the rows that a shared group or text ties together."""
     related = DisjointSet(range(len(examples)))
-    first_with_text: dict[str, int] = {}
+    texts = [example.text for example in examples]
+    keys = near_copies(texts) if version > 1 else list(map(text_key, texts))
+    first_with_text: dict[Hashable, int] = {}
     first_in_group: dict[str, int] = {}
     for index, example in enumerate(examples):
-        related.merge(index, first_with_text.setdefault(text_key(example.text), index))
+        related.merge(index, first_with_text.setdefault(keys[index], index))
         if example.group is not None:
             related.merge(index, first_in_group.setdefault(example.group, index))
     return sorted(map(sorted, related.subsets()))

@@ -2,11 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from itertools import chain, compress, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
+import regex
 import tokenizers
 
 from syngraph.config import Keep
@@ -15,6 +17,8 @@ from syngraph.parsing.truncation import Span, nearest, overlapping, truncate
 from syngraph.tree import Tree
 
 _TEXTS_AT_ONCE = 512
+_NO_CHARACTER = "\U0010fffd"
+_MEANINGFUL = regex.compile(r"[\p{L}\p{So}]")  # Letters, and symbols such as emoji.
 
 
 class Tokens(NamedTuple):
@@ -42,11 +46,19 @@ class WordTokenizer:
         self, trees: Iterable[Tree], targets: Iterable[Sequence[Span]] = ()
     ) -> Iterator[Tokens]:
         for tree in trees:
-            ids = [next(filter(None, map(self.rows.get, spellings(x))), 0) for x in tree.words]
+            ids = list(map(self._row, tree.words))
             yield Tokens(np.array(ids, np.int64), np.arange(len(ids))[:, None] + np.arange(2))
 
     def may_truncate(self, tree: Tree) -> bool:
         return False
+
+    def unreadable(self, trees: Sequence[Tree]) -> list[bool]:
+        """Which have words, and a vector for none of them."""
+        words = (list(filter(_MEANINGFUL.search, tree.words)) for tree in trees)
+        return [bool(own) and not any(map(self._row, own)) for own in words]
+
+    def _row(self, word: str) -> int:
+        return next(filter(None, map(self.rows.get, spellings(word))), 0)
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,22 @@ class SubwordTokenizer:
     def may_truncate(self, tree: Tree) -> bool:
         """A token is a byte or more, so a short text needs no tokenizing to be sure."""
         return 2 * len((self.prefix + tree.text).encode()) > self.limit - 4
+
+    def unreadable(self, trees: Sequence[Tree]) -> list[bool]:
+        """Which have most of their letters and emoji in unknown tokens."""
+        unknown = None
+        with suppress(Exception):  # A tokenizer of bytes has no such token.
+            [token] = self.tokenizer.model.tokenize(_NO_CHARACTER)
+            unknown = token.id
+
+        def is_unreadable(tree: Tree) -> bool:
+            text = self._text(tree, ())[0].removeprefix(self.prefix.strip())
+            encoding = self.tokenizer.encode(text)
+            spans = compress(encoding.offsets, (x == unknown for x in encoding.ids))
+            lost = sum(len(_MEANINGFUL.findall(text[start:end])) for start, end in spans)
+            return lost > 0 and 2 * lost > len(_MEANINGFUL.findall(text))
+
+        return [not tree.text.isascii() and is_unreadable(tree) for tree in trees]
 
     def _text(self, tree: Tree, targets: Sequence[Span]) -> tuple[str, list[Span], list[Span]]:
         """The text that a tree covers, in NFC with single spaces, and its words' and its targets'

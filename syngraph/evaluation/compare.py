@@ -3,20 +3,27 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from syngraph.config import Config
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
+from syngraph.data.leakage import note_leaks
 from syngraph.errors import InputError
 from syngraph.evaluation.candidates import Candidate
-from syngraph.evaluation.cross_validation import encode_ahead, fold_corpus, fold_positions
+from syngraph.evaluation.cross_validation import (
+    encode_ahead,
+    fold_corpus,
+    fold_positions,
+    unlearnable,
+)
 from syngraph.evaluation.leaderboard import Comparison, FinishedRun, leaderboard
 from syngraph.evaluation.results import RunFiles, RunRecord, run_files
 from syngraph.metrics import compute_metric
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.runtime import Runtime, library_versions
+from syngraph.training.caveats import unmeasured
 from syngraph.training.fit import rows_digest
 from syngraph.training.resolve import Plan, resolve
 from syngraph.utils.formatting import plural
@@ -84,6 +91,7 @@ def compare(
     seeds: int | None,
     folds: int | None,
     overwrite: bool,
+    split_version: int,
 ) -> Comparison:
     """On the test rows, or in folds of the others if asked, or if there are none.
 
@@ -94,12 +102,20 @@ def compare(
         log.info("There are no test rows, so the models are compared in %d folds.", folds)
     if folds:
         corpus = corpus.without("test")
+    scored, seeds = [row for _, row in _scored(corpus, folds)], seeds or (1 if folds else _SEEDS)
+    held_out: list[Sequence[Sequence[int]]] = [
+        fold_positions(scored, folds, seed, split_version) if folds else [range(len(scored))]
+        for seed in range(seeds)
+    ]
+    # Folds pool the splits, so that only what one row gives away can leak.
+    leaks = note_leaks(replace(corpus, splits={"train": scored}) if folds else corpus)
     trials: list[_Trial] = []
     for candidate in candidates:
         NO_CUSTOM_MODULES.check(candidate.config)
-        plan = resolve(candidate.config, corpus, runtime, for_trials=True)
-        trials += _trials(candidate, plan, out, seeds or (1 if folds else _SEEDS), folds)
-    scored = [row for _, row in _scored(corpus, folds)]
+        plan = resolve(
+            candidate.config, corpus, runtime, for_trials=True, split_version=split_version
+        )
+        trials += _trials(candidate, plan, out, held_out, folds)
     _note_unequal_rules([trial.plan.config for trial in trials], scored)
     if not overwrite:
         _refuse_stale(trials)
@@ -107,7 +123,15 @@ def compare(
     runs = [run for trial in trials if (run := trial.finished())]
     assert len(runs) == len(trials)
     first_model = next(trial.plan for trial in trials if not trial.candidate.baseline)
-    return leaderboard(scored, runs, first_model.config.training.metric)
+    comparison = leaderboard(scored, runs, first_model.config.training.metric, split_version)
+    if folds:
+        notes = unlearnable(scored, held_out[0]) + comparison.notes
+    else:
+        labels = sorted({label for row in corpus.splits["train"] for label in row.labels})
+        notes = (
+            unmeasured(labels, [row.labels for row in scored], "the test rows") + comparison.notes
+        )
+    return comparison.model_copy(update={"notes": leaks + notes})
 
 
 def _scored(corpus: Corpus, folds: int | None) -> list[tuple[str, Example]]:
@@ -117,15 +141,20 @@ def _scored(corpus: Corpus, folds: int | None) -> list[tuple[str, Example]]:
 
 
 def _trials(
-    candidate: Candidate, plan: Plan, out: Path, seeds: int, folds: int | None
+    candidate: Candidate,
+    plan: Plan,
+    out: Path,
+    held_out: Sequence[Sequence[Sequence[int]]],
+    folds: int | None,
 ) -> Iterator[_Trial]:
+    """``held_out`` has, for each seed and fold, the positions of the rows to score."""
     corpus = plan.corpus
     digests = {name: rows_digest(rows) for name, rows in corpus.splits.items()}
     groups = [row.group for rows in corpus.splits.values() for row in rows]
-    key = json_digest([plan.recorded.identity(), digests, groups, folds, _sources(plan.config)])
+    parts = [plan.recorded.identity(), digests, groups, folds, _sources(plan.config)]
+    key = json_digest(parts + [plan.split_version] * (plan.split_version > 1))
     splits, pooled = zip(*_scored(corpus, folds), strict=True)
-    for seed in range(seeds):
-        held = fold_positions(pooled, folds, seed) if folds else [range(len(pooled))]
+    for seed, held in enumerate(held_out):
         for number, positions in enumerate(held, start=1):
             fold = number if folds else None
             rows = fold_corpus(corpus, pooled, positions) if folds else corpus

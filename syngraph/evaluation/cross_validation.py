@@ -1,7 +1,8 @@
 """Training on some rows to predict others, and the audit of labels that this allows."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from syngraph.config import Config, EncoderConfig
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
+from syngraph.data.leakage import note_leaks
 from syngraph.data.splits import assign_folds
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
@@ -16,6 +18,7 @@ from syngraph.inference.model_info import Epoch
 from syngraph.inference.predictor import Prediction
 from syngraph.models.encoder import FrozenEncoder
 from syngraph.models.runtime import Runtime
+from syngraph.training.caveats import no_better
 from syngraph.training.fit import fit
 from syngraph.training.resolve import Plan, resolve
 from syngraph.utils.formatting import quote_list
@@ -33,9 +36,17 @@ class TrialResult:
     history: Sequence[Epoch] = ()
 
 
-def fold_positions(rows: Sequence[Example], folds: int, seed: int) -> list[list[int]]:
-    assigned = assign_folds(rows, folds, seed=seed)
+def fold_positions(rows: Sequence[Example], folds: int, seed: int, version: int) -> list[list[int]]:
+    assigned = assign_folds(rows, folds, seed=seed, version=version)
     return [[at for at, each in enumerate(assigned) if each == fold] for fold in range(folds)]
+
+
+def unlearnable(rows: Sequence[Example], held_out: Iterable[Sequence[int]]) -> list[str]:
+    """A note on any label that only one fold has: it is never trained on when it is scored."""
+    folds = Counter(x for fold in held_out for x in {x for at in fold for x in rows[at].labels})
+    lone = sorted(label for label, count in folds.items() if count == 1)
+    note = f"Some labels could not be measured: only one fold has {quote_list(lone, most=100)}."
+    return [note] if lone else []
 
 
 def fold_corpus(corpus: Corpus, rows: Sequence[Example], held_out: Collection[int]) -> Corpus:
@@ -52,7 +63,7 @@ def fold_corpus(corpus: Corpus, rows: Sequence[Example], held_out: Collection[in
 
 def run_trial(plan: Plan, folder: Path | None = None) -> TrialResult:
     """Checkpoints go into ``folder``, and training goes on from one that is there."""
-    model = fit(plan, folder=folder, resume=True)
+    model = fit(plan, folder=folder, resume=True, warns=False)
     predictor = model.predictor(plan.runtime, cache="write")
     predictions = list(predictor.predict_parsed(plan.corpus.splits["test"]))
     return TrialResult(predictions, model.info.val_score, model.history)
@@ -85,9 +96,11 @@ class LabelIssue:
 def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> list[LabelIssue]:
     """Every training row, as scored by a model that never saw it, with the worst first."""
     config = config.changed({"labels.extra_share": 0})  # It would dispute that share of sound rows.
+    note_leaks(corpus)
     plan = resolve(config, corpus, runtime, for_trials=True)
     rows, seed = list(plan.train), config.training.seed
-    corpora = [fold_corpus(plan.corpus, rows, fold) for fold in fold_positions(rows, folds, seed)]
+    held_out = fold_positions(rows, folds, seed, plan.split_version)
+    corpora = [fold_corpus(plan.corpus, rows, fold) for fold in held_out]
     encode_ahead(plan)
     issues = []
     for number, fold in enumerate(corpora, start=1):
@@ -99,6 +112,10 @@ def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> li
             issues.append(
                 LabelIssue(row.row, row.text, row.labels, found.labels, score, row.targets)
             )
+    truth, suggested = [each.labels for each in issues], [each.suggested for each in issues]
+    weak = no_better(plan.config.training.metric, truth, suggested, "the folds")
+    for note in unlearnable(rows, held_out) + weak:
+        log.warning("%s", note)
     return sorted(issues, key=lambda each: (not each.disputed, -each.score, each.row))
 
 

@@ -1,9 +1,8 @@
 """A model's answers beside the truth: the metrics, and the mistakes that it was surest of."""
 
-import heapq
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,11 +14,10 @@ from syngraph.inference.model_info import ModelInfo
 from syngraph.inference.predictor import Prediction, Predictor
 from syngraph.metrics import Coverage, Metrics, calibration_error, compute_metrics, coverage_table
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY
+from syngraph.training.caveats import no_better, unmeasured
 from syngraph.tree import Tree
 
 log = logging.getLogger(__name__)
-
-_MISTAKES_KEPT = 10
 
 Labels = tuple[str, ...]
 
@@ -59,11 +57,15 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """How a model did on some rows. ``mistakes`` are the few most confident, in that order."""
+    """How a model did on some rows. ``mistakes`` has every wrong row, the most confident first.
+
+    ``notes`` say what qualifies the metrics.
+    """
 
     metrics: Metrics
     answers: list[Answer]
     mistakes: list[Mistake]
+    notes: Sequence[str] = ()
 
     @property
     def baseline(self) -> float:
@@ -97,6 +99,7 @@ class Evaluation:
         return self.metrics.model_dump() | {
             "calibration_error": self.calibration_error,
             "coverage": [line.model_dump() for line in self.coverage],
+            "notes": list(self.notes),
         }
 
 
@@ -109,16 +112,18 @@ def evaluate(predictor: Predictor, corpus: Corpus, split: str = "test") -> Evalu
     answers: list[Answer] = []
 
     def mistakes() -> Iterator[Mistake]:
-        """One at a time, so that the trees of a large file are never all in memory."""
+        """One at a time, so that only the wrong rows' trees stay in memory."""
         for e, found in zip(examples, predictor.predict_parsed(parsed), strict=True):
             score = max(found.scores.values())
             answers.append(Answer(e.row, e.text, e.labels, found.labels, score, e.targets))
             if not answers[-1].right:
                 yield Mistake(found, e.tree)
 
-    surest = heapq.nlargest(_MISTAKES_KEPT, mistakes(), key=lambda mistake: mistake.worst()[0])
-    metrics = compute_metrics([a.truth for a in answers], [a.predicted for a in answers], labels)
-    return Evaluation(metrics, answers, surest)
+    surest = sorted(mistakes(), key=lambda mistake: -mistake.worst()[0])
+    truth, predicted = [a.truth for a in answers], [a.predicted for a in answers]
+    metric, rows = predictor.info.settings.training.metric, f"the {split} rows"
+    notes = unmeasured(labels, truth, rows) + no_better(metric, truth, predicted, rows)
+    return Evaluation(compute_metrics(truth, predicted, labels), answers, surest, notes)
 
 
 def _has_trees_for(info: ModelInfo, corpus: Corpus) -> bool:

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, groupby
 
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
 from syngraph.evaluation.candidates import Candidate
 from syngraph.evaluation.results import RunRecord
 from syngraph.metrics import PrecisionRecall, compute_metric, compute_metrics
+from syngraph.training.caveats import no_better
 from syngraph.utils.formatting import plural, points
 
 _ENOUGH_GROUPS = 20
@@ -61,7 +63,10 @@ class Pair(Difference):
 
 
 class Comparison(BaseModel):
-    """``models`` has the best first, and ``differences`` every pair with the better one first."""
+    """``models`` has the best first, and ``differences`` every pair with the better one first.
+
+    ``notes`` say what qualifies the scores.
+    """
 
     metric: Metric
     rows: int
@@ -70,6 +75,7 @@ class Comparison(BaseModel):
     folds: int | None
     models: list[Entry]
     differences: list[Pair]
+    notes: list[str] = []
 
     @property
     def basis(self) -> str:
@@ -106,14 +112,16 @@ class Comparison(BaseModel):
         return said
 
 
-def leaderboard(rows: Sequence[Example], runs: Sequence[FinishedRun], metric: Metric) -> Comparison:
+def leaderboard(
+    rows: Sequence[Example], runs: Sequence[FinishedRun], metric: Metric, split_version: int
+) -> Comparison:
     """``rows`` are those that were scored, and ``runs`` has each candidate's together."""
     truth = [row.labels for row in rows]
     by_model = {name: list(group) for name, group in groupby(runs, lambda run: run.candidate.name)}
     by_seed = {name: _by_seed(group, len(rows)) for name, group in by_model.items()}
     models = [_entry(group, by_seed[name], truth, metric) for name, group in by_model.items()]
     models.sort(key=lambda model: -model.mean)
-    groups = assign_groups(rows)
+    groups = assign_groups(rows, split_version)
     bootstrap = PairedBootstrap(truth, by_seed, groups)
     pairs = combinations([model.name for model in models], 2)
     return Comparison(
@@ -126,6 +134,12 @@ def leaderboard(rows: Sequence[Example], runs: Sequence[FinishedRun], metric: Me
         differences=[
             Pair(first=first, second=second, **dict(bootstrap.difference(first, second, metric)))
             for first, second in pairs
+        ],
+        notes=[
+            note
+            for name, seeds in by_seed.items()
+            for best in [max(seeds, key=partial(compute_metric, metric, truth))]
+            for note in no_better(metric, truth, best, "these rows", f"{name} at its best")
         ],
     )
 

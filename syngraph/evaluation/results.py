@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
 from syngraph.inference.model_info import Epoch
 from syngraph.inference.predictor import Prediction
@@ -81,8 +82,11 @@ def run_files(folder: Path, name: str, seed: int, fold: int | None) -> RunFiles:
 
 
 @contextmanager
-def comparison_folder(out: Path) -> Iterator[None]:
-    """Take ``out`` for this process, if it is new, empty, or an earlier comparison's."""
+def comparison_folder(out: Path) -> Iterator[int]:
+    """Take ``out`` for this process, if it is new, empty, or an earlier comparison's.
+
+    Gives the version of the splits that its runs share.
+    """
     out = out.resolve()
     marker = out / _MARKER
     if out.exists() and not marker.is_file() and not _is_empty(out):
@@ -90,14 +94,16 @@ def comparison_folder(out: Path) -> Iterator[None]:
     check_writable(marker)
     with lock_output(out):
         if not marker.exists():
-            marker.write_bytes(json.dumps({"format_version": _VERSION}).encode())
+            versions = {"format_version": _VERSION, "split_version": SPLIT_VERSION}
+            marker.write_bytes(json.dumps(versions).encode())
         try:
-            version = int(json.loads(marker.read_bytes())["format_version"])
+            versions = json.loads(marker.read_bytes())
+            version = int(versions["format_version"])
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{marker} was cut short or edited. Name another folder.") from None
         if version > _VERSION:
             raise InputError(f"{marker} has format version {version}. Upgrade syngraph.")
-        yield
+        yield versions.get("split_version", 1)
 
 
 def _is_empty(path: Path) -> bool:

@@ -11,7 +11,7 @@ from syngraph.data.example import Example, is_blank
 from syngraph.data.target_arrays import tagged_spans
 from syngraph.data.targets import Target
 from syngraph.errors import InputError, option
-from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.inference.predictor import Prediction, Predictor, count_unreadable
 
 _TEXTS_AT_ONCE = 256  # Their hidden states stay in memory between the two passes.
 
@@ -36,7 +36,8 @@ def find_targets(predictor: Predictor, examples: Sequence[Example]) -> Iterator[
             "with targets that occur in their texts and with training.finder_weight above 0."
         )
     chunks = predictor.truncated(predictor.parse(examples), _TEXTS_AT_ONCE)
-    return (found for chunk in chunks for found in _predict(predictor, backend, chunk))
+    found = (each for chunk in chunks for each in _predict(predictor, backend, chunk))
+    return count_unreadable(found, predictor.info)
 
 
 def _predict(

@@ -1,17 +1,21 @@
 """What is known of a model without loading it: its manifest, and the files of its folder."""
 
+import logging
+
 from pydantic import BaseModel
 
 from syngraph.config import Config, EncoderConfig
 from syngraph.data.example import LabelValue
 from syngraph.data.read import ReadOptions
-from syngraph.errors import InputError, by_interface
+from syngraph.errors import InputError, by_interface, option
 from syngraph.inference.calibration import Calibration, Decoder
 from syngraph.parsing.parser import ParserInfo
 from syngraph.parsing.truncation import note_truncated
 from syngraph.presets import PRESETS, RECIPES, find_config, nearest_preset
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.manifest import FolderFormat
+
+log = logging.getLogger(__name__)
 
 REPORT, CARD = "report.html", "README.md"
 CHECKPOINT = "checkpoint/run.safetensors"
@@ -22,13 +26,18 @@ Fact = tuple[str, str]
 
 
 class Epoch(BaseModel):
-    """A line of the history. ``train_seconds`` leaves validation out."""
+    """A line of the history. ``train_seconds`` leaves validation out.
+
+    Where the validation rows lack a label, ``selection_score`` chooses the epoch. It is their
+    score together with some training rows of that label.
+    """
 
     epoch: int
     steps: int
     loss: float
     val_score: float | None
     train_seconds: float
+    selection_score: float | None = None
 
 
 class TransformRecord(BaseModel):
@@ -51,6 +60,7 @@ class ModelInfo(BaseModel):
         parameters: How many numbers training could change.
         val_score: That of ``best_epoch``, whose weights the model has, at its final thresholds.
         thresholds: Those that were tuned, for calibrated scores.
+        notes: What qualifies its scores, such as labels that could not be measured.
     """
 
     preset: str
@@ -68,12 +78,14 @@ class ModelInfo(BaseModel):
     parsing: ParserInfo
     data_hash: str
     rows: dict[str, int]
+    split_version: int = 1
     parameters: int = 0
     epochs: int = 0
     best_epoch: int = 0
     val_score: float | None = None
     calibration: Calibration | None = None
     thresholds: dict[str, float] = {}
+    notes: list[str] = []
     versions: dict[str, str]
 
     @property
@@ -116,6 +128,20 @@ class ModelInfo(BaseModel):
             targets=targets and self.num_targets > 0,
         )
 
+    def note_unreadable(self, count: int, noun: str = "text") -> list[str]:
+        """Warn of ``count`` texts that are mostly unknown tokens, and give the warning."""
+        if isinstance(self.settings.features, EncoderConfig):
+            cause = "The encoder reads most of {} as [UNK], as it may emoji or another script"
+        else:
+            cause = "The model has no vectors for the words of {}"
+        note = (
+            f"{cause.format(plural(count, noun))}, so their scores mean little. Train with "
+            f"{option('lang', 'multi')}, or with an {option('encoder')} that knows them."
+        )
+        if count:
+            log.warning("%s", note)
+        return [note] if count else []
+
 
 MODEL = FolderFormat(
     noun="a syngraph model",
@@ -153,7 +179,7 @@ def outcome_facts(info: ModelInfo) -> list[Fact]:
     if info.val_score is not None:
         score = f"{info.val_score:.1%} on {plural(info.rows['val'], 'row')}"
         facts.append((f"validation {info.settings.training.metric}", score))
-    return facts
+    return [*facts, *(("note", note) for note in info.notes)]
 
 
 def labels_fact(labels: list[str], *, multi_label: bool) -> Fact:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, islice
 from typing import Protocol
 
@@ -19,6 +19,7 @@ from syngraph.utils.formatting import quote_list
 log = logging.getLogger(__name__)
 
 _EXAMPLES_AT_ONCE = 2_048
+_UNREADABLE = "mostly unknown to the model"
 
 
 class Backend(Protocol):
@@ -34,6 +35,7 @@ class Prediction:
 
     Attributes:
         example: With as much of its tree as the model read.
+        note: Why there is no label, or why the label is not to be trusted.
         targeted: Whether the model takes targets, even if this row has none.
     """
 
@@ -52,6 +54,9 @@ class Prediction:
     def top(self) -> str | None:
         """The label with the best score, chosen or not."""
         return max(self.scores, key=self.scores.__getitem__, default=None)
+
+    def with_note(self, note: str) -> "Prediction":
+        return replace(self, note=f"{self.note}; {note}" if self.note else note)
 
     def to_dict(self, *, raw_scores: bool = False) -> dict[str, object]:
         """A line of ``predict --format jsonl``."""
@@ -77,6 +82,7 @@ class Predictor:
         threshold: Overrules the model's own.
         min_score: A text whose top score is lower gets no label.
         cache: For trees.
+        has_columns: Whether the texts were joined from as many columns as in training.
     """
 
     info: ModelInfo
@@ -87,9 +93,11 @@ class Predictor:
     threshold: float | None = None
     min_score: float = 0.0
     cache: CacheMode = "off"
+    has_columns: bool = False
 
     def __post_init__(self) -> None:
         self._parser: Parser | None = None
+        self._noted_columns = False
         self.decoder = self.info.decoder(self.threshold)
         if self.threshold is not None and not self.info.multi_label:
             log.warning("This model gives one label a text, so the threshold has no effect.")
@@ -97,7 +105,7 @@ class Predictor:
     def predict(self, examples: Sequence[Example]) -> Iterator[Prediction]:
         """One prediction an example, in order."""
         self.check_targets(examples)
-        return self.predict_parsed(self.parse(examples))
+        return map(self._with_missing_columns, self.predict_parsed(self.parse(examples)))
 
     def check_targets(self, examples: Iterable[Example]) -> None:
         """The first that is not blank speaks for all."""
@@ -130,6 +138,9 @@ class Predictor:
             self.info.note_truncated(count, targets=targets)
 
     def predict_parsed(self, examples: Iterable[Example]) -> Iterator[Prediction]:
+        return count_unreadable(self._predict_parsed(examples), self.info)
+
+    def _predict_parsed(self, examples: Iterable[Example]) -> Iterator[Prediction]:
         relations: set[str] = set()
         for chunk in self.truncated(examples):
             relations.update(*(edge_relations(example.parsed) for example in chunk))
@@ -152,7 +163,10 @@ class Predictor:
         has_words = np.array([len(example.parsed) for example in examples], bool)
         raw = self.decoder.raw_scores(logits) * has_words[:, None]
         scores = self.decoder.scores(raw)
-        return map(self._prediction, examples, self.decoder.choose(scores), scores, raw)
+        predictions = map(self._prediction, examples, self.decoder.choose(scores), scores, raw)
+        unreadable = self.featurizer.tokenizer.unreadable([e.parsed for e in examples])
+        for found, is_unreadable in zip(predictions, unreadable, strict=True):
+            yield found.with_note(_UNREADABLE) if is_unreadable else found
 
     def _prediction(
         self, example: Example, labels: tuple[str, ...], scores: np.ndarray, raw: np.ndarray
@@ -164,6 +178,19 @@ class Predictor:
             return Prediction(example, (), named[0], named[1], f"unsure: under {self.min_score:g}")
         return Prediction(example, labels, named[0], named[1])
 
+    def _with_missing_columns(self, found: Prediction) -> Prediction:
+        columns, parts = self.info.reading.text_columns, found.example.text.count("\n\n") + 1
+        if self.has_columns or parts >= len(columns) or not found.scores:
+            return found
+        if not self._noted_columns:
+            log.warning(
+                "The model learned from the columns %s together, and may do worse on fewer. "
+                "Give a file that has them, or join them in a text with blank lines.",
+                quote_list(columns),
+            )
+        self._noted_columns = True
+        return found.with_note(f"has {parts} of the text columns {quote_list(columns)}")
+
     def _note_unknown(self, relations: set[str]) -> None:
         unknown = sorted(relations - set(self.info.relations))
         if unknown and self.info.settings.reads_trees:
@@ -172,3 +199,12 @@ class Predictor:
                 "If they follow another scheme, the scores are unreliable.",
                 quote_list(unknown),
             )
+
+
+def count_unreadable(predictions: Iterable[Prediction], info: ModelInfo) -> Iterator[Prediction]:
+    """Pass them on, and then warn of any whose text the model could not read."""
+    count = 0
+    for found in predictions:
+        count += _UNREADABLE in (found.note or "")
+        yield found
+    info.note_unreadable(count)

@@ -33,6 +33,7 @@ class PredictorOptions:
     threshold: float | None = None
     min_score: float = 0.0
     batch_size: int | None = None
+    has_columns: bool = False
 
     def predictor(self, model: Model, workers: int | None) -> Predictor:
         options = asdict(self)

@@ -68,6 +68,7 @@ class Model:
         min_score: float = 0.0,
         batch_size: int | None = None,
         cache: CacheMode = "off",
+        has_columns: bool = False,
     ) -> Predictor:
         backend = TorchBackend(self.network, self.info.settings, runtime, batch_size, cache)
         return Predictor(
@@ -79,6 +80,7 @@ class Model:
             threshold,
             min_score,
             cache,
+            has_columns,
         )
 
     def save(self, folder: Path) -> None:
@@ -109,7 +111,8 @@ class Model:
 
 
 def save_history(folder: Path, history: list[Epoch]) -> None:
-    (folder / HISTORY).write_bytes("".join(x.model_dump_json() + "\n" for x in history).encode())
+    lines = (epoch.model_dump_json(exclude_defaults=True) + "\n" for epoch in history)
+    (folder / HISTORY).write_bytes("".join(lines).encode())
 
 
 def unshared(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from syngraph.config import ADDED_SETTINGS
+from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
 from syngraph.inference.model_info import CHECKPOINT, Epoch
 from syngraph.models.model import Model, save_history, unshared
@@ -57,6 +58,7 @@ class _Record(BaseModel):
     identity: _Identity
     history: list[Epoch]
     tally: EpochProgress
+    split_version: int = 1
 
 
 class Checkpoint:
@@ -76,7 +78,8 @@ class Checkpoint:
             data_hash=info.data_hash,
             features=model.network.features.fingerprint(),
         )
-        self._earlier = self._read_record() if resume and self.path.exists() else None
+        self._split_version = info.split_version
+        self._earlier = _read_record(self.path) if resume and self.path.exists() else None
         if self._earlier and (change := _change(self._earlier.identity, self._identity)):
             raise InputError(f"{folder} holds an interrupted run, and {change}. {_AFRESH}")
 
@@ -91,7 +94,13 @@ class Checkpoint:
     def save(self, state: TrainingState) -> None:
         parts, history, progress = state
         tensors = {f"{part}/{name}": x for part in parts for name, x in parts[part].items()}
-        record = _Record(version=_VERSION, identity=self._identity, history=history, tally=progress)
+        record = _Record(
+            version=_VERSION,
+            identity=self._identity,
+            history=history,
+            tally=progress,
+            split_version=self._split_version,
+        )
         with atomic_file(self.path) as path:
             save_file(unshared(tensors), path, {"record": record.model_dump_json()})
         save_history(self.folder, history)
@@ -108,15 +117,22 @@ class Checkpoint:
     def discard(self) -> None:
         shutil.rmtree(self.path.parent, ignore_errors=True)
 
-    def _read_record(self) -> _Record:
-        try:
-            with safe_open(self.path, "pt") as file:
-                record = json.loads(file.metadata()["record"])
-            if (version := record["version"]) <= _VERSION:
-                return _Record.model_validate(record)
-        except (SafetensorError, ValueError, KeyError, TypeError):
-            raise InputError(f"{self.path} was cut short or edited. {_AFRESH}") from None
-        raise InputError(f"{self.path} has format version {version}. Upgrade syngraph.")
+
+def split_version_in(folder: Path) -> int:
+    """That of any run which ``folder`` holds, and else the newest."""
+    path = folder / CHECKPOINT
+    return _read_record(path).split_version if path.exists() else SPLIT_VERSION
+
+
+def _read_record(path: Path) -> _Record:
+    try:
+        with safe_open(path, "pt") as file:
+            record = json.loads(file.metadata()["record"])
+        if (version := record["version"]) <= _VERSION:
+            return _Record.model_validate(record)
+    except (SafetensorError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path} was cut short or edited. {_AFRESH}") from None
+    raise InputError(f"{path} has format version {version}. Upgrade syngraph.")
 
 
 def _change(then: _Identity, now: _Identity) -> str | None:

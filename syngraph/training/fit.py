@@ -38,10 +38,12 @@ def fit(
     folder: Path | None = None,
     resume: bool = False,
     tracker: Tracker = NO_TRACKER,
+    warns: bool = True,
 ) -> Model:
     """The ``test`` split is never read.
 
     Checkpoints go into ``folder``, and ``resume`` goes on from one that is there.
+    ``warns`` is whether what qualifies the validation score is said, as well as recorded.
     """
     with seeded(plan.config.training.seed, plan.runtime.device):
         model = build_model(plan, preset, custom, transform)
@@ -50,11 +52,14 @@ def fit(
         checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
         tracker.log_settings(model.info.settings)
         try:
-            Trainer(model, plan, *featurize(model, plan)).run(checkpoint, tracker)
+            caveats = Trainer(model, plan, *featurize(model, plan)).run(checkpoint, tracker)
         except TrainingError:
             if checkpoint:  # It could only lead to the same end.
                 checkpoint.discard()
             raise
+    model.info.notes += caveats
+    for note in caveats if warns else ():
+        log.warning("%s", note)
     return model
 
 
@@ -66,7 +71,7 @@ def build_model(
 ) -> Model:
     config, corpus = plan.config, plan.corpus
     # Words that are past the limit shape no vocabulary.
-    train, val = (list(parse_examples(x, None, config.parsing)) for x in (plan.train, plan.val))
+    train, val = _rows(plan)
     assert corpus.parsing is not None
     has_spans = corpus.num_targets == 1 and any(e.targets[0].start is not None for e in train)
     info = ModelInfo(
@@ -81,8 +86,10 @@ def build_model(
         finds_targets=has_spans and config.training.finder_weight > 0,
         reading=corpus.reading,
         parsing=corpus.parsing,
-        data_hash=json_digest(map(rows_digest, (train, val))),
+        data_hash=data_hash(plan),
         rows={"train": len(train), "val": len(val)},
+        split_version=plan.split_version,
+        notes=list(plan.leaks),
         versions=library_versions(),
     )
     model = Model.build(info, build_features(config, train), custom, transform)
@@ -95,6 +102,8 @@ def featurize(model: Model, plan: Plan) -> tuple[list[Graph], list[Graph]]:
     info, config, featurizer = model.info, plan.config, model.featurizer
     train, val = featurizer.truncate(plan.train), featurizer.truncate(plan.val)
     info.note_truncated(sum(example.parsed.cut for example in (*train, *val)))
+    unreadable = featurizer.tokenizer.unreadable([example.parsed for example in (*train, *val)])
+    info.notes += info.note_unreadable(sum(unreadable), "training text")
     note_unknown_labels((example.labels for example in val), info.labels)
     if config.reads_trees and info.parsing.parser == WORDS_ONLY:
         log.warning("These texts have no trees, so the syntax layers see no edges.")
@@ -111,6 +120,14 @@ def featurize(model: Model, plan: Plan) -> tuple[list[Graph], list[Graph]]:
         # A transform numbers the words that it keeps from 1.
         graph["bio_tag"] = np.insert(tags, 0, OUTSIDE)[graph.get("word_id", slice(1, None))]
     return graphs[: len(train)], graphs[len(train) :]
+
+
+def data_hash(plan: Plan) -> str:
+    return json_digest(map(rows_digest, _rows(plan)))
+
+
+def _rows(plan: Plan) -> list[list[Example]]:
+    return [list(parse_examples(x, None, plan.config.parsing)) for x in (plan.train, plan.val)]
 
 
 def rows_digest(examples: Sequence[Example]) -> str:

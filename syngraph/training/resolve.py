@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from syngraph.config import (
     MULTILINGUAL,
@@ -18,7 +18,8 @@ from syngraph.config import (
 )
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example, LabelSets
-from syngraph.data.splits import with_validation
+from syngraph.data.leakage import note_leaks
+from syngraph.data.splits import SPLIT_VERSION, with_validation
 from syngraph.errors import InputError, by_interface, option
 from syngraph.models.encoder_files import resolve_encoder
 from syngraph.models.runtime import Runtime
@@ -49,12 +50,15 @@ class Plan:
         config: What the run uses.
         recorded: What its model stores. The parser, the epochs and the batches' size stay as
             they were asked for, so that these settings suit other rows and devices too.
+        leaks: Notes on how the corpus gives its answers away.
     """
 
     corpus: Corpus
     config: Config
     recorded: Config
     runtime: Runtime
+    split_version: int
+    leaks: Sequence[str] = ()
 
     @property
     def train(self) -> Sequence[Example]:
@@ -66,7 +70,8 @@ class Plan:
 
     def for_trial(self, corpus: Corpus, seed: int) -> "Plan":
         """The same model on a fold of these rows, or with another seed."""
-        return _plan(self.recorded.changed({"training.seed": seed}), corpus, self.runtime)
+        config = self.recorded.changed({"training.seed": seed})
+        return _plan(config, corpus, self.runtime, self.split_version)
 
 
 def resolve(
@@ -76,13 +81,16 @@ def resolve(
     *,
     parser: Parser | None = None,
     for_trials: bool = False,
+    split_version: int = SPLIT_VERSION,
 ) -> Plan:
     """Fetch what is missing, parse, and set validation rows aside.
 
     Args:
         parser: A custom one.
         for_trials: Leave the rows to :meth:`Plan.for_trial`, so that all trials share a metric.
+        split_version: That of any work which this goes on with.
     """
+    leaks = [] if for_trials else note_leaks(corpus)
     config = _resolve_targets(config, corpus)
     config = _resolve_parser(config, corpus, custom=parser is not None)
     config = _resolve_features(config)
@@ -91,7 +99,10 @@ def resolve(
         corpus = corpus.parse(parser, config.parsing, workers=runtime.workers)
     else:
         corpus = corpus.parse_added_files(workers=runtime.workers)
-    return _plan(config, corpus, runtime, set_aside=not for_trials)
+    if split_version < SPLIT_VERSION and not corpus.splits.get("val"):
+        log.warning("An earlier release began this work, and its splits can part near copies.")
+    plan = _plan(config, corpus, runtime, split_version, set_aside=not for_trials)
+    return replace(plan, leaks=leaks)
 
 
 def as_multi_label(config: Config) -> Config:
@@ -101,9 +112,11 @@ def as_multi_label(config: Config) -> Config:
     return config.changed({"labels.multi_label": True, **_NO_AUGMENTATION})
 
 
-def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, set_aside: bool = True) -> Plan:
+def _plan(
+    config: Config, corpus: Corpus, runtime: Runtime, split_version: int, *, set_aside: bool = True
+) -> Plan:
     share = config.training.validation_share if set_aside else 0
-    corpus = with_validation(corpus, share=share, seed=config.training.seed)
+    corpus = with_validation(corpus, share=share, seed=config.training.seed, version=split_version)
     train, val = ([e.labels for e in corpus.splits.get(name, [])] for name in ("train", "val"))
     recorded = config = _resolve_imbalance(_resolve_multi_label(config, train, val), train)
     rows, settings = len(train) + count_joined(config, len(train)), config.training
@@ -115,7 +128,7 @@ def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, set_aside: bool =
         "training.batch_words": _FINETUNED_TOKENS_ON_CPU if is_large else settings.max_batch_words,
     }
     chosen = _where_auto(config, choices) | {"parsing.parser": corpus.parsing.parser}
-    return Plan(corpus, config.changed(chosen), recorded, runtime)
+    return Plan(corpus, config.changed(chosen), recorded, runtime, split_version)
 
 
 def _where_auto(config: Config, choices: Mapping[str, object]) -> dict[str, object]:

@@ -43,9 +43,12 @@ def calibrate(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> None:
 
 
 def validation_score(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> float:
+    return compute_metric(info.settings.training.metric, labels, chosen_labels(info, logits))
+
+
+def chosen_labels(info: ModelInfo, logits: np.ndarray) -> LabelSets:
     decoder = info.decoder()
-    predicted = decoder.choose(decoder.scores(decoder.raw_scores(logits)))
-    return compute_metric(info.settings.training.metric, labels, predicted)
+    return decoder.choose(decoder.scores(decoder.raw_scores(logits)))
 
 
 def tune_thresholds(

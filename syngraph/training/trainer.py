@@ -4,6 +4,7 @@ import copy
 import logging
 import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,10 +19,11 @@ from syngraph.models.backend import TorchBackend
 from syngraph.models.model import Model
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import random_states, set_random_states
+from syngraph.training.caveats import no_better, unmeasured
 from syngraph.training.checkpoint import Checkpoint, EpochProgress, TrainingState
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan
-from syngraph.training.thresholds import calibrate, validation_score
+from syngraph.training.thresholds import calibrate, chosen_labels, validation_score
 from syngraph.training.tracking import Tracker
 from syngraph.utils.progress import progress_bar
 
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 120.0
 _MAX_LOG_LINES = 20
+_STAND_INS = 20  # For each label.
 
 
 class Trainer:
@@ -42,9 +45,10 @@ class Trainer:
         self.optimizer = Optimizer(model.network, self.settings, steps=self.epochs * self.steps)
         self.best_weights: dict[str, Tensor] = {}
         self.progress = EpochProgress()
+        self.stand_ins = _stand_ins(plan)
 
-    def run(self, checkpoint: Checkpoint | None, tracker: Tracker) -> None:
-        """Leave the model with the weights of its best epoch, and calibrated."""
+    def run(self, checkpoint: Checkpoint | None, tracker: Tracker) -> list[str]:
+        """Leave the model calibrated, at its best epoch. Gives what qualifies its score."""
         if checkpoint and (state := checkpoint.load()):
             self.restore(state)
             log.info("Resuming in epoch %d, after %d updates.", len(state.history) + 1, state.steps)
@@ -67,7 +71,9 @@ class Trainer:
         best = _best(history)
         info.epochs, info.best_epoch, info.val_score = len(history), best.epoch, best.val_score
         self.model.network.load_state_dict(self.best_weights, strict=False)
-        calibrate(info, *self._validate())
+        logits, truth = self._validate()
+        calibrate(info, logits[: len(self.val)], truth[: len(self.val)])
+        return self._caveats(chosen_labels(info, logits), truth)
 
     def state(self) -> TrainingState:
         parts = {
@@ -120,9 +126,14 @@ class Trainer:
                 epoch=len(model.history) + 1,
                 steps=progress.steps,
                 loss=progress.loss / len(self.train),
-                val_score=validation_score(model.info, *self._validate()) if self.val else None,
+                val_score=None,
                 train_seconds=progress.seconds,
             )
+            if count := len(self.val):
+                logits, truth = self._validate()
+                epoch.val_score = validation_score(model.info, logits[:count], truth[:count])
+                if self.stand_ins and self.plan.split_version > 1:
+                    epoch.selection_score = validation_score(model.info, logits, truth)
             model.history.append(epoch)
             if _best(model.history) is epoch:
                 self.best_weights.clear()  # Or a large encoder would be in memory three times.
@@ -130,15 +141,27 @@ class Trainer:
         self.progress = EpochProgress()
 
     def _validate(self) -> tuple[np.ndarray, LabelSets]:
-        """The logits and the true labels. One rank scores each row, and all ranks get all."""
-        ranks, logits = self.runtime.ranks, np.zeros((len(self.val), len(self.model.info.labels)))
-        shard = ranks.shard([at for at, graph in enumerate(self.val) if graph["word_count"].any()])
+        """The logits and the true labels of the validation rows, and then of the stand-ins.
+
+        One rank scores each row, and all ranks get all.
+        """
+        graphs = [*self.val, *(self.train[at] for at in self.stand_ins)]
+        rows = [*self.plan.val, *(self.plan.train[at] for at in self.stand_ins)]
+        ranks, logits = self.runtime.ranks, np.zeros((len(graphs), len(self.model.info.labels)))
+        shard = ranks.shard([at for at, graph in enumerate(graphs) if graph["word_count"].any()])
         backend = TorchBackend(self.model.network, self.model.info.settings, self.runtime)
-        logits[shard] = backend.logits([self.val[at] for at in shard])
-        return ranks.all_reduce(torch.from_numpy(logits)).numpy(), [e.labels for e in self.plan.val]
+        logits[shard] = backend.logits([graphs[at] for at in shard])
+        return ranks.all_reduce(torch.from_numpy(logits)).numpy(), [row.labels for row in rows]
+
+    def _caveats(self, predicted: LabelSets, truth: LabelSets) -> list[str]:
+        count, metric, rows = len(self.val), self.settings.metric, "the validation rows"
+        notes = unmeasured(self.model.info.labels, truth[:count], rows) if count else []
+        if len(set(map(frozenset, truth[:count]))) > 1:
+            return notes + no_better(metric, truth[:count], predicted[:count], rows)
+        return notes + no_better(metric, truth, predicted, "rows that it has seen")
 
     def _should_stop_early(self) -> bool:
-        scores = [epoch.val_score for epoch in self.model.history if epoch.val_score is not None]
+        scores = [_score(epoch) for epoch in self.model.history if epoch.val_score is not None]
         if not scores or len(scores) * self.steps < self.settings.min_steps:
             return False
         return len(scores) - 1 - scores.index(max(scores)) >= self.settings.patience
@@ -165,9 +188,22 @@ def train_step(
     return runtime.ranks.all_reduce(total)
 
 
+def _stand_ins(plan: Plan) -> list[int]:
+    """The positions of some training rows of each label that the validation rows lack."""
+    measured, rows = {label for row in plan.val for label in row.labels}, defaultdict(list)
+    for at, row in enumerate(plan.train):
+        for label in set(row.labels) - measured:
+            rows[label].append(at)
+    return sorted({at for own in rows.values() for at in own[:: math.ceil(len(own) / _STAND_INS)]})
+
+
+def _score(epoch: Epoch) -> float:
+    return (epoch.val_score or 0) if epoch.selection_score is None else epoch.selection_score
+
+
 def _best(history: Sequence[Epoch]) -> Epoch:
     """A few rows tie often, and the later epoch has learned more."""
-    return max(reversed(history), key=lambda epoch: epoch.val_score or 0)
+    return max(reversed(history), key=_score)
 
 
 def _summary(epoch: Epoch, metric: str) -> str:
