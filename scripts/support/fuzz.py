@@ -32,6 +32,16 @@ TOKENS = [
     *(b"sep=", b"__label__", b"# newdoc", b"1-2", b"1.1", b"1e999", b"9" * 5_000, b"\\ud800"),
 ]
 RECORDS = [{"text": 'A naïve, "warm"\nfilm', "label": ["a", "b"]}, {"text": "dull", "label": ["b"]}]
+EXPORTS = {
+    "prodigy": {"text": "a b", "label": "x", "accept": ["x"], "answer": "accept"},
+    "studio": {
+        "data": {"text": "a b"},
+        "annotations": [{"result": [{"from_name": "q", "value": {"taxonomy": [["x", "y"]]}}]}],
+    },
+    "argilla": {"text": "a b", "q.responses": [["x"], "y"], "q.responses.status": ["draft"]},
+    "nested": {"text": "a b", "responses": {"q": [{"value": ["x"], "user_id": "u"}]}},
+    "spacy": {"text": "a b", "cats": {"x": 1.0, "y": 0.0}},
+}
 CSV = 'text,label\n"A naïve, ""warm""\nfilm",a|b\ndull,b\n'
 CONLLU = (
     "# newdoc\n# label = a\n# text = du pain\n1-2\tdu\t_\t_\t_\t_\t_\t_\t_\t_\n"
@@ -53,6 +63,13 @@ def seeds(folder: Path) -> dict[str, bytes]:
         "b.json": json.dumps({"columns": ["text", "label"], "data": [["a b", 1], ["c", {"k": 2}]]}),
         "a.txt": "__label__a one two\nthree __label__b\n",
         "a.conllu": CONLLU * 2,
+        "a.conllup": "# global.columns = ID FORM HEAD\n# label = a\n1\tso\t2\n2\tslow\t0\n",
+        "b.txt": "a one two\nb three\n" * 6,
+        "e.csv": "a;'one; two';train\nb;three four;test\n",
+        "f.csv": 'id,text,label\n1,a b,"[x, y]"\n2,c d,{y}\n',
+        "g.csv": 'id,annotator,annotation_id,text,q\n1,1,1,a b,"{""choices"": [""x"", ""y""]}"\n',
+        "h.csv": 'Q1,Q2\nWhy?,Say\n"{""ImportId"":1}","{""ImportId"":2}"\nx,a b\n',
+        **{f"{tool}.jsonl": f"{json.dumps(row)}\n" * 2 for tool, row in EXPORTS.items()},
         "a.vec": "3 2\nsun 0.1 0.2\nice cream 0.3 0.4\n7 0.5 0.6\n",
     }
     return {name: text.encode() for name, text in texts.items()} | {
@@ -92,6 +109,7 @@ def readers(path: Path) -> list[Callable[[], object]]:
         return [lambda: read_vector_file(path)]
     return [
         lambda: load_corpus(path, ReadOptions(), {}),
+        lambda: load_corpus(path, ReadOptions(line_format="{label} {text}"), {}),
         lambda: list(read_file(path, ReadOptions(), labelled=False).examples),
     ]
 

@@ -121,7 +121,7 @@ def is_blank(text: str) -> bool:
 
 def encodable(text: str) -> str:
     """Replace the halves of emoji that a careless cut leaves. Positions do not move."""
-    return _LONE_SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
+    return text if text.isascii() else _LONE_SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def examples_of(texts: Iterable[object]) -> list[Example]:

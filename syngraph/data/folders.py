@@ -24,8 +24,8 @@ def split_files(data: Path) -> dict[str, Source]:
     entries = [path for path in data.iterdir() if not is_junk_file(path.relative_to(data))]
     entries.sort(key=natural_order)
     folders = [path for path in entries if path.is_dir()]
-    # A folder of texts is a label, even if named test, unless all beside it are named as splits.
-    are_splits = all(_stem(folder) in SPLIT_BY_NAME for folder in folders)
+    # A folder of texts is a label, even if named test, unless the folders are all the splits.
+    are_splits = folders == [path for path in entries if _stem(path) in SPLIT_BY_NAME]
     nested = [x for x in folders if are_splits or any(map(Path.is_dir, x.glob("[!.]*")))]
     sources = [path for path in entries if path.is_file() or path in nested]
     found = {path: split for path in sources if (split := SPLIT_BY_NAME.get(_stem(path)))}

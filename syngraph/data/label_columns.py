@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from syngraph.data.formats.table import Table, cell_text
 from syngraph.data.labels import (
+    WITHHELD,
     Labels,
     as_flag,
     flagged,
@@ -31,7 +32,8 @@ def column_labels(table: Table, columns: Sequence[int], separator: str) -> Itera
 def flagged_labels(table: Table, names: Mapping[int, str]) -> Iterator[Labels]:
     """From columns that each say whether one label applies."""
     for number, row in enumerate(table.rows, start=1):
-        cells = {at: cell for at in names if (cell := cell_text(row[at]).strip())}
+        cells = {at: cell_text(row[at]).strip() for at in names}
+        cells = {} if set(cells.values()) == {WITHHELD} else cells
         for at, cell in cells.items():
             if as_flag(cell) is None:
                 raise InputError(

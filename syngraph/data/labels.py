@@ -21,6 +21,9 @@ log = logging.getLogger(__name__)
 NO_LABEL = "(none)"
 """What a row to which no label applies is taught as, since a model gives every text a label."""
 
+WITHHELD = "-1"
+"""What competitions' test files have in the place of a label."""
+
 
 class LeftOut(Enum):
     """Why a row of a tool's export cannot be learned from, as a note says it."""
@@ -51,6 +54,7 @@ _BRACKETED = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
 _LONGEST_LITERAL = 100_000  # Python's parser needs hundreds of bytes for each character.
 _DEEPEST = 10
 _INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\ufeff]")
+_BIT = re.compile(r"[01]([.,]0*)?(e[-+]?0+)?")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.0", "false", "no", "n", ""), False),
@@ -59,13 +63,15 @@ _FLAGS = {
 
 def as_flag(cell: str) -> bool | None:
     """Whether a cell says that its column's label applies, if it says anything of the kind."""
-    return _FLAGS.get(cell.strip().lower())
+    if (flag := _FLAGS.get(key := cell.strip().lower())) is None and _BIT.fullmatch(key):
+        return key[0] == "1"
+    return flag
 
 
 def flagged(flags: Mapping[str, str]) -> Labels:
-    """The labels that apply. To deny them all is an answer, and to say nothing is none."""
+    """The labels that apply. To deny them all is an answer, and to leave one open is none."""
     names = [name for name, flag in flags.items() if as_flag(flag)]
-    return labels_in(names or [NO_LABEL] * any(flags.values()))
+    return labels_in(names or [NO_LABEL] * (bool(flags) and all(flags.values())))
 
 
 def split_labels(cell: Cell, separator: str, *, brackets: bool = False) -> Labels:
@@ -163,7 +169,7 @@ def note_other_separator(labels: Collection[str]) -> None:
 
 def count_known_labels(labels: Iterable[str], known: Iterable[str]) -> int:
     """How many of ``labels`` are among ``known``, in any spelling."""
-    return sum(map(set(map(_spelling_key, known)).__contains__, map(_spelling_key, labels)))
+    return sum(map(set(map(spelling_key, known)).__contains__, map(spelling_key, labels)))
 
 
 def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:
@@ -171,9 +177,9 @@ def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[s
     counts = Counter(labels)
     chosen: dict[str, str] = {}
     for label in (*known, *(label for label, _ in counts.most_common())):
-        chosen.setdefault(_spelling_key(label), label)
+        chosen.setdefault(spelling_key(label), label)
     spellings = {
-        label: label if label in known else chosen[_spelling_key(label)] for label in counts
+        label: label if label in known else chosen[spelling_key(label)] for label in counts
     }
     if merged := [label for label, spelling in spellings.items() if label != spelling]:
         log.warning(
@@ -188,7 +194,9 @@ def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str,
     return tuple(dict.fromkeys(spellings[label] for label in labels))
 
 
-def _spelling_key(label: str) -> str:
+@lru_cache(maxsize=1_024)
+def spelling_key(label: str) -> str:
+    """Spellings with the same key are one label."""
     plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().split())
     # pandas writes integers beside a gap as 5.0, people type a full stop, and [a] is a list of one.
     return re.sub(r"^(-?\d+)\.0+$|(\w)\.$|^[\[{](.+)[\]}]$", r"\1\2\3", plain)

@@ -19,7 +19,7 @@ from syngraph.data.example import (
 from syngraph.data.folders import split_files
 from syngraph.data.formats.detect import Source
 from syngraph.data.formats.table import Table
-from syngraph.data.labels import NO_LABEL, LeftOut, NoLabels, common_spellings, respelled
+from syngraph.data.labels import NO_LABEL, WITHHELD, LeftOut, NoLabels, common_spellings, respelled
 from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import PREPARED, open_prepared
 from syngraph.data.read import InputFile, read_file
@@ -29,7 +29,6 @@ from syngraph.utils.formatting import plural, quote_list
 log = logging.getLogger(__name__)
 
 _LEARN_NONE = f" If no label applies to such rows, --learn-none learns them as {NO_LABEL!r}."
-_WITHHELD = "-1"  # What Hugging Face's test files have in the place of a label.
 
 
 def load_corpus(data: Path, options: ReadOptions, extra: Mapping[str, Path]) -> Corpus:
@@ -172,7 +171,7 @@ class _Loader:
         """The file's rows of that split, or all if it has no such split."""
         name, examples = file.table.name, file.splits.get(split, file.examples)
         if is_optional:
-            absent = {NO_LABEL, _WITHHELD} - {_WITHHELD}.intersection(self._labels)
+            absent = {NO_LABEL, WITHHELD} - {WITHHELD}.intersection(self._labels)
             if all(absent.issuperset(example.labels) for example in examples):
                 raise NoLabels(f"{name}: no test row has one in {quote_list(file.label_columns)}.")
         examples = _usable(examples, name, file.left_out, advice=_LEARN_NONE)

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -26,6 +25,7 @@ from syngraph.data.labels import (
     NotLabels,
     count_known_labels,
     note_other_separator,
+    spelling_key,
 )
 from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
 from syngraph.data.targets import Target, TargetLocator, spelled_alike, tree_with_appended
@@ -126,7 +126,7 @@ def _labels(
 def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[str, Examples]:
     """A row whose cell is empty is for training."""
     name = table.columns[at]
-    values = [sys.intern(cell_text(row[at]).strip().lower() or "train") for row in table.rows]
+    values = [spelling_key(cell_text(row[at])) or "train" for row in table.rows]
     if unknown := [value for value in dict.fromkeys(values) if value not in SPLIT_BY_NAME]:
         found = f"{table.name}: {name!r} has {quote_list(unknown, 3)}, and not train, val or test."
         if hints.options.split_column:

@@ -6,7 +6,7 @@ from syngraph.errors import InputError, by_interface
 from syngraph.utils.formatting import megabytes, quote_list
 
 TEXT_CHARACTERS = 10_000_000
-LINE_CHARACTERS = 2 * TEXT_CHARACTERS  # But for JSON, which often has no line breaks.
+LINE_CHARACTERS = 11_000_000  # But for JSON, which often has no line breaks.
 COLUMNS = 100_000
 LABELS = 10_000
 JSON_DEPTH = 100

@@ -23,7 +23,7 @@ def task(text, answer, **more):
 def test_prodigy_learns_only_what_was_accepted(load, notes):
     content = jsonl(
         task(A, "accept", label="fault"),
-        task(B, "reject", label="fault"),
+        task(B, "Reject ", label="fault"),
         task(C, "ignore", label="delay"),
         task(D, "accept", label="delay"),
     )
@@ -169,7 +169,7 @@ def test_argillas_responses_are_annotators_and_not_several_labels(read):
     assert read(jsonl({"text": A, "label.responses": ["x", "y", "y"]})) == [(A, "y")]
 
 
-CATS = {A: {"fault": 1.0, "delay": 1.0}, B: {"delay": True}, C: {"fault": 0.0}, D: {}}
+CATS = {A: {"fault": 1.0, "delay": 1.0}, B: {"delay": True}, C: {"fault": 0.0, "delay": 0}, D: {}}
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_doccano_joins_labels_with_a_hash(read):
         return [label for _, label in read(delimited([header, *rows]), **options)]
 
     assert labels("a#b", "a", "b") == ["a|b", "a", "b"]
-    assert labels("C##Go", "C#", header=("id", "text", "label", "Comments")) == ["C#|Go", "C#"]
+    assert labels("C##Go", "C#", header=("ID", "Text", "Label", "Comments")) == ["C#|Go", "C#"]
     assert labels("FOOD#PRICE", "FOOD#TASTE") == ["FOOD#PRICE", "FOOD#TASTE"]
     assert labels("a#b", "a", "b", label_separator="") == ["a#b", "a", "b"]
     assert read(f"__label__a {A} __comment__is it so\n") == [(A, "a")]
@@ -221,6 +221,7 @@ REPLIES = [
     [
         delimited([IDS, WORDING, IMPORT_IDS, *REPLIES]),
         delimited([IDS, WORDING, IMPORT_IDS, *REPLIES], delimiter="\t").encode("utf-16"),
+        "Spring survey\n\n" + delimited([IDS, WORDING, IMPORT_IDS, *REPLIES]),
         delimited([row[3:] for row in (IDS, WORDING, IMPORT_IDS, *REPLIES)]),
         workbook(A=[IDS, WORDING, *REPLIES]),
         delimited(
@@ -231,7 +232,7 @@ REPLIES = [
             ]
         ),
     ],
-    ids=["Qualtrics", "TSV", "trimmed", "xlsx", "SurveyMonkey"],
+    ids=["Qualtrics", "TSV", "title", "trimmed", "xlsx", "SurveyMonkey"],
 )
 def test_a_surveys_header_has_several_rows(read, content):
     assert read(content) == [(A, "fault"), (B, "delay")]

@@ -105,6 +105,12 @@ def test_a_test_file_without_labels_is_left_out(load, notes, test, options):
     assert "test.csv" in notes.messages[-1]
 
 
+def test_a_test_files_labels_may_lie_beside_it(load):
+    files = {"train.csv": "id,text,a,b\n1,x y,1,0\n", "test.csv": "id,text\n2,y z\n3,z w\n"}
+    files |= {"test_labels.csv": "id,a,b\n2,-1,-1\n3,0,1\n", "test/1.png": b"\x89PNG"}
+    assert load(files) == {"train": [("x y", "a")], "test": [("z w", "b")]}
+
+
 def test_a_test_file_that_was_asked_for_needs_labels(put):
     train, test = put(table(), "a.csv"), put("text,city\na b,Oslo\n", "b.csv")
     with pytest.raises(InputError, match="'city' has none of the training labels"):

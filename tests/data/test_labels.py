@@ -67,7 +67,7 @@ def test_fasttext_labels_lose_their_commas(read, start):
 
 
 def test_zeros_say_that_no_label_applies_and_empty_cells_say_nothing(labels):
-    rows, header = [(1, 0), (0, 0), ("", "")], ("a", "b")
+    rows, header = [("1.0e+00", 0), (0, 0), (0, "")], ("a", "b")
     assert labels(*rows, header=header) == ["a", "(none)", ""]
     assert labels(*rows, header=header, learn_none=True) == ["a", "(none)", "(none)"]
 

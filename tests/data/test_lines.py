@@ -78,7 +78,7 @@ def test_single_quotes_are_noticed_where_they_hold_the_table_together(read, note
     content = delimited([("text", "label"), *rows], delimiter=";", quotechar="'")
     assert read(content) == read(content, quote="'") == rows
     assert read(content, labelled=False) == [text for text, _ in rows]
-    assert "took ' for the quote character" in notes.text
+    assert """read with --quote "'", which""" in notes.text
 
 
 def test_a_quote_that_is_not_needed_must_be_named_or_remembered(read):

@@ -210,6 +210,8 @@ def test_remembered_columns_apply_only_where_they_exist(read, notes):
         ("new.csv", 'text\na b\n\nc d\n""\n\n', ["a b", "", "c d", ""]),
         ("new.csv", "text\r\r\na b\r\r\nc d\r\r\n", ["a b", "c d"]),
         ("new.csv", 'review;;\n"a; b";;\n;;\nc, d;;\n;;\n', ["a; b", "", "c, d"]),
+        ("new.csv", "sep=;\nreview; ;\na b; ;\n", ["a b"]),
+        ("new.csv", "Our survey,,\n,,\nReview,,\na b,,\n", ["a b"]),
         ("new.csv", "Feedback,,\na b,,\n", ["a b"]),
         ("new.csv", '1,"a, b"\n2,c d\n', ["a, b", "c d"]),
         ("new.csv", '"a, b, c",good\nc d,bad\n', ["a, b, c", "c d"]),

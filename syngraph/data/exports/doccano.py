@@ -10,13 +10,12 @@ _JOINT = re.compile(r"(?<=.)#(?=[^#])")  # Not that of "C#", nor of "#1".
 
 
 def read_doccano(table: Table, separator: str | None) -> Export | None:
-    columns = set(table.columns)
-    if separator is not None or not {"id", "label"} <= columns or not {"text", "data"} & columns:
+    if separator is not None or not any(table.has("id", x, "label") for x in ("text", "data")):
         return None
     cells = {cell for [cell] in table.sample().select("label") if isinstance(cell, str)}
     joined = [parts for cell in cells if len(parts := _JOINT.split(cell)) > 1]
     # Elsewhere "FOOD#QUALITY" is one label, whose parts never come alone.
-    if not any("Comments" in columns or cells.issuperset(parts) for parts in joined):
+    if not any(table.has("Comments") or cells.issuperset(parts) for parts in joined):
         return None
     answers = (labels_in(_JOINT.split(cell_text(cell, "#"))) for [cell] in table.select("label"))
     return Export("doccano", {"label": answers}, ("id", "label", "Comments"))

@@ -15,11 +15,13 @@ class Export:
         questions: The answer in each row, by the name that ``--label-column`` takes. None is
             worked out until it is asked for.
         reserved: The tool's own columns, which are never guessed to be the text or the label.
+        column: The one that holds all the questions, and so may stand for the only one.
     """
 
     tool: str | None = None
     questions: Mapping[str, Iterator[Answer]] = field(default_factory=dict)
     reserved: Collection[str] = ()
+    column: str | None = None
 
 
 def majority(answers: Sequence[Labels]) -> Answer:

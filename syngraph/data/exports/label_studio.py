@@ -24,12 +24,14 @@ def read_label_studio(table: Table, separator: str | None) -> Export | None:
             if names := _question_names(table, column):
                 questions = {name: _task_answers(table, column, name) for name in names}
                 own = [name for name in table.columns if not name.startswith("data.")]
-                return Export("Label Studio", questions, own)
+                return Export("Label Studio", questions, own, column)
     # One choice is a string, and several are an object, so JSON-MIN has two columns for them.
     several = [name for name in table.columns if name.endswith(".choices")]
-    if not several and not {"annotator", "annotation_id"} <= set(table.columns):
+    if not several and not table.has("annotator", "annotation_id"):
         return None
-    names = [name.removesuffix(".choices") for name in table.columns if name not in _RESERVED]
+    names = [
+        name.removesuffix(".choices") for name in table.columns if name.lower() not in _RESERVED
+    ]
     separator = "|" if separator is None else separator
     questions = {name: _annotation_answers(table, name, separator) for name in names}
     return Export("Label Studio", questions, (*_RESERVED, *several))
@@ -51,6 +53,8 @@ def _task_answers(table: Table, column: str, name: str) -> Iterator[Answer]:
 def _annotation_answers(table: Table, name: str, separator: str) -> Iterator[Answer]:
     """A task's first row gets the answer of all its rows."""
 
+    has_ids = table.has("annotation_id")
+
     def annotations() -> Iterator[tuple[object, Labels | None]]:
         cells = table.select("id", "annotation_id", name, f"{name}.choices")
         for row, (task, annotation, one, several) in enumerate(cells):
@@ -58,7 +62,7 @@ def _annotation_answers(table: Table, name: str, separator: str) -> Iterator[Ans
             is_results = isinstance(values, list) and all(isinstance(x, dict) for x in values)
             labels = _chosen(values) if is_results else ()
             labels = labels or split_labels(several or one, separator)
-            is_answered = labels or annotation or "annotation_id" not in table.columns
+            is_answered = labels or annotation or not has_ids
             yield (task if task and annotation else row), (labels if is_answered else None)
 
     given: dict[object, list[Labels]] = defaultdict(list)

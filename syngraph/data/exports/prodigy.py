@@ -8,37 +8,38 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from syngraph.data.exports.export import Export
-from syngraph.data.formats.table import Table, cell_text
-from syngraph.data.labels import NO_LABEL, Answer, LeftOut, split_labels
-
-_REFUSALS = {"reject": LeftOut.REJECTED, "ignore": LeftOut.IGNORED, "": LeftOut.UNANSWERED}
+from syngraph.data.formats.table import Cell, Table, cell_text
+from syngraph.data.labels import NO_LABEL, Answer, LeftOut, spelling_key, split_labels
 
 
 def read_prodigy(table: Table) -> Export | None:
-    if "answer" not in table.columns or not {"label", "accept"} & set(table.columns):
+    if not table.has("answer") or not (table.has("label") or table.has("accept")):
         return None
-    answers = {answer for [answer] in table.sample().select("answer")} - {""}
-    if not answers or not answers <= {"accept", *_REFUSALS}:
+    answers = [_answer(cell) for [cell] in table.sample().select("answer") if cell]
+    if 2 * sum(answer in ("accept", "reject", "ignore") for answer in answers) <= len(answers):
         return None
-    name = "accept" if "accept" in table.columns else "label"
-    own = ("answer", "accept", "label", "options")
-    return Export("Prodigy", {name: _answers(table)}, own)
+    name = "accept" if table.has("accept") else "label"
+    return Export("Prodigy", {name: _answers(table)}, ("answer", "accept", "label", "options"))
+
+
+def _answer(cell: Cell) -> str:
+    return spelling_key(cell_text(cell))
 
 
 def _answers(table: Table) -> Iterator[Answer]:
     """A text comes again for each label that it was offered with, and its first row gets all."""
     # The hash stands for the text, unless it was removed.
-    key = "_input_hash" if "_input_hash" in table.columns else "text"
+    key = "_input_hash" if table.has("_input_hash") else "text"
     verdicts: dict[object, dict[str, bool]] = defaultdict(dict)
-    for row, (text, answer, label) in enumerate(table.select(key, "answer", "label")):
-        if answer in ("accept", "reject"):
+    for row, (text, cell, label) in enumerate(table.select(key, "answer", "label")):
+        if (answer := _answer(cell)) in ("accept", "reject"):
             verdicts[text or row] |= dict.fromkeys(split_labels(label, ""), answer == "accept")
     offered = {label for given in verdicts.values() for label in given}
 
     cells = table.select(key, "answer", "label", "accept", "config.choice_style")
-    for row, (text, answer, label, chosen, style) in enumerate(cells):
-        if answer not in ("accept", "reject"):
-            yield _REFUSALS.get(cell_text(answer), LeftOut.UNANSWERED)
+    for row, (text, cell, label, chosen, style) in enumerate(cells):
+        if (answer := _answer(cell)) not in ("accept", "reject"):
+            yield LeftOut.IGNORED if answer == "ignore" else LeftOut.UNANSWERED
         elif chosen != "" or not label:
             nothing = (NO_LABEL,) if style == "multiple" else ()
             yield (split_labels(chosen, "") or nothing) if answer == "accept" else LeftOut.REJECTED

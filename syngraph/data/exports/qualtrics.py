@@ -12,5 +12,5 @@ _RESERVED = (
 
 
 def read_qualtrics(table: Table) -> Export | None:
-    is_export = {"StartDate", "ResponseId"} <= set(table.columns)
+    is_export = table.has("StartDate", "ResponseId")
     return Export("Qualtrics", reserved=_RESERVED) if is_export else None

@@ -10,7 +10,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any, Literal
 
 from syngraph.data.formats.grids import (
@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _FORMAT_NAMES = {",": "CSV", "\t": "TSV"}
 _DELIMITERS = "\t;,|"  # The first wins a tie, so those that are rare in prose come early.
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]*', re.IGNORECASE)
 _LINE_BREAK = re.compile(r"[\r\n]")
 
 
@@ -104,13 +105,17 @@ def _is_surely_a_table(layout: _Layout, suffix: str) -> bool:
 
 def _single_column(file: TextFile, delimiter: str, quote: str, *, padded: bool) -> Iterator[Row]:
     """With nothing to separate, a comma belongs to the text, and so does a quote left open."""
+
+    def rows(mark: str, *, strict: bool = False) -> Any:
+        lines = dropwhile(_DECLARATION.fullmatch, file.lines())
+        return _reader(lines, delimiter, mark, strict=strict)
+
     try:
-        deque(_reader(file.lines(), delimiter, quote, strict=True), maxlen=0)
-        rows: Iterator[list[str]] = _reader(file.lines(), delimiter, quote)
+        deque(rows(quote, strict=True), maxlen=0)
     except csv.Error:
-        rows = _reader(file.lines(), delimiter, "")
-    for row in rows:
-        cells = list(filter(None, row)) if padded else row
+        quote = ""
+    for row in rows(quote):
+        cells = list(filter(str.strip, row)) if padded else row
         yield (delimiter.join(cells),) if cells else ()
 
 
@@ -127,15 +132,15 @@ def _sniff_with_quote(name: str, lines: list[str], hints: Hints) -> tuple[_Layou
             raise InputError(f"--quote takes one mark, or '' for none, and not {given!r}.")
         return _sniff(lines, names, given), given
     standard, remembered = _sniff(lines, names, '"'), hints.remembered.quote
+    if remembered and _has_quoted_cell(lines, remembered) and not _has_quoted_cell(lines, '"'):
+        return _sniff(lines, names, remembered), remembered
     quote = "'" if remembered is None else remembered
-    if quote == '"' or not _has_quoted_cell(lines, quote or '"'):
-        return standard, '"'
-    other = _sniff(lines, names, quote)
-    if other and other.regularity == 1 and (not standard or standard.regularity < 1):
-        if remembered is None:
-            log.warning("%s: took %s for the quote character. --quote names another.", name, quote)
-        return other, quote
-    return (other, quote) if remembered and not _has_quoted_cell(lines, '"') else (standard, '"')
+    if not (standard and standard.regularity == 1) and _has_quoted_cell(lines, quote or '"'):
+        other = _sniff(lines, names, quote)
+        if other and other.regularity == 1:
+            log.warning("%s was read with --quote %s, which makes it a table.", name, f'"{quote}"')
+            return other, quote
+    return standard, '"'
 
 
 def _has_quoted_cell(lines: list[str], quote: str) -> bool:
@@ -154,7 +159,7 @@ def _sniff(lines: list[str], names: frozenset[str], quote: str) -> _Layout | Non
         # Of two unmistakable headers the higher wins, since a text further down may quote one.
         return min(layout.known, 2), -layout.start * (layout.known > 1), layout.regularity
 
-    declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0].rstrip("\r\n"), re.IGNORECASE)
+    declared = _DECLARATION.fullmatch(lines[0])
     delimiters, skip = (declared[1], 1) if declared else (_DELIMITERS, 0)
     layouts = (_layout_with(x, quote, lines, names, skip) for x in delimiters if x != quote)
     return max(filter(None, layouts), key=likelihood, default=None)
@@ -191,7 +196,7 @@ def _layout_with(
         titles=header,
         known=0 if header is None else count_known(table[0], names),
         spaced=delimiter != "\t" and unquoted.count(f"{delimiter} ") >= width - 1,
-        padded=not skip and all(len(row) > 1 and not any(row[1:]) for row in rows),
+        padded=not any(any(row[1:]) for row in rows),
         row_names=row_names,
         regularity=sum(len(row) == width for row in table) / len(table),
     )

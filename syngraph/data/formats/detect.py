@@ -11,7 +11,7 @@ from syngraph.data.formats.conllu import PLUS_COLUMNS, read_conllu
 from syngraph.data.formats.csv import read_csv
 from syngraph.data.formats.excel import read_workbook
 from syngraph.data.formats.folder import read_folder
-from syngraph.data.formats.headers import count_known, known_names
+from syngraph.data.formats.headers import LONGEST_HEADER, count_known, known_names
 from syngraph.data.formats.json import NotJson, read_json
 from syngraph.data.formats.lines import (
     LABEL_PREFIX,
@@ -154,7 +154,7 @@ def _is_conllu(lines: list[str], suffix: str) -> bool:
 def _is_fasttext(lines: list[str]) -> bool:
     marked = [_FASTTEXT_LABEL.search(line) is not None for line in lines]
     # A table with such labels in a column has a header, which has none.
-    headings = re.split(r"[,;|\t]", lines[0].replace('"', ""))
+    headings = re.split(r"[,;|\t]", lines[0][:LONGEST_HEADER].replace('"', ""))
     are_words = len(headings) > 1 and all(map(str.isalnum, headings))
     has_header = not marked[0] and (are_words or count_known(headings, known_names(())) > 1)
     in_column = sum(_LABEL_COLUMN.search(line) is not None for line in lines)

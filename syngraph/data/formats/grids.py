@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice, pairwise, repeat
 
 from syngraph.data.formats.headers import (
+    LONGEST_HEADER,
+    TITLE_ROWS,
     count_known,
     count_subheadings,
     find_header,
@@ -43,13 +45,17 @@ def single_column_table(
     filled = [at for at, row in enumerate(top) if any(row)]
     sample, names = _sample([top[at] for at in filled]), known_names(expected)
     for delimiter in ",;":
-        if sample and count_known(sample[0][0].split(delimiter), names) >= 2:
+        if sample and count_known(sample[0][0][:LONGEST_HEADER].split(delimiter), names) >= 2:
             raise InputError(
                 f"{name} has each whole row in one cell, as a spreadsheet saves a file that it "
                 f"did not split. Split it at {delimiter!r} (Text to Columns), and save it again."
             )
     titles = int(len(sample) > 2 and name_key(sample[1][0]) in map(name_key, ("text", *expected)))
-    if titles or find_header(sample, 1, names) == 0:
+    has_header = find_header(sample, 1, names) == 0
+    if not titles and not has_header:  # An empty line may set a title apart from a known name.
+        apart = (n for n, at in enumerate(filled[:TITLE_ROWS]) if n and at > filled[n - 1] + 1)
+        titles = next((n for n in apart if name_key(sample[n][0]) in names), 0)
+    if titles or has_header:
         return table_with_header(
             name, kind, chain(top[filled[titles] :], rows), expected, titles=titles
         )

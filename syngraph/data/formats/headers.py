@@ -30,6 +30,8 @@ _OTHER_NAMES = frozenset(
 """Others that mark a header, but do not say which column to read."""
 
 TITLE_ROWS = 20
+LONGEST_HEADER = 100_000
+"""How much of a line is searched for known names."""
 _MIN_ROWS = 10
 _LONGEST_HEADING = 200  # A survey's question.
 _NAME = regex.compile(r"(\p{L}[\w\-/#():'’.]*(?<!\.)( [\w\-/#():'’]+){0,3})?")
@@ -62,7 +64,7 @@ def count_filled(row: Cells) -> int:
 
 
 def count_known(row: Cells, names: frozenset[str]) -> int:
-    return len({name_key(cell) for cell in row} & names)
+    return len({name_key(cell) for cell in set(row)} & names)
 
 
 def count_subheadings(rows: Sequence[Cells]) -> int:
@@ -74,16 +76,18 @@ def count_subheadings(rows: Sequence[Cells]) -> int:
     for at, row in enumerate(rows[1:3], start=1):
         if any(map(_IMPORT_ID.match, row)):
             return at
-    pairs = set(zip(*rows[:2], strict=False))
-    is_worded = ("ResponseId", "Response ID") in pairs or ("StartDate", "Start Date") in pairs
-    return int(is_worded or (len(rows) > 1 and not rows[1][0] and "Open-Ended Response" in rows[1]))
+    if len(rows) < 2:
+        return 0
+    is_qualtrics = ("ResponseId", "Response ID") in zip(*rows[:2], strict=False)
+    return int(is_qualtrics or (not rows[1][0] and "Open-Ended Response" in rows[1]))
 
 
 def find_header(rows: Sequence[Cells], width: int, names: frozenset[str]) -> int | None:
     """Its position among ``rows``, none of them empty. ``width`` is their commonest length."""
-    if count_subheadings(rows):
-        return 0
     top = range(min(len(rows), TITLE_ROWS))
+    for at in top:
+        if count_filled(rows[at]) >= min(width, 2) and count_subheadings(rows[at : at + 3]):
+            return at
     # A title has fewer cells than the header under it.
     filled = [count_filled(rows[at]) for at in top]
     places = (at for at in top if max(filled[:at], default=0) < max(2, filled[at]))
@@ -102,7 +106,7 @@ def find_header(rows: Sequence[Cells], width: int, names: frozenset[str]) -> int
 
 def names_text_and_label(row: Cells, names: frozenset[str]) -> bool:
     roles = (names - LABEL_NAMES, names - TEXT_NAMES)
-    is_short = all(len(cell.split()) <= 4 or name_key(cell) in names for cell in row)
+    is_short = all(len(cell.split(None, 4)) <= 4 or name_key(cell) in names for cell in row)
     return is_short and count_known(row, names) >= 2 and all(count_known(row, x) for x in roles)
 
 
@@ -171,7 +175,9 @@ def _is_categorical(column: list[str]) -> bool:
 def _heads_texts(cell: str, column: list[str]) -> bool:
     """Whether it is a name such as ``ticket_text``, over texts."""
     words = {word.lower() for word in _WORD_OF_NAME.findall(cell)}
-    return " " not in cell and bool(words & TEXT_NAMES) and _is_much_shorter(cell, column)
+    is_name = "text" in words if " " in cell else not words.isdisjoint(TEXT_NAMES)
+    long = sum(len(text.split(None, 3)) > 3 for text in column)
+    return is_name and len(cell.split()) <= 2 and 2 * long > len(column) >= _MIN_ROWS
 
 
 def _is_much_shorter(cell: str, column: list[str]) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -26,8 +27,8 @@ _NEXT_VALUE = re.compile(r"(?:[\s,\ufeff]|(?:#|//)[^\r\n]*)*+(?!\Z)")
 
 # Numbers stay as written. pandas writes a column of integers with a gap as 5.0, which is 5.
 _DECODER = json.JSONDecoder(
-    parse_int=lambda written: Typed(written, int(written) if len(written) < 20 else written),
-    parse_float=lambda written: Typed(re.sub(r"\.0+$", "", written), float(written)),
+    parse_int=lru_cache(lambda text: Typed(text, int(text) if len(text) < 20 else text)),
+    parse_float=lru_cache(lambda text: Typed(re.sub(r"\.0+$", "", text), float(text))),
     parse_constant=lambda _: None,
     strict=False,
 )
@@ -73,6 +74,8 @@ def _values(file: TextFile) -> Iterator[Any]:
     blocks = file.blocks()
     text, position, lines_before, wanted, error = "", 0, 0, 1, None
     while more := list(islice(blocks, wanted)):
+        while not more[-1].endswith(("\n", "\r")) and (rest := next(blocks, "")):
+            more.append(rest)  # JSON alone may have lines of any length.
         lines_before += text.count("\n", 0, position)
         text, position, error = text[position:] + "".join(more), 0, None
         while start := _NEXT_VALUE.match(text, position):

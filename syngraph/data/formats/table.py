@@ -47,9 +47,15 @@ class Table:
         """Its first rows."""
         return replace(self, rows=self.rows[:SAMPLE_ROWS])
 
+    def has(self, *names: str) -> bool:
+        """Whether it has all those columns, in any letter case."""
+        return set(map(str.lower, names)) <= set(map(str.lower, self.columns))
+
     def select(self, *names: str) -> Iterator[Row]:
         """Each row's cells in those columns. One that the table lacks is empty."""
-        places = [self.columns.index(name) if name in self.columns else None for name in names]
+        numbered = list(enumerate(self.columns))
+        known = {name.lower(): at for at, name in numbered} | {name: at for at, name in numbered}
+        places = [known.get(name, known.get(name.lower())) for name in names]
         return (tuple("" if at is None else row[at] for at in places) for row in self.rows)
 
 
