@@ -6,7 +6,8 @@ import io
 import logging
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -37,29 +38,40 @@ def check_fits_sheet(rows: int, columns: int) -> None:
 
 
 def write_xlsx(path: Path, rows: Iterable[list[str]]) -> None:
-    """The first row is the header. Numbers and dates that came as such go out as such."""
+    with workbook(path) as book:
+        add_sheet(book, rows)
+
+
+@contextmanager
+def workbook(path: Path) -> Iterator[xlsxwriter.Workbook]:
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        dates = {kind: book.add_format({"num_format": f}) for kind, f in _DATE_FORMATS.items()}
-        widths: dict[int, int] = {}
-        truncated = 0
-        for row, cells in enumerate(rows):
-            check_fits_sheet(row, len(cells))
-            for column, cell in enumerate(cells):
-                widths[column] = max(widths.get(column, 0), len(cell))
-                truncated += len(cell) > _CELL_CHARACTERS
-                if _fits_as_value(value := cell.value if isinstance(cell, Typed) else None):
-                    sheet.write(row, column, value, dates.get(type(value)))
-                elif cell:
-                    sheet.write_string(row, column, _not_markup(cell), None if row else bold)
-        for column, width in widths.items():
-            sheet.set_column(column, column, min(width + 2, _WIDEST_COLUMN))
-        sheet.freeze_panes(1, 0)
+        yield book
     path.write_bytes(buffer.getvalue())
+
+
+def add_sheet(book: xlsxwriter.Workbook, rows: Iterable[list[str]], name: str | None = None) -> Any:
+    """The first row is the header. Numbers and dates that came as such go out as such."""
+    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True})
+    dates = {kind: book.add_format({"num_format": f}) for kind, f in _DATE_FORMATS.items()}
+    widths: dict[int, int] = {}
+    truncated = 0
+    for row, cells in enumerate(rows):
+        check_fits_sheet(row, len(cells))
+        for column, cell in enumerate(cells):
+            widths[column] = max(widths.get(column, 0), len(cell))
+            truncated += len(cell) > _CELL_CHARACTERS
+            if _fits_as_value(value := cell.value if isinstance(cell, Typed) else None):
+                sheet.write(row, column, value, dates.get(type(value)))
+            elif cell:
+                sheet.write_string(row, column, _not_markup(cell), None if row else bold)
+    for column, width in widths.items():
+        sheet.set_column(column, column, min(width + 2, _WIDEST_COLUMN))
+    sheet.freeze_panes(1, 0)
     if truncated:
         count = plural(truncated, "cell")
         log.warning("Truncated %s to Excel's 32,767 characters. CSV has no such limit.", count)
+    return sheet
 
 
 def _fits_as_value(value: Any) -> bool:
