@@ -20,7 +20,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from syngraph.data.load import load_corpus
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.data.write import write_xlsx
 from syngraph.errors import InputError
 from syngraph.models.vector_files import read_vector_file

@@ -108,7 +108,8 @@ def read_file(
     log.info("%s", _summary(file, labels, export.tool))
     note_other_separator(labels)
     _check_mojibake(table, examples)
-    if len(texts := hints.remembered.text_columns) > max(1, len(file.text_columns)):
+    # A prediction carries its own note on missing columns.
+    if labelled and len(texts := hints.remembered.text_columns) > len(file.text_columns):
         log.warning("The model learned from the columns %s.", quote_list(texts))
     return file
 

@@ -195,7 +195,7 @@ def test_named_columns_are_joined_in_order(read):
 def test_remembered_columns_apply_only_where_they_exist(read, notes):
     remembered = ReadOptions(text_columns=("a", "b"))
     assert read("b,a\nx,y\n", labelled=False, remembered=remembered) == ["y\n\nx"]
-    assert read("id,text\n1,y\n", labelled=False, remembered=remembered) == ["y"]
+    assert read("text,label\ny,z\n", remembered=remembered) == [("y", "z")]
     assert "learned from the columns 'a', 'b'" in notes.text
 
 
