@@ -21,6 +21,7 @@ from syngraph.data.example import Example, encodable, examples_of
 from syngraph.data.targets import MAX_TARGETS
 from syngraph.errors import InputError
 from syngraph.inference.batcher import Batcher
+from syngraph.inference.explanation import DEFAULT_METHOD, Method
 from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
@@ -57,6 +58,7 @@ class Texts(BaseModel):
 
 class TextsToExplain(Texts):
     label: Text | None = Field(None, description="The label to explain, or else the top one.")
+    method: Method = Field(DEFAULT_METHOD, description="How words and phrases are weighed.")
 
 
 class Target(BaseModel):
@@ -72,7 +74,7 @@ class Predicted(BaseModel):
     label: str | None = Field(description="Null for a blank text or an abstention.")
     labels: list[str] = Field(description="All that were chosen, the top one first.")
     scores: dict[str, float]
-    note: str | None = Field(None, description="Why there is no label.")
+    note: str | None = Field(None, description="Why there is no label, or why not to trust it.")
 
 
 class Weighed(BaseModel):
@@ -87,10 +89,24 @@ class Word(Weighed):
     relation: str
 
 
+class Arc(BaseModel):
+    head: int = Field(description="A position in words, as is dependent.")
+    dependent: int
+    weight: float = Field(description="How far the label's log-odds fall without this edge.")
+
+
+class Span(BaseModel):
+    start: int
+    end: int
+
+
 class Explained(Predicted):
     explained: str | None
     words: list[Word]
     phrases: list[Weighed]
+    arcs: list[Arc]
+    method: Method
+    unread: list[Span] | None = Field(None, description="What truncation left out, if anything.")
 
 
 class Predictions(BaseModel):
@@ -178,9 +194,9 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
 
     @app.post("/explain", response_model=Explanations, **_ROUTE_OPTIONS)
     async def explain(body: TextsToExplain) -> object:
-        """The same, with the weight of each word and of the strongest phrases."""
+        """The same, with the weight of each word, each arc and the strongest phrases."""
         _check_count(len(body.texts), limits.explained, "--max-explained")
-        found = await batcher.explain(body.examples(), body.label)
+        found = await batcher.explain(body.examples(), body.label, body.method)
         return {"results": [{"row": row, **x.to_dict()} for row, x in enumerate(found, start=1)]}
 
     @app.head("/health", include_in_schema=False)
@@ -202,7 +218,7 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         texts = [text.replace("\r\n", "\n") for text in form.get("text", [])[:1]]
         targets = [*form.get("target", []), *[""] * MAX_TARGETS][: info.num_targets]
         examples = examples_of(_row(text, targets) for text in texts)
-        views = map(ExplanationView, await batcher.explain(examples, None))
+        views = map(ExplanationView, await batcher.explain(examples, None, DEFAULT_METHOD))
         lines = "".join(texts).split("\n")
         values = {"title": name, "labels": info.labels, "lines": lines, "views": list(views)}
         return HTMLResponse(render("try.html", targets=targets, **values))

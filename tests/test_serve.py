@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
+from playwright.sync_api import expect
 
 from tests.support.processes import finish, needs_fork, start
-from tests.support.samples import HOSTILE, reviews
+from tests.support.samples import HOSTILE, WIDTHS, reviews
 
 pytestmark = [needs_fork, pytest.mark.xdist_group("serving")]
 
@@ -49,12 +50,16 @@ def test_many_clients_get_the_answers_of_predict(run, model, url):
         list(clients.map(check, range(len(TEXTS) + 1)))
 
 
-def test_explanations_are_those_of_explain(run, model, url):
-    body = {"texts": [TEXTS[0], ""], "label": "negative"}
+@pytest.mark.parametrize("method", ["shapley", "occlusion"])
+def test_explanations_are_those_of_explain(run, model, url, method):
+    body = {"texts": [TEXTS[0], ""], "label": "negative", "method": method}
     found, blank = requests.post(f"{url}/explain", json=body).json()["results"]
-    expected = printed(run, "explain", model, body["texts"], "--json", "--label=negative")
+    expected = printed(
+        run, "explain", model, body["texts"], "--json", "--label=negative", f"--method={method}"
+    )
     assert (found.keys(), blank) == (expected[0].keys(), expected[1])
-    assert found["words"] == [pytest.approx(word, abs=1e-4) for word in expected[0]["words"]]
+    for parts in ("words", "arcs"):
+        assert found[parts] == [pytest.approx(part, abs=1e-4) for part in expected[0][parts]]
 
 
 @pytest.mark.parametrize(
@@ -87,18 +92,65 @@ def test_it_describes_itself(url):
     assert "openapi.json" in requests.get(f"{url}/docs").text
 
 
-def test_the_page_explains_what_is_typed(url, browser):
-    page, dialogs = browser.new_page(), []
-    page.on("dialog", dialogs.append)
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_page_works_from_the_keyboard_and_back_returns(url, browser, width):
+    page, events = browser.new_page(viewport={"width": width, "height": 800}), []
+    for event in ("console", "dialog", "pageerror"):
+        page.on(event, lambda each: events.append(each))
     page.goto(url)
-    text = "The café was superb.\n</textarea><script>alert(1)</script>"
+    first = "The café was superb 👍🏽\n</textarea><script>alert(1)</script>"
+    second = "The plot was dull."
+
+    def expect_shown(text, label):
+        expect(page.locator(".verdict")).to_contain_text(label)
+        expect(page.get_by_label("Text")).to_have_value(text)
+        assert page.inner_text(".text") == text.replace("\n", " ")
+        assert "nsubj" in page.locator("svg:visible").text_content()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    expect(page.get_by_label("Text")).to_be_focused()
+    page.keyboard.insert_text(first)
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    expect_shown(first, "positive")
+    for key in ("Shift+Tab", "ControlOrMeta+a"):
+        page.keyboard.press(key)
+    page.keyboard.insert_text(second)
+    page.keyboard.press("Control+Enter")
+    expect_shown(second, "negative")
+    assert page.url == f"{url}/"
+
+    page.go_back()
+    expect_shown(first, "positive")
+    page.reload()
+    expect_shown(first, "positive")
+    page.go_forward()
+    expect_shown(second, "negative")
+    page.get_by_label("Text").focus()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("svg:visible")).to_have_count(0)
+    assert not events
+
+
+def test_the_page_says_what_went_wrong_and_keeps_the_text(url, browser):
+    page = browser.new_page()
+    page.goto(url)
+    for text, offline, message in (("a" * 20_000, False, "20,000 bytes"), ("a", True, "no answer")):
+        page.context.set_offline(offline)
+        page.get_by_label("Text").fill(text)
+        page.get_by_role("button").click()
+        expect(page.get_by_role("status")).to_contain_text(message)
+        assert page.get_by_label("Text").input_value() == text
+
+
+def test_the_page_works_without_scripts(url, browser):
+    page, text = browser.new_page(java_script_enabled=False), "Superb.\n</textarea><b>"
+    page.goto(url)
     page.get_by_label("Text").fill(text)
     page.get_by_role("button").click()
-    assert page.inner_text(".explanation b").startswith("positive")
-    assert "nsubj" in page.text_content("svg")
+    assert page.inner_text(".text") == text.replace("\n", " ")
     assert page.get_by_label("Text").input_value() == text
-    assert not dialogs
-    assert not page.locator("script").count()
 
 
 def test_a_port_in_use_is_named(run, model):

@@ -200,7 +200,7 @@ def test_pictures_mark_the_targets_and_the_path(relation_model):
     assert [node.word for node in nodes if node.bold] == ["fire", "by", "spark"]
     syngraph.plot_tree(graph)
     page = relation_model.explain(FIRE).to_html()
-    assert (page.count('class="target"'), page.count('class="path"')) == (4, 3)
+    assert page.count('<b class="target"') == 2
     assert "fire caused by spark" in page
 
 

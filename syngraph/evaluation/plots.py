@@ -12,26 +12,27 @@ from syngraph.evaluation.leaderboard import Comparison
 from syngraph.models.model import Model
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import literal_text
-from syngraph.viz.colours import AGAINST, FOR, GREY, INK, PALE
+from syngraph.viz.colours import GREY, INK, NEGATIVE, NO_LABEL, PALE
+from syngraph.viz.emoji_text import show_emoji
 
 
-def learning_curves(model: Model) -> Figure:
-    """A panel for the loss and one for any validation score, with a ring at the epoch kept."""
+def learning_curves(model: Model) -> dict[str, Figure]:
+    """By title, those of the loss and of any validation score, with a ring at the epoch kept."""
     curves, kept = {"Training loss": [epoch.loss for epoch in model.history]}, model.info.best_epoch
     if scores := [epoch.val_score for epoch in model.history if epoch.val_score is not None]:
         curves[f"Validation {model.info.settings.training.metric}"] = scores
-    figure = Figure(figsize=(4.6 * len(curves), 2.6), layout="constrained")
-    for number, (name, values) in enumerate(curves.items(), start=1):
-        ax = figure.add_subplot(1, len(curves), number)
+    figures = {name: Figure(figsize=(4.6, 2.6), layout="constrained") for name in curves}
+    for name, values in curves.items():
+        ax = figures[name].add_subplot()
         epochs = range(1, len(values) + 1)
-        ax.plot(epochs, values, color=FOR, marker="o" if len(values) <= 30 else "", markersize=4)
+        ax.plot(epochs, values, color=GREY, marker="o" if len(values) <= 30 else "", markersize=4)
         ax.scatter([kept], [values[kept - 1]], 110, facecolor="none", edgecolor=INK, zorder=3)
         _style_axes(ax, name, "epoch")
         ax.margins(0.07, 0.15)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if values is scores:
             ax.yaxis.set_major_formatter(PercentFormatter(1))
-    return figure
+    return figures
 
 
 def coverage_curve(evaluation: Evaluation) -> Figure:
@@ -41,7 +42,7 @@ def coverage_curve(evaluation: Evaluation) -> Figure:
     answered = np.unique(np.ceil(np.linspace(0.05, 1, 96) * len(scores)).astype(int))
     figure = Figure(figsize=(4.6, 2.8), layout="constrained")
     ax = figure.add_subplot()
-    ax.plot(answered / len(scores), surest_first.cumsum()[answered - 1] / answered, color=FOR)
+    ax.plot(answered / len(scores), surest_first.cumsum()[answered - 1] / answered, color=GREY)
     ax.set_xlim(0, 1.02)
     ax.set_ylim(min(ax.get_ylim()[0], 0.95), 1.003)
     for axis in (ax.xaxis, ax.yaxis):
@@ -57,10 +58,10 @@ def leaderboard_figure(comparison: Comparison) -> Figure:
     left, right = figure.subplots(1, 2, sharey=True)
     for row, model in enumerate(models):
         scores = [run.score for run in model.runs]
-        left.scatter(scores, [row] * len(scores), 22, FOR, alpha=0.55, linewidths=0)
+        left.scatter(scores, [row] * len(scores), 22, NO_LABEL, alpha=0.7, linewidths=0)
         left.scatter([model.mean], [row], 170, INK, marker="|")
         if gap := comparison.against_best(model):
-            colour = GREY if gap.noise else AGAINST
+            colour = GREY if gap.noise else NEGATIVE
             right.plot([100 * gap.low, 100 * gap.high], [row, row], color=colour, linewidth=2)
             right.scatter([100 * gap.difference], [row], 30, colour, zorder=3)
     right.axvline(0, color=INK, linewidth=0.8)
@@ -68,9 +69,11 @@ def leaderboard_figure(comparison: Comparison) -> Figure:
     left.set_yticks(range(len(models)), names, **literal_text())
     left.set_ylim(len(models) - 0.5, -0.5)
     left.xaxis.set_major_formatter(PercentFormatter(1))
-    _style_axes(left, comparison.basis, "each run, and the mean", grid="x")
-    _style_axes(right, "Against the best", "points, with the 95% interval; grey is noise", grid="x")
+    _style_axes(left, comparison.basis, "a dot for each run, and a bar at their mean", grid="x")
+    about = "points, with the 95% interval: orange is real, grey is noise"
+    _style_axes(right, "Against the best", about, grid="x")
     left.tick_params(axis="y", colors=INK)
+    show_emoji(left)
     return figure
 
 

@@ -1,20 +1,32 @@
 """What is written about a model for people to read: its report and its card."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from syngraph.evaluation.diff import ModelDiff
-from syngraph.evaluation.evaluate import Evaluation, Mistake
+from syngraph.evaluation.evaluate import Evaluation
 from syngraph.evaluation.plots import coverage_curve, learning_curves
 from syngraph.inference.explainer import Explainer
 from syngraph.inference.model_info import model_facts
+from syngraph.inference.parts import explain_in_parts
+from syngraph.inference.predictor import Prediction
 from syngraph.models.model import Model
+from syngraph.utils.progress import track
 from syngraph.viz.canvas import data_url
 from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
-# Long texts are slow to explain, and to read: no further one is begun past this many words.
-_WORDS_EXPLAINED = 600
+# A full explanation is slow. Past this many words, the mistakes are explained in parts.
+_WORDS_IN_FULL = 300
+
+
+class ShownMistake(NamedTuple):
+    rank: int
+    prediction: Prediction
+    view: ExplanationView | None = None
+    in_full: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,11 +50,15 @@ class Report:
         """HTML that needs no other file."""
         model, evaluation = self.model, self.evaluation
         has_history = len(model.history) == model.info.epochs  # A model works without it.
+        curves = learning_curves(model) if has_history else {}
+        labels = evaluation.metrics.per_label if evaluation else {}
+        count = len(evaluation.mistakes) if evaluation else 0
         return self._render(
             "report.html",
             title=f"Report on {self.name}",
-            explained=list(self._explained()),
-            curves=has_history and data_url(learning_curves(model)),
+            mistakes=sorted(track(self._mistakes(), "Explaining mistakes", count)),
+            numbers={label: number for number, label in enumerate(labels)},
+            curves={title: data_url(figure) for title, figure in curves.items()},
             coverage=evaluation and data_url(coverage_curve(evaluation)),
         )
 
@@ -61,13 +77,21 @@ class Report:
             **values,
         )
 
-    def _explained(self) -> Iterator[tuple[Mistake, ExplanationView]]:
-        if self.evaluation is None or self.explainer is None:
-            return
+    def _mistakes(self) -> Iterator[ShownMistake]:
+        """In no order, since those about one label are explained together."""
+        by_label: dict[str, dict[int, Prediction]] = defaultdict(dict)
         words = 0
-        for mistake in self.evaluation.mistakes:
-            _, label = mistake.worst()
-            explanation = self.explainer.explain_one(mistake.prediction, label, mistake.file_tree)
-            yield mistake, ExplanationView(explanation)
-            if (words := words + len(mistake.prediction.example.parsed)) > _WORDS_EXPLAINED:
-                return
+        for rank, mistake in enumerate(self.evaluation.mistakes if self.evaluation else []):
+            found, (_, label) = mistake.prediction, mistake.worst()
+            if self.explainer is None:
+                yield ShownMistake(rank, found)
+            elif words < _WORDS_IN_FULL:
+                explanation = self.explainer.explain_one(found, label, mistake.file_tree)
+                yield ShownMistake(rank, found, ExplanationView(explanation), in_full=True)
+                words += len(found.example.parsed)
+            else:
+                by_label[label][rank] = found
+        for label, others in by_label.items():
+            assert self.explainer is not None
+            in_parts = explain_in_parts(self.explainer.predictor, label, list(others.values()))
+            yield from map(ShownMistake, others, others.values(), map(ExplanationView, in_parts))

@@ -9,7 +9,7 @@ from itertools import islice
 from syngraph.data.example import Example
 from syngraph.data.targets import Target
 from syngraph.inference.explainer import Explainer
-from syngraph.inference.explanation import Explanation
+from syngraph.inference.explanation import Explanation, Method
 from syngraph.inference.predictor import Prediction, Predictor
 
 _Request = tuple[Sequence[Example], Future[list[Prediction]]]
@@ -39,11 +39,13 @@ class Batcher:
         self._thread.submit(self._answer_waiting)
         return await asyncio.wrap_future(answer)
 
-    async def explain(self, examples: Sequence[Example], label: str | None) -> list[Explanation]:
+    async def explain(
+        self, examples: Sequence[Example], label: str | None, method: Method
+    ) -> list[Explanation]:
         """A text at a time, so that other clients get their turn in between."""
 
         def one(example: Example) -> Explanation:
-            [explanation] = self._explainer.explain([example], label)
+            [explanation] = self._explainer.explain([example], label, method)
             return explanation
 
         return [await asyncio.wrap_future(self._thread.submit(one, each)) for each in examples]

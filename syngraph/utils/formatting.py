@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
+import regex
 from rich.cells import cell_len, set_cell_size
 
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -22,8 +23,8 @@ def ellipsize(text: str, width: int) -> str:
 
 def ellipsize_middle(name: str, width: int) -> str:
     """Cut in the middle, since long names often differ only at their ends."""
-    name, half = printable(" ".join(name.split())), (width - 1) // 2
-    return name if len(name) <= width else f"{name[:half]}…{name[-half:]}"
+    letters, half = regex.findall(r"\X", printable(" ".join(name.split()))), (width - 1) // 2
+    return "".join(letters if len(letters) <= width else [*letters[:half], "…", *letters[-half:]])
 
 
 def plural(count: int, noun: str) -> str:

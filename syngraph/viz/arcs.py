@@ -19,10 +19,10 @@ from syngraph.viz.drawing import (
     text_width,
 )
 
-_GAP, _LEVEL, _LOWEST = 0.3, 1.25, 0.2
+_GAP, _LEVEL, _LOWEST = 0.3, 1.4, 0.1
 _LEG = 0.4  # How far from the middle of its head an arc leaves, to clear the arrow that arrives.
 _INSET = 0.35  # From the dependent's end of an arc to its label.
-_ABOVE, _BAR, _BELOW = 0.55, 0.22, 0.95
+_ABOVE, _BAR, _BELOW = 0.65, 0.22, 0.95
 _MIN_FILL = 0.6
 
 
@@ -78,17 +78,17 @@ class _Row:
     def __init__(self, nodes: Sequence[Node], centres: list[float], words: range) -> None:
         self.nodes, self.centres, self.words = nodes, centres, words
         self.heads = {at: head for at in words if (head := nodes[at].head) is not None}
-        self.drawing = Drawing()
+        self.beyond, self.drawing = self._leaving(), Drawing()
         self.heights = dict.fromkeys(range(words.start, words.stop + 1), 0.0)  # Before each word.
 
         ends = [centres[at] + side * _slot_width(nodes[at]) for at in words for side in (-0.5, 0.5)]
         for at, head in self.heads.items():
             ends.append(centres[at] + _side(at, head) * _reach(self._label(at)))
-        ends += [centres[head] + _side(head, at) * 3 * _LEG for head, at in self._leaving()]
+        ends += [centres[head] + _side(head, at) * 3 * _LEG for head, at in self.beyond]
         self.left, self.right = min(ends), max(ends)
 
     def drawn(self, underlines: Sequence[Underline]) -> Drawing:
-        edges = self._leaving() + [(head, at) for at, head in self.heads.items()]
+        edges = sorted(self.beyond) + [(head, at) for at, head in self.heads.items()]
         for head, dependent in sorted(edges, key=lambda edge: len(self._gaps(*edge))):
             self._arc(head, dependent)
         for at in self.words:
@@ -103,15 +103,14 @@ class _Row:
         row.place(self.drawing, (-self.left, top))
         return row
 
-    def _leaving(self) -> list[tuple[int, int]]:
+    def _leaving(self) -> dict[tuple[int, int], list[int]]:
         """One arc from a head to the margin stands for all of its dependents beyond."""
         before, after = self.words.start - 1, self.words.stop
-        beyond = (
-            (node.head, before if at <= before else after)
-            for at, node in enumerate(self.nodes)
-            if node.head is not None and node.head in self.words and at not in self.words
-        )
-        return sorted(set(beyond))
+        beyond: dict[tuple[int, int], list[int]] = {}
+        for at, node in enumerate(self.nodes):
+            if node.head is not None and node.head in self.words and at not in self.words:
+                beyond.setdefault((node.head, before if at <= before else after), []).append(at)
+        return beyond
 
     def _gaps(self, head: int, dependent: int) -> range:
         first, last = sorted((head, dependent))
@@ -129,11 +128,11 @@ class _Row:
         height = max(_LOWEST, *map(self.heights.__getitem__, gaps)) + _LEVEL
         self.heights |= dict.fromkeys(gaps, height)
         points = [*self._leg(head, height, -side * _LEG), *self._leg(dependent, height, 0)[::-1]]
-        arrives = dependent in self.words
-        strength = self.nodes[dependent].strength if arrives else 0.0
-        bold = arrives and self.nodes[dependent].bold
-        self.drawing.lines.append(Line(points, arrives, strength, bold))
-        if arrives:
+        if dependent not in self.words:
+            beyond = (self.nodes[at] for at in self.beyond[head, dependent])
+            self.drawing.lines.append(max(beyond, key=lambda x: (x.bold, x.strength)).edge(points))
+        else:
+            self.drawing.lines.append(self.nodes[dependent].edge(points, arrow=True))
             at = (self.centres[dependent] + side * _INSET, -height - _ABOVE)
             label = Text(self._label(dependent), at, SMALL, GREY, "start" if side > 0 else "end")
             self.drawing.texts.append(label)

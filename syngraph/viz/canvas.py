@@ -17,13 +17,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path as Curve
 
-from syngraph.viz.colours import AGAINST, FOR, GREY, INK
-from syngraph.viz.drawing import LINE_WIDTH, Drawing, Line, padded
+from syngraph.viz.colours import GREY, INK, PATH, RULE
+from syngraph.viz.drawing import HALO, LINE_WIDTH, OUTLINE, THIN_LINE, Drawing, Line, padded
+from syngraph.viz.emoji_text import show_emoji
 
 log = logging.getLogger(__name__)
 
 FONT_POINTS = 11.0
-_BOLD_LINE, _WIDEST_LINE = 1.8, 4.5  # In points.
 
 _INCHES_PER_EM = FONT_POINTS / 72
 # Of the axes' width. Longer lines, in smaller type, need less height.
@@ -83,8 +83,9 @@ def save_figure(figure: Figure, target: Path | IO[bytes], suffix: str) -> None:
     """``suffix`` is ``.svg`` or ``.png``."""
     dpi = min(_DPI, _MAX_PIXELS / max(figure.get_size_inches()))
     # An SVG keeps its words as text, which the viewer draws in any script that it has fonts for.
+    fonttype = "none" if suffix == ".svg" else "path"
     with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "syngraph"}),
+        matplotlib.rc_context({"svg.fonttype": fonttype, "svg.hashsalt": "syngraph"}),
         warnings.catch_warnings(record=True, action="always") as caught,
     ):
         metadata = {"Date": None} if suffix == ".svg" else None
@@ -118,25 +119,28 @@ def _draw(drawing: Drawing, ax: Axes) -> Axes:
         for box in drawing.boxes
     ]
     colours = [box.colour for box in drawing.boxes]
-    outlines = [_BOLD_LINE * scale * box.outlined for box in drawing.boxes]
+    em = FONT_POINTS * scale
+    edges = [INK if box.outlined else RULE for box in drawing.boxes]
+    widths = [em * (OUTLINE if box.outlined else THIN_LINE) for box in drawing.boxes]
     ax.add_collection(
-        PatchCollection(boxes, facecolors=colours, edgecolors=INK, linewidths=outlines)
+        PatchCollection(boxes, facecolors=colours, edgecolors=edges, linewidths=widths)
     )
-    edges = Curve.make_compound_path(*map(_path, drawing.lines))
-    ax.add_artist(PathPatch(edges, fill=False, edgecolor=GREY, linewidth=0.8 * scale))
-    for line in (x for x in drawing.lines if x.bold):
-        ax.add_artist(
-            PathPatch(_path(line), fill=False, edgecolor=INK, linewidth=_BOLD_LINE * scale)
-        )
-    for line in sorted((x for x in drawing.lines if x.strength), key=lambda x: abs(x.strength)):
-        colour, width = FOR if line.strength > 0 else AGAINST, _WIDEST_LINE * abs(line.strength)
-        ax.add_artist(PathPatch(_path(line), fill=False, edgecolor=colour, linewidth=width * scale))
-    arrowheads = [line.arrowhead() for line in drawing.lines if line.arrow]
-    ax.add_collection(PolyCollection(arrowheads, facecolors=GREY, linewidths=0))
+
+    def stroke(lines: list[Line], colour: str, width: float) -> None:
+        path = Curve.make_compound_path(*map(_path, lines))
+        ax.add_artist(PathPatch(path, fill=False, edgecolor=colour, linewidth=width * em))
+
+    stroke([line for line in drawing.lines if line.bold], PATH, HALO)
+    stroke(drawing.lines, GREY, THIN_LINE)
+    for line in sorted((x for x in drawing.lines if x.strength), key=lambda x: x.strength):
+        stroke([line], line.colour, line.width)
+    arrows = [line for line in drawing.lines if line.arrow]
+    heads, colours = [x.arrowhead() for x in arrows], [x.colour for x in arrows]
+    ax.add_collection(PolyCollection(heads, facecolors=colours, linewidths=0))
     for text in drawing.texts:
-        look = {"size": text.size * FONT_POINTS * scale, "color": text.colour, **literal_text()}
+        look = {"size": text.size * em, "color": text.colour, **literal_text()}
         ax.text(*text.baseline(), text.text, ha=_ALIGNMENTS[text.anchor], in_layout=False, **look)
-    return ax
+    return show_emoji(ax)
 
 
 def _path(line: Line) -> Curve:

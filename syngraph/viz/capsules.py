@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import cycle, groupby, product
+from itertools import cycle, groupby
 from typing import Protocol
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from syngraph.errors import InputError
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import FONT_POINTS, literal_text, new_axes
-from syngraph.viz.colours import GREY, PALE
+from syngraph.viz.colours import GREY, PALE, label_colours
+from syngraph.viz.emoji_text import show_emoji
 
 _PANEL_GAP, _LEGEND_ROWS = 0.06, 12
 
@@ -49,15 +49,15 @@ def plot_capsules(
     groups, legends = len(set(truth)), math.ceil(len(capsules) / _LEGEND_ROWS)
     panel_inches, upright = max(4.5, 0.3 * groups), groups > 4
     ax = ax or new_axes(panel_inches * len(named) + 2.2 * legends, 3.6 + 1.2 * upright)
-    styles = cycle(product("o^sDv", colormaps["tab10"](range(10))))
-    style_of = dict(zip(capsules, styles, strict=False))
+    # Models with the same labels agree on their colours. Others must share one key.
+    colour_of, marker_of = label_colours(capsules), dict(zip(capsules, cycle("o^sDv")))
     dots: dict[str, Artist] = {}
     ticks: dict[float, str] = {}
     for panel, (name, model) in enumerate(named.items()):
         left = panel * (1 + _PANEL_GAP)
         x = left + (np.arange(count) + 0.5) / count
         for capsule, column in zip(map(str, model.classes_), scores[name][order].T, strict=True):
-            marker, colour = style_of[capsule]
+            marker, colour = marker_of[capsule], colour_of[capsule]
             dots[capsule] = ax.scatter(x, column, 14, color=colour, marker=marker, alpha=0.8, lw=0)
         title = ellipsize_middle(name, 40)
         ax.text(left + 0.5, 1.07, title, size=FONT_POINTS, ha="center", **literal_text())
@@ -70,7 +70,7 @@ def plot_capsules(
     ax.set_ylabel("capsule's probability", color=GREY)
     ax.spines[["top", "right", "bottom"]].set_visible(False)
     _legend(ax, dots)
-    return ax
+    return show_emoji(ax)
 
 
 def _named(models: Scorer | Sequence[Scorer] | Mapping[str, Scorer]) -> Mapping[str, Scorer]:

@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Iterable
+from functools import cache
 from itertools import chain, count
 
 INK, GREY, RULE, PALE = "#1c2430", "#66717f", "#dde2e9", "#eef1f5"
@@ -11,7 +12,6 @@ PATH = "#ffe680"
 # The first few stay apart for colour-blind readers.
 _ORANGE, _BLUE = "#f28c38", "#4f9fe6"
 _HUES = (_ORANGE, _BLUE, "#52c7a5", "#e58fc2", "#a98be8", "#b3c94a", "#ec6f6a", "#6fd6e8")
-FOR, AGAINST = _BLUE, _ORANGE
 POSITIVE, NEGATIVE = _BLUE, _ORANGE
 """For the sign of a number, in a picture that has no labels."""
 
@@ -27,6 +27,7 @@ def tint(colour: str, strength: float) -> str:
     return _hex(255 + (channel - 255) * min(1.0, strength) for channel in full)
 
 
+@cache
 def _hue(number: int) -> str:
     """A golden angle from the one before, and so far from its neighbours in the alphabet."""
     rgb = colorsys.hls_to_rgb(0.13 + 0.382 * number, (0.66, 0.78, 0.72)[number % 3], 0.5)

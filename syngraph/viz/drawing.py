@@ -4,6 +4,7 @@ Lengths are in ems of a word's font, and y grows downward.
 """
 
 import math
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,16 +15,18 @@ from rich.cells import cell_len
 
 from syngraph.paths import Paths
 from syngraph.utils.formatting import ellipsize
-from syngraph.viz.colours import INK, PALE
+from syngraph.viz.colours import GREY, INK, PALE
+from syngraph.viz.emoji import EMOJI
 
 Point = tuple[float, float]
 
 LINE_WIDTH = 60.0
 NODE_HEIGHT = 1.6
-SMALL = 0.78  # The size of the type for relations and notes.
+SMALL = 0.82  # The size of the type for relations and notes.
+THIN_LINE, OUTLINE, HALO = 0.07, 0.14, 0.7
 
 _LONGEST_WORD = 24
-_CORNER = 0.45
+_CORNER, _WIDEST_LINE = 0.45, 0.4
 _ARROW_LENGTH, _ARROW_HALF_WIDTH = 0.45, 0.2
 
 # A little over DejaVu Sans, which is wider than the fonts that browsers choose.
@@ -64,7 +67,7 @@ class Box:
 
     @property
     def corner(self) -> float:
-        return min(0.3, self.height / 2)
+        return min(0.3, self.width / 2, self.height / 2)
 
     def moved(self, by: Point) -> Self:
         return replace(self, at=_sum(self.at, by))
@@ -72,16 +75,21 @@ class Box:
 
 @dataclass(frozen=True)
 class Line:
-    """Straight segments with round corners. An arrow's last segment runs downward.
+    """Straight segments with round corners.
 
-    ``strength``, from -1 to 1, gives it a width and a colour. Without one it is thin and grey,
-    unless it is ``bold``.
+    ``strength``, from 0 to 1, gives it a width in its ``colour``, over the thin grey of every
+    line. A ``bold`` one has a halo.
     """
 
     points: list[Point]
     arrow: bool = False
     strength: float = 0.0
+    colour: str = GREY
     bold: bool = False
+
+    @property
+    def width(self) -> float:
+        return _WIDEST_LINE * self.strength
 
     def moved(self, by: Point) -> Self:
         return replace(self, points=[_sum(point, by) for point in self.points])
@@ -93,11 +101,16 @@ class Line:
         for before, corner, after in zip(points, points[1:], points[2:], strict=False):
             yield "L", [_toward(corner, before)]
             yield "Q", [corner, _toward(corner, after)]
-        yield "L", [_sum(points[-1], (0, -_ARROW_LENGTH * self.arrow))]
+        yield "L", [self._shaft_end() if self.arrow else points[-1]]
 
     def arrowhead(self) -> list[Point]:
-        tip = self.points[-1]
-        return [tip, *(_sum(tip, (side * _ARROW_HALF_WIDTH, -_ARROW_LENGTH)) for side in (-1, 1))]
+        tip, (x, y) = self.points[-1], self._shaft_end()
+        spread = (_ARROW_HALF_WIDTH + self.width / 3) / _ARROW_LENGTH
+        across = (spread * (tip[1] - y), spread * (x - tip[0]))
+        return [tip, (x + across[0], y + across[1]), (x - across[0], y - across[1])]
+
+    def _shaft_end(self) -> Point:
+        return _toward(self.points[-1], self.points[-2], _ARROW_LENGTH)
 
 
 @dataclass
@@ -121,7 +134,7 @@ class Drawing:
 class Node:
     """A word as it is drawn: in a box of some ``colour``, with ``below`` in small type under it.
 
-    The edge from its head may have a ``weight``, and is then drawn at that ``strength``.
+    The edge from its head may have a ``weight``, and be drawn at a ``strength`` and in a colour.
     A word ``in_target`` is outlined, and a ``bold`` edge is on the path between two targets.
     """
 
@@ -133,6 +146,7 @@ class Node:
     hint: str = ""
     weight: float | None = None
     strength: float = 0.0
+    edge_colour: str = GREY
     in_target: bool = False
     on_path: bool = False
     bold: bool = False
@@ -149,6 +163,9 @@ class Node:
     @cached_property
     def width(self) -> float:
         return text_width(self.label) + 0.7
+
+    def edge(self, points: list[Point], arrow: bool = False) -> Line:
+        return Line(points, arrow, self.strength, self.edge_colour, self.bold)
 
     def draw(self, drawing: Drawing, centre: float, top: float) -> None:
         corner = (centre - self.width / 2, top)
@@ -176,6 +193,16 @@ def stacked(drawings: Iterable[Drawing], *, gap: float) -> Drawing:
     return whole
 
 
+def flowed(drawings: Iterable[Drawing], width: float, *, gap: float, line_gap: float) -> Drawing:
+    """Side by side, in as many rows as ``width`` makes them need."""
+    rows = [Drawing()]
+    for drawing in drawings:
+        if rows[-1].width and rows[-1].width + gap + drawing.width > width:
+            rows.append(Drawing())
+        rows[-1].place(drawing, (rows[-1].width and rows[-1].width + gap, 0))
+    return stacked(rows, gap=line_gap)
+
+
 def padded(drawing: Drawing, margin: float = 0.6) -> Drawing:
     whole = Drawing(drawing.width + 2 * margin, drawing.height + 2 * margin)
     whole.place(drawing, (margin, margin))
@@ -188,8 +215,14 @@ def caption(text: str, *, size: float = 1.0, colour: str = INK) -> Drawing:
     return Drawing(text_width(text, size), height, texts=[line])
 
 
+def paragraph(text: str, width: float) -> Drawing:
+    lines = textwrap.wrap(text, max(20, int(width / SMALL / 0.6)))
+    return stacked((caption(line, size=SMALL, colour=GREY) for line in lines), gap=0)
+
+
 def text_width(text: str, size: float = 1.0) -> float:
-    return size * sum(map(_letter_width, text))
+    letters, emoji = EMOJI.subn("", text)
+    return size * (sum(map(_letter_width, letters)) + 1.25 * emoji)
 
 
 def _letter_width(letter: str) -> float:
@@ -202,7 +235,7 @@ def _sum(point: Point, by: Point) -> Point:
     return point[0] + by[0], point[1] + by[1]
 
 
-def _toward(corner: Point, end: Point) -> Point:
-    """Where the curve at ``corner`` meets the segment to ``end``."""
-    share = _CORNER / max(math.dist(corner, end), 2 * _CORNER)
-    return _sum(corner, (share * (end[0] - corner[0]), share * (end[1] - corner[1])))
+def _toward(start: Point, end: Point, length: float = _CORNER) -> Point:
+    """``length`` from ``start`` on the way to ``end``, but no further than half way."""
+    share = length / max(math.dist(start, end), 2 * length)
+    return _sum(start, (share * (end[0] - start[0]), share * (end[1] - start[1])))

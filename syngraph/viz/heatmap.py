@@ -11,19 +11,24 @@ from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, Normalize
 from syngraph.errors import InputError
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import FONT_POINTS, literal_text, new_axes, points_in
-from syngraph.viz.colours import AGAINST, FOR, GREY, INK, PALE
+from syngraph.viz.colours import GREY, INK, NO_LABEL, PALE
 from syngraph.viz.drawing import text_width
+from syngraph.viz.emoji_text import show_emoji
 
 _CELL_INCHES, _MAX_CELLS = 0.22, 64
 _LABEL_POINTS, _MIN_LABEL_POINTS, _LONGEST_LABEL = 9.0, 5.0, 18
 
-_FROM_ZERO = LinearSegmentedColormap.from_list("from zero", ["white", FOR, "#0b3563"])
-_AROUND = LinearSegmentedColormap.from_list("around", [AGAINST, "white", FOR])
+# In no label's colour.
+_FROM_ZERO = LinearSegmentedColormap.from_list("from zero", ["white", NO_LABEL, INK])
+_AROUND = LinearSegmentedColormap.from_list("around", ["#8c5a1e", "white", INK])
 
 
 class Axis(NamedTuple):
+    """``colours`` are for those of its ``labels`` that are a model's."""
+
     title: str
     labels: Sequence[str]
+    colours: Sequence[str] = ()
 
 
 def heat_map(
@@ -40,8 +45,8 @@ def heat_map(
     if not values.size:
         raise InputError("The text has no words, so there is nothing to draw.")
     rows, columns = (
-        Axis(name, [ellipsize_middle(label, _LONGEST_LABEL) for label in labels])
-        for name, labels in (rows, columns)
+        axis._replace(labels=[ellipsize_middle(label, _LONGEST_LABEL) for label in axis.labels])
+        for axis in (rows, columns)
     )
     if ax is None:
         ax = new_axes(max(4.5, _inches(columns, rows) + 1.4), _inches(rows, columns) + 0.9)
@@ -58,7 +63,7 @@ def heat_map(
         bar.set_label(scale, size=_LABEL_POINTS, color=GREY)
         bar.ax.tick_params(labelsize=_LABEL_POINTS - 1, colors=GREY)
         bar.ax.spines[:].set_visible(False)
-    return ax
+    return show_emoji(ax)
 
 
 def _inches(along: Axis, across: Axis) -> float:
@@ -69,16 +74,20 @@ def _inches(along: Axis, across: Axis) -> float:
 
 def _label(ax: Axes, rows: Axis, columns: Axis) -> None:
     """In type as large as the cells allow, and with every few labels if none is small enough."""
-    width, height = points_in(ax)
-    for axis, (title, labels), points in ((ax.xaxis, columns, width), (ax.yaxis, rows, height)):
+    for axis, (title, labels, colours), points in zip(
+        (ax.xaxis, ax.yaxis), (columns, rows), points_in(ax), strict=True
+    ):
         size = float(np.clip(0.8 * points / len(labels), _MIN_LABEL_POINTS, _LABEL_POINTS))
         every = math.ceil(size * len(labels) / points)
         axis.set_ticks(range(0, len(labels), every), labels[::every], size=size, **literal_text())
         axis.set_label_text(title, size=_LABEL_POINTS, color=GREY)
+        for text, colour in zip(axis.get_ticklabels(), colours[::every], strict=False):
+            text.set_bbox({"boxstyle": "round,pad=0.2", "facecolor": colour, "linewidth": 0})
         if every == 1:
             axis.set_ticks(np.arange(1, len(labels)) - 0.5, minor=True)
     ax.grid(False)
     ax.grid(which="minor", color=PALE, linewidth=0.5)
     ax.tick_params(which="both", length=0)
-    ax.tick_params(axis="x", labelrotation=90)
+    for text in ax.get_xticklabels():  # Anchored at its end, as an SVG's viewer may set it shorter.
+        text.set(rotation=90, rotation_mode="anchor", ha="right", va="center")
     ax.spines[:].set_color(PALE)

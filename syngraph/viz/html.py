@@ -1,5 +1,7 @@
 """Filling the templates, so that whatever a user wrote stays text."""
 
+import base64
+import hashlib
 import re
 from functools import cache
 from importlib.metadata import version
@@ -9,7 +11,7 @@ from markupsafe import Markup
 
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, points, printable, signed
 from syngraph.viz import colours
-from syngraph.viz.drawing import Line, Point, padded
+from syngraph.viz.drawing import HALO, OUTLINE, THIN_LINE, Line, Point, padded
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -30,6 +32,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.globals |= {"colours": colours, "version": version("syngraph")}
+    environment.globals |= {"widths": {"thin": THIN_LINE, "outline": OUTLINE, "halo": HALO}}
     environment.filters |= {
         "plural": plural,
         "padded": padded,
@@ -41,6 +44,7 @@ def _environment() -> Environment:
         "corners": _corners,
         "path": _path,
         "markdown": _markdown,
+        "sha256": _sha256,
     }
     return environment
 
@@ -57,6 +61,11 @@ def _corners(corners: list[Point]) -> str:
 
 def _path(line: Line) -> str:
     return " ".join(name + _corners(corners) for name, corners in line.commands())
+
+
+def _sha256(script: str) -> str:
+    """As a Content-Security-Policy names the one script that a page may run."""
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
 def _markdown(text: object) -> str:

@@ -12,10 +12,9 @@ from syngraph.viz.drawing import (
     NODE_HEIGHT,
     SMALL,
     Drawing,
-    Line,
     Node,
     Text,
-    stacked,
+    flowed,
     text_width,
 )
 
@@ -33,13 +32,8 @@ def layers(nodes: Sequence[Node], width: float = LINE_WIDTH) -> Drawing:
     forest: nx.DiGraph[int] = nx.DiGraph()
     forest.add_nodes_from(range(len(nodes)))
     forest.add_edges_from((node.head, at) for at, node in enumerate(nodes) if node.head is not None)
-    rows = [Drawing()]
-    for root in (at for at, node in enumerate(nodes) if node.head is None):
-        tree = _tree(nodes, forest, root)
-        if rows[-1].width and rows[-1].width + _TREE_GAP + tree.width > width:
-            rows.append(Drawing())
-        rows[-1].place(tree, (rows[-1].width and rows[-1].width + _TREE_GAP, 0))
-    return stacked(rows, gap=_TREE_GAP)
+    trees = (_tree(nodes, forest, at) for at, node in enumerate(nodes) if node.head is None)
+    return flowed(trees, width, gap=_TREE_GAP, line_gap=_TREE_GAP)
 
 
 def _tree(nodes: Sequence[Node], forest: "nx.DiGraph[int]", root: int) -> Drawing:
@@ -57,7 +51,7 @@ def _tree(nodes: Sequence[Node], forest: "nx.DiGraph[int]", root: int) -> Drawin
                 end = centres[at] = start + shifts[at]
                 fork = top - _FORK / 2
                 points = [(start, top - _FORK), (start, fork), (end, fork), (end, top)]
-                drawing.lines.append(Line(points, strength=node.strength, bold=node.bold))
+                drawing.lines.append(node.edge(points))
             middle = (centres[at], top + _RELATION / 2)
             drawing.texts.append(Text(node.relation_label, middle, SMALL, GREY))
             node.draw(drawing, centres[at], top + _RELATION)

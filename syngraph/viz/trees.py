@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import networkx as nx
@@ -12,9 +11,12 @@ from matplotlib.axes import Axes
 from syngraph.errors import InputError
 from syngraph.tree import Tree
 from syngraph.utils.formatting import did_you_mean, plural
+from syngraph.viz import key
 from syngraph.viz.arcs import arcs
 from syngraph.viz.canvas import plot_drawing
-from syngraph.viz.drawing import Node, mark_targets
+from syngraph.viz.colours import NEGATIVE, POSITIVE
+from syngraph.viz.drawing import Drawing, Node, mark_targets, stacked
+from syngraph.viz.emoji import name_pieces, whole_emoji
 from syngraph.viz.heatmap import Axis, heat_map
 from syngraph.viz.layouts import layers
 
@@ -35,29 +37,31 @@ def plot_tree(
 
     Without ``ax``, a new figure takes the size that the tree needs. In a given one, the
     lines wrap and the type shrinks to fit. A graph's targets are outlined, and the path between
-    two is dark.
+    two is lit.
 
     Args:
         edge_weights: One for each column of ``edge_index``, as an explainer's edge mask has,
             or for each word of a ``Tree`` that has a head. Each is written beside its relation,
-            and sets its line's width: blue if positive, and orange if negative.
+            and sets its line's width: blue if positive, and orange if negative. A key below
+            the tree gives the scale.
     """
     if style not in LAYOUTS:
         raise InputError(f"There is no style {style!r}. {did_you_mean(str(style), LAYOUTS)}")
-    nodes = nodes_of(tree)
-    if edge_weights is not None:
-        weights = _by_dependent(tree, edge_weights)
-        largest = max(map(abs, weights.values()), default=0) or 1
-        for at, weight in weights.items():
-            nodes[at] = replace(nodes[at], weight=weight, strength=weight / largest)
-    return plot_drawing(partial(LAYOUTS[style], nodes), ax)
+    nodes = nodes_of(tree, edge_weights)
+    entries = key.of_weights(nodes) + key.of_targets(nodes)
+
+    def lay_out(width: float) -> Drawing:
+        drawn = LAYOUTS[style](nodes, width)
+        return stacked([drawn, key.key(entries, width)], gap=0.8) if entries else drawn
+
+    return plot_drawing(lay_out, ax)
 
 
 def plot_adjacency(tree: "Tree | Data", ax: Axes | None = None) -> Axes:
     """Draw the matrix that has a 1 in each head's row, at the column of its dependent."""
     graph = to_networkx(tree)
-    words = [node["word"] for node in graph.nodes.values()]
-    rows, columns = Axis("head", words), Axis("dependent", words)
+    words = name_pieces([node["word"] for node in graph.nodes.values()])
+    rows, columns = Axis("the head word", words), Axis("the word that depends on it", words)
     return heat_map(nx.to_numpy_array(graph), rows, columns, ax, title="Adjacency matrix")
 
 
@@ -91,7 +95,7 @@ def to_networkx(tree: "Tree | Data") -> "nx.DiGraph[int]":
     return graph
 
 
-def nodes_of(tree: "Tree | Data") -> list[Node]:
+def nodes_of(tree: "Tree | Data", edge_weights: Iterable[float] | None = None) -> list[Node]:
     """What a layout places."""
     graph = to_networkx(tree)
     graph.remove_edges_from(list(nx.selfloop_edges(graph)))
@@ -105,7 +109,17 @@ def nodes_of(tree: "Tree | Data") -> list[Node]:
         for at, node in graph.nodes.items()
     ]
     mask = getattr(tree, "target_mask", None)
-    return nodes if mask is None else mark_targets(nodes, mask.cpu().numpy())
+    if mask is not None:
+        nodes = mark_targets(nodes, mask.cpu().numpy())
+    weights = {} if edge_weights is None else _by_dependent(tree, edge_weights)
+    largest = max(map(abs, weights.values()), default=0) or 1
+    for at, weight in weights.items():
+        nodes[at] = replace(nodes[at], weight=weight)
+        if weight:
+            colour = POSITIVE if weight > 0 else NEGATIVE
+            nodes[at] = replace(nodes[at], strength=abs(weight) / largest, edge_colour=colour)
+    wholes = whole_emoji([node.word for node in nodes], [node.head for node in nodes])
+    return [replace(nodes[whole.top], word=whole.text, head=whole.head) for whole in wholes]
 
 
 def _by_dependent(tree: "Tree | Data", edge_weights: Any) -> dict[int, float]:

@@ -1,15 +1,18 @@
 import json
+import re
 import shutil
 
 import pytest
 from markdown_it import MarkdownIt
+from playwright.sync_api import expect
 
 import syngraph
 from syngraph.evaluation.report import Report
-from tests.support.samples import HOSTILE, SMALL_OPTIONS, reviews, write_csv
+from tests.support.samples import HOSTILE, SMALL_OPTIONS, WIDTHS, reviews, write_csv
 
 REPORTING = [option for option in SMALL_OPTIONS if option != "--no-report"]
 FLIPPED = {"positive": "negative", "negative": "positive"}
+ODD = "</select><b>🇫🇷"
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +36,7 @@ def test_the_report_has_the_metrics_and_explains_the_worst_mistakes(
     assert metrics["accuracy"] == 0.85
     # Wilson's interval for 17 of 20.
     assert "85.0%\n64.0% to 94.8%" in page.locator(".figures").inner_text()
-    assert page.get_by_alt_text("Loss and validation score").is_visible()
+    assert page.get_by_alt_text("Training loss").is_visible()
     assert [row[:5] for row in cells(page, "labels")[1:3]] == [
         [name, str(of["rows"]), *(f"{of[key]:.1%}" for key in ("precision", "recall", "f1"))]
         for name, of in metrics["per_label"].items()
@@ -44,18 +47,79 @@ def test_the_report_has_the_metrics_and_explains_the_worst_mistakes(
     predicted = run("predict", model, mislabelled, "--format=jsonl").stdout.splitlines()[:3]
     surest = sorted(map(json.loads, predicted), key=lambda found: -max(found["scores"].values()))
     texts = [found["text"].replace("\x1b", "\\x1b") for found in surest]
-    assert page.locator("article .text").all_inner_texts() == texts
-    assert page.locator("article svg").count() == 3
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert not page.locator(".explanation:visible").count()
+    for row in page.locator(".mistake").all():
+        row.click()
+    assert page.locator(".mistake .text").all_inner_texts() == texts
+    assert page.locator(".mistake svg:visible").count() == 3
+    assert not page.get_by_role("navigation").is_visible()
+
+
+@pytest.fixture(scope="module")
+def many_mistakes(run, model, tmp_path_factory):
+    """A report on 70 wrong rows and 10 right ones, and the true label of each wrong row."""
+    folder = tmp_path_factory.mktemp("many")
+    rows = [(f"{text} 👍🏽 <i>", label) for text, label in reviews()[:80]]
+    rows[:70] = [(x, FLIPPED[label] if at > 2 else ODD) for at, (x, label) in enumerate(rows[:70])]
+    run("evaluate", model, write_csv(folder / "rows.csv", rows), "--report", folder / "r.html")
+    return folder / "r.html", {row: label for row, (_, label) in enumerate(rows[:70], start=1)}
+
+
+def listed(page):
+    lines = page.locator(".mistake:visible").all_inner_texts()
+    return [int(re.match(r"Row (\d+)", line)[1]) for line in lines]
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_every_mistake_is_on_some_page_with_its_reason(browse, many_mistakes, width):
+    path, truth = many_mistakes
+    page, seen = browse(path, width), []
+    for status in ("1 to 25 of 70", "26 to 50 of 70", "51 to 70 of 70"):
+        expect(page.get_by_role("status")).to_have_text(status)
+        seen += listed(page)
+        page.get_by_text("Next", exact=True).press("Enter")
+    assert sorted(seen) == list(truth)
+    assert page.locator(".mistake .text").count() == 70
+
+    last = page.locator(".mistake").last
+    last.locator("summary").press("Enter")
+    assert last.locator(".text").inner_text().endswith("👍🏽 <i>")
+    assert "Weighed in parts" in last.inner_text()
+    in_full = page.locator(".mistake:has(svg)").count()
+    assert f"done for the first {in_full} rows" in page.inner_text("#mistakes")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.go_back()
+    expect(page.get_by_role("status")).to_have_text("26 to 50 of 70")
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_mistakes_are_filtered_by_hand_and_from_the_matrix(browse, many_mistakes, width):
+    path, truth = many_mistakes
+    page = browse(path, width)
+    page.get_by_label("True label").select_option(label=ODD)
+    assert sorted(listed(page)) == [1, 2, 3]
+    page.get_by_label("Predicted label").select_option(label=ODD)
+    assert (listed(page), page.inner_text("[role=status]")) == ([], "No mistake has these labels.")
+
+    count = list(truth.values()).count("negative")
+    page.locator("#confusion tbody tr", has_text="negative").get_by_role("link").click()
+    expect(page.get_by_role("status")).to_have_text(f"1 to 25 of {count}")
+    expect(page.get_by_role("status")).to_be_in_viewport()
+    assert {truth[row] for row in listed(page)} == {"negative"}
+    assert page.locator("[name=predicted] :checked").text_content() == "positive"
+
+
+def test_without_scripts_every_mistake_is_listed(browser, many_mistakes):
+    page = browser.new_page(java_script_enabled=False)
+    page.goto(many_mistakes[0].as_uri())
+    assert page.locator(".mistake:visible").count() == 70
 
 
 def test_a_report_for_sharing_has_no_word_of_the_texts(run, model, mislabelled, tmp_path, browse):
     copy = shutil.copytree(model, tmp_path / "copy", ignore=shutil.ignore_patterns("history*"))
     run("evaluate", copy, mislabelled, "--report", tmp_path / "r.html", "--no-texts")
     assert "zanzibar" not in (tmp_path / "r.html").read_text("utf-8").lower()
-    rows = cells(browse(tmp_path / "r.html"), "mistakes")[1:]
-    assert sorted(row[0] for row in rows) == ["1", "2", "3"]
+    assert sorted(listed(browse(tmp_path / "r.html"))) == [1, 2, 3]
 
 
 @pytest.mark.parametrize("quoting", [True, False])
@@ -64,7 +128,7 @@ def test_train_writes_a_report_and_a_card(run, prepared, mislabelled, tmp_path, 
     result = run("train", prepared, "--test", mislabelled, "--out", out, *REPORTING, *options)
     page, card = ((out / name).read_text("utf-8") for name in ("report.html", "README.md"))
     assert "report.html" in result.stdout
-    assert ("Zanzibar" in page) == ("quotes some of the texts" in card) == quoting
+    assert ("Zanzibar" in page) == ("quotes the texts" in card) == quoting
     assert "Zanzibar" not in card
     assert "20 test rows" in page
     assert "The accuracy is **85.0%**" in card
@@ -78,16 +142,19 @@ def test_the_card_says_that_a_lexicon_gives_words_away(run, prepared, tmp_path, 
 
 
 def test_labels_stay_text_and_multi_label_rows_are_reported(run, tmp_path, browse):
-    names = {"positive": "<script>alert(1)</script>", "negative": "*a* [b](c) `d` _e_ | \x1b"}
+    names = {"positive": "<script>alert(1)</script>👍🏽", "negative": "*a* [b](c) `d` _e_ | \x1b"}
     rows = [(text, names[x] + ";sure" * ("really" in text)) for text, x in reviews()]
     file, out = write_csv(tmp_path / "rows.csv", rows), tmp_path / "model"
     run("train", file, "--label-separator", ";", "--out", out, *REPORTING, "--epochs", 1)
     shown = [names["negative"].replace("\x1b", "\\x1b"), names["positive"], "sure"]
 
-    page = browse(out / "report.html")
+    page = browse(out / "report.html", 390)
     assert "24 validation rows" in page.inner_text("body")
     assert [row[0] for row in cells(page, "labels")[1:4]] == shown
     assert cells(page, "commonest")[1:]
+    expected = page.locator(".mistake", has_text=re.compile("sure, predicted")).count()
+    page.get_by_label("True label").select_option(label="sure")
+    assert len(listed(page)) == expected > 0
     card = MarkdownIt().enable("table").render((out / "README.md").read_text("utf-8"))
     (tmp_path / "card.html").write_text(card, "utf-8")
     first_cells = browse(tmp_path / "card.html").locator("td:first-child").all_inner_texts()

@@ -58,6 +58,19 @@ def test_an_encoders_attention_is_what_transformers_gives(attending):
     np.testing.assert_array_equal(ax.images[0].get_array(), insides.encoder_attention[1, 1])
 
 
+def test_an_emoji_is_named_as_itself_and_not_as_its_pieces(routed, attending, encoders):
+    text = "dull 👍🏽"
+    assert ticks(routed.inspect(text).plot_routing())[1] == ["dull", "👍🏽 1/2", "👍🏽 2/2"]
+    assert ticks(attending.inspect(text).plot_attention())[0][1:3] == ["dull", "👍🏽 [UNK]"]
+    by_bytes = syngraph.Classifier(encoder=encoders["byte-level"], epochs=1).fit(TEXTS, LABELS)
+    ax = by_bytes.inspect(text).plot_attention()
+    assert len([name for name in ticks(ax)[0] if name.startswith("👍🏽 ")]) >= 8
+    assert (ax.get_ylabel(), ax.get_xlabel()) == (
+        "the word that looks",
+        "the word that it looks at",
+    )
+
+
 def test_a_long_text_keeps_its_labels_apart(routed):
     ax = routed.inspect(f"{HOSTILE} " * 40).plot_attention()
     ax.figure.canvas.draw()

@@ -13,7 +13,7 @@ from torch_geometric.transforms import AddSelfLoops, ToUndirected
 
 import syngraph
 from syngraph.viz.arcs import arcs
-from syngraph.viz.colours import AGAINST, FOR
+from syngraph.viz.colours import NEGATIVE, POSITIVE
 from syngraph.viz.trees import nodes_of
 from tests.support.samples import HOSTILE, tree_of
 
@@ -173,10 +173,11 @@ def test_edge_weights_follow_the_columns_of_edge_index(style):
     data.words, data.relations = ["very", "good", "film"], ["advmod", "ROOT", "dobj"]
     weights = torch.tensor([0.5, 9.0, -2.0], requires_grad=True)  # The second is a self-loop's.
     ax = syngraph.plot_tree(data, style=style, edge_weights=weights)
-    assert {"dobj 0.5", "ROOT", "advmod -2"} <= {text.get_text() for text in ax.texts}
-    _, thin, thick = ax.patches
+    assert {"dobj 0.5", "ROOT", "advmod -2", "arc of weight -2"} <= {x.get_text() for x in ax.texts}
+    _, _, thin, its_sample, thick, _ = ax.patches
+    assert its_sample.get_linewidth() == thin.get_linewidth()
     assert thick.get_linewidth() == pytest.approx(4 * thin.get_linewidth())
-    assert [to_hex(x.get_edgecolor()) for x in (thin, thick)] == [FOR, AGAINST]
+    assert [to_hex(x.get_edgecolor()) for x in (thin, thick)] == [POSITIVE, NEGATIVE]
 
 
 def test_edge_weights_of_a_tree_are_those_of_its_words_with_a_head():

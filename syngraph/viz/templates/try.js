@@ -1,0 +1,43 @@
+// Each text is kept with its result in the tab's history, and never in an address, which gets logged.
+const form = document.querySelector("form");
+const fields = [...form.querySelectorAll("[name]")];
+const [result, progress] = ["result", "progress"].map((id) => document.getElementById(id));
+let request = new AbortController();
+
+const typed = () => fields.map((field) => field.value);
+
+function show({ values, html }) {
+  request.abort();
+  fields.forEach((field, at) => (field.value = values[at]));
+  result.innerHTML = html;
+  progress.textContent = "";
+}
+
+async function explain(signal) {
+  const body = new URLSearchParams(new FormData(form));
+  const answer = await fetch("", { method: "POST", body, signal });
+  if (!answer.ok) return { message: (await answer.json()).detail };
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  return { html: page.getElementById("result").innerHTML, message: "Explained." };
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  request.abort();
+  const [values, { signal }] = [typed(), (request = new AbortController())];
+  progress.textContent = "Explaining…";
+  const silence = { message: "The server gave no answer. Is it still running?" };
+  const { html = "", message } = await explain(signal).catch(() => silence);
+  if (signal.aborted) return;
+  result.innerHTML = html;
+  progress.textContent = message;
+  history.pushState({ values, html }, "");
+});
+form.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  form.requestSubmit();
+});
+addEventListener("popstate", (event) => event.state && show(event.state));
+if (history.state) show(history.state);
+else history.replaceState({ values: typed(), html: result.innerHTML }, "");
