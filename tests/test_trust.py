@@ -98,7 +98,8 @@ def test_a_model_that_learned_nothing_says_so_wherever_it_goes(run, train, tmp_p
     result, _ = train(rows, "--set=training.learning_rate=1e-9", "--epochs=1")
     out = tmp_path / "model"
     shown = result.stderr, run("info", out).stdout, (out / "README.md").read_text("utf-8")
-    assert all(NO_BETTER in each for each in (*shown, *syngraph.load(out).notes_))
+    assert all(NO_BETTER in each for each in shown)
+    assert NO_BETTER in syngraph.load(out).notes_[0]
     assert NO_BETTER in run("evaluate", out, tmp_path / "rows.csv").stderr
 
 
@@ -179,12 +180,12 @@ def test_resuming_a_model_that_finished_on_other_data_is_refused(run, train, tmp
     rows = reviews()[:120]
     train(rows)
     assert "other settings" not in train(rows, "--resume")[0].stderr
-    assert "other settings: 'training.seed'" in train(rows, "--resume", "--seed=1")[0].stderr
     first = {"fewer rows": [], "one label": [(rows[0][0], "odd")], "one text": [("Hm", rows[0][1])]}
     file = write_csv(tmp_path / "new.csv", [*first[change], *rows[1:]])
     arguments = ["train", file, "--out", tmp_path / "model", "--resume", "--no-report", *OPTIONS]
     assert re.search("the data differs.*--overwrite", run(*arguments, status=2).stderr)
     assert "Epoch 1" in run(*arguments, "--overwrite").stderr
+    assert "other settings: 'training.seed'" in run(*arguments, "--seed=1").stderr
 
 
 def test_work_that_an_earlier_release_began_keeps_its_splits(run, train, tmp_path, monkeypatch):

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+_stops: list[BaseException] = []
+
 
 @contextmanager
 def heavy_imports() -> Iterator[None]:
@@ -26,6 +28,8 @@ def heavy_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+    if _stops:  # Some library swallowed it.
+        raise _stops[0]
 
 
 @contextmanager
@@ -34,11 +38,10 @@ def orderly_stops() -> Iterator[None]:
 
     A library that is stopped while it loads may raise some other error, which is then not shown.
     """
-    stops: list[BaseException] = []
 
     def stop(number: int, frame: FrameType | None) -> None:
-        stops.append(KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number))
-        raise stops[-1]
+        _stops.append(KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number))
+        raise _stops[-1]
 
     earlier = {
         number: signal.signal(number, stop)
@@ -50,10 +53,11 @@ def orderly_stops() -> Iterator[None]:
     try:
         yield
     except Exception:
-        if stops:
-            raise stops[0] from None
+        if _stops:
+            raise _stops[0] from None
         raise
     finally:
+        _stops.clear()
         for number, handler in earlier.items():
             signal.signal(number, handler)
 

@@ -41,14 +41,15 @@ def physical_cores() -> int:
 
 @contextmanager
 def _local(count: int) -> Iterator[Pool]:
-    executor = _processes(count)
+    executor, lifeline = _processes(count)
     try:
         with _holding_back_ctrl_c():  # Workers inherit that, for as long as they take to start.
             executor.submit(int)
         yield Pool(executor, count)
     except BaseException as error:
         _processes.cache_clear()
-        executor.shutdown(wait=False, kill_workers=True)
+        lifeline.send(None)  # loky's kill_workers prints a traceback if tasks are waiting.
+        executor.shutdown(wait=False)
         if isinstance(error, BrokenExecutor):
             raise SyngraphError(
                 f"A worker died, perhaps for want of memory. Try fewer {option('workers')}."
@@ -57,33 +58,30 @@ def _local(count: int) -> Iterator[Pool]:
 
 
 @cache
-def _processes(count: int) -> Any:
+def _processes(count: int) -> tuple[Any, Any]:
     """They are kept for the next split, since loading a parser takes seconds.
 
     loky spawns them on every system, and needs no ``if __name__ == "__main__"`` in a script.
+    They end when the pipe that comes with them is written to, or closes with this process.
     """
     from joblib.externals.loky import ProcessPoolExecutor
 
     threads = os.environ.get("OMP_NUM_THREADS", str(max(1, physical_cores() // count)))
-    return ProcessPoolExecutor(
+    watched, lifeline = Pipe(duplex=False)
+    executor = ProcessPoolExecutor(
         count,
         timeout=_IDLE_SECONDS,
         env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads),
         initializer=_start_worker,
-        initargs=(_lifeline()[0],),
+        initargs=(watched,),
     )
-
-
-@cache
-def _lifeline() -> tuple[Any, Any]:
-    """A pipe whose writing end only this process has. It closes, however the process ends."""
-    return Pipe(duplex=False)
+    return executor, lifeline
 
 
 def _start_worker(lifeline: Any) -> None:
     def end_with_parent() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
+        with suppress(OSError):
+            lifeline.poll(None)
         os._exit(1)
 
     # Ctrl-C is for the parent, which ends them if they are busy.

@@ -39,7 +39,7 @@ class Finder:
             try:
                 signal.raise_signal(signal.SIGINT)
             except KeyboardInterrupt:
-                raise {error}
+                {error}
 sys.meta_path.insert(0, Finder)
 sys.argv[1:] = ["train", {data!r}, "--out", {out!r}]
 runpy.run_module("syngraph", run_name="__main__")
@@ -72,6 +72,17 @@ def test_workers_end_with_their_parent(sent, started):
     assert len(children) >= 2
 
 
+def test_a_stop_ends_busy_workers_without_a_traceback():
+    parent = python(
+        "import os, time; from syngraph.utils.parallel import worker_pool\n"
+        "with worker_pool(2) as pool:\n"
+        "    pool.executor.submit(os.getpid).result()\n"
+        "    tasks = [pool.executor.submit(time.sleep, 60) for _ in range(20)]\n"
+        "    raise SystemExit(3)"
+    )
+    assert (parent.communicate(timeout=30)[1], parent.returncode) == ("", 3)
+
+
 def test_ctrl_c_does_not_reach_workers_that_are_starting():
     handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     parent = python(handler + WITH_WORKERS.format(started=False))
@@ -82,7 +93,13 @@ def test_ctrl_c_does_not_reach_workers_that_are_starting():
 
 
 @pytest.mark.parametrize(
-    ("module", "error"), [("click", ""), ("pydantic", "ImportError"), ("numpy", "ImportError")]
+    ("module", "error"),
+    [
+        ("click", "raise"),
+        ("pydantic", "raise ImportError"),
+        ("numpy", "raise OSError"),
+        ("numpy", "pass"),
+    ],
 )
 def test_ctrl_c_in_the_first_moments_prints_no_traceback(data, tmp_path, module, error):
     names = {"module": module, "error": error, "data": str(data), "out": str(tmp_path / "model")}
