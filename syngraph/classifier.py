@@ -20,7 +20,7 @@ from syngraph.data.load import load_lists
 from syngraph.data.python_labels import as_label_sets, by_label_name, label_columns, label_names
 from syngraph.errors import InputError
 from syngraph.inference.explainer import Explainer
-from syngraph.inference.explanation import Explanation
+from syngraph.inference.explanation import DEFAULT_METHOD, Explanation, Method
 from syngraph.inference.model_info import MODEL
 from syngraph.inference.predictor import Prediction
 from syngraph.metrics import exact_match
@@ -233,11 +233,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return list(self._model.info.notes)
 
-    def explain(self, text: TextRow, label: LabelValue | None = None) -> Explanation:
-        """Which words and phrases speak for ``label``, or else for the predicted one."""
+    def explain(
+        self, text: TextRow, label: LabelValue | None = None, method: Method = DEFAULT_METHOD
+    ) -> Explanation:
+        """Which words and phrases speak for ``label``, or else for the predicted one.
+
+        ``method`` is ``shapley`` or ``occlusion``.
+        """
         explainer, values = self._explainer(), self._label_values()
         name = None if label is None else label_names([(label,)])[label]
-        [found] = explainer.explain(_one_example(text), name)
+        [found] = explainer.explain(_one_example(text), name, method)
         return replace(
             found,
             labels=tuple(values.get(str(name), name) for name in found.labels),

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
+from syngraph.data.labels import NO_LABEL
+
 # Where float32 stops telling a score from 0, and from 1.
 _LEAST, _MOST = 1e-38, 1 - 2**-24
 
@@ -88,10 +90,15 @@ class Decoder:
         return np.asarray(logs[:, at] - np.logaddexp.reduce(np.delete(logs, at, axis=1), axis=1))
 
     def choose(self, scores: np.ndarray) -> list[tuple[str, ...]]:
-        """Each text's top label, then if multi-label any others that pass their threshold."""
+        """Each text's top label, then if multi-label any others that pass their threshold.
+
+        The label that stands for none is only ever given alone.
+        """
         default = self.default_threshold
         tuned = [self.tuned.get(label, default) for label in self.labels]
         passed = (scores > (tuned if self.threshold is None else self.threshold)) & self.multi_label
+        is_none = np.array(self.labels) == NO_LABEL
+        passed &= ~is_none & ~is_none[scores.argmax(1), None]
         return [
             tuple(self.labels[at] for at in (order[0], *order[1:][passes[order[1:]]]))
             for order, passes in zip(np.argsort(-scores, kind="stable"), passed, strict=True)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from syngraph.inference.calibration import Calibration
+from syngraph.inference.calibration import Calibration, Decoder
 from syngraph.metrics import calibration_error
 
 
@@ -35,3 +35,10 @@ def test_rows_that_are_all_right_leave_some_doubt(multi_label):
     assert calibration.scores(raw, multi_label=multi_label).max() == pytest.approx(0.99, abs=1e-3)
     extremes = np.array([[0.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
     assert np.isfinite(calibration.scores(extremes, multi_label=multi_label)).all()
+
+
+def test_the_label_for_none_is_only_given_alone():
+    decoder = Decoder(["(none)", "a", "b"], softmax=False, multi_label=True)
+    scores = np.array([[0.9, 0.8, 0.1], [0.8, 0.9, 0.7]])
+    assert decoder.choose(scores) == [("(none)",), ("a", "b")]
+    assert decoder.choose(scores[:0]) == []
