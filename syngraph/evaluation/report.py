@@ -19,7 +19,7 @@ from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
 # A full explanation is slow. Past this many words, the mistakes are explained in parts.
-_WORDS_IN_FULL = 300
+_WORDS_IN_FULL = 150
 
 
 class ShownMistake(NamedTuple):

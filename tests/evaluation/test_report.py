@@ -115,6 +115,13 @@ def test_without_scripts_every_mistake_is_listed(browser, many_mistakes):
     assert page.locator(".mistake:visible").count() == 70
 
 
+def test_what_qualifies_the_metrics_stands_under_them(run, model, tmp_path, browse):
+    file = write_csv(tmp_path / "rows.csv", [(text, FLIPPED[x]) for text, x in reviews()[:30]])
+    options = ["--json", "--no-texts", "--report", tmp_path / "r.html"]
+    notes = json.loads(run("evaluate", model, file, *options).stdout)["notes"]
+    assert browse(tmp_path / "r.html").locator(".caveat").all_inner_texts() == notes != []
+
+
 def test_a_report_for_sharing_has_no_word_of_the_texts(run, model, mislabelled, tmp_path, browse):
     copy = shutil.copytree(model, tmp_path / "copy", ignore=shutil.ignore_patterns("history*"))
     run("evaluate", copy, mislabelled, "--report", tmp_path / "r.html", "--no-texts")

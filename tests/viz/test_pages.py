@@ -169,6 +169,12 @@ def test_a_truncated_text_says_so_and_where(show, width):
     assert "Truncated" not in found.to_html()
 
 
+def test_a_note_on_a_label_is_shown_with_it():
+    found = made_up("good", {}, note="mostly unknown")
+    assert ExplanationView(found).verdict() == "positive (0.75) (mostly unknown)"
+    assert "Note: mostly unknown." in found.to_html()
+
+
 def test_each_picture_of_the_insides_says_what_its_axes_are(run, model, tmp_path, browse):
     run(
         "explain", model, "--text=The plot was dull 👍🏽", "--insides", "--out", tmp_path / "a.html"
