@@ -192,6 +192,12 @@ def test_the_order_of_two_targets_counts(relation_model):
     assert relation_model.embed(rows).shape == (3, 32)
 
 
+def test_the_arcs_between_two_targets_weigh_the_most(relation_model):
+    found = relation_model.explain(FIRE)
+    strongest = max(found.arcs, key=lambda arc: abs(arc.weight))
+    assert found.words[strongest.dependent].text in ("fire", "by", "spark")
+
+
 def test_pictures_mark_the_targets_and_the_path(relation_model):
     [graph] = syngraph.GraphDataset.from_texts([FIRE], vectors="learned")
     assert graph.target_mask.nonzero().tolist() == [[1, 0], [6, 1]]

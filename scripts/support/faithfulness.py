@@ -1,24 +1,23 @@
-"""Delete the words that an explanation ranks highest, and see how far the score falls."""
+"""How faithful each method's explanations are, how plausible, and how long they take."""
 
-import statistics
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import click
 import numpy as np
 
 import syngraph
 from syngraph.cli.terminal import format_table, report_errors
-from syngraph.data.example import is_blank
+from syngraph.config import Precision
+from syngraph.data.example import Example, is_blank
 from syngraph.data.read import ReadOptions, read_file
+from syngraph.inference.explanation import Method
 
-SHARE, RANDOM_DRAWS, TIMINGS = 0.2, 20, 15
-SENTENCE = (
-    "Although the film drags badly in its second half, the two leads bring so much warmth "
-    "and wit to their roles that I left smiling."
-)
+SHARE, RANDOM_DRAWS = 0.2, 5
 
 Ranks = Sequence[np.ndarray]
 
@@ -27,6 +26,7 @@ Ranks = Sequence[np.ndarray]
 class Trial:
     model: syngraph.Classifier
     explanations: list[syngraph.Explanation]
+    seconds: float
 
     def falls(self, ranks: Ranks, *, keep: bool = False) -> np.ndarray:
         """Of each predicted label's score, without the top fifth, or with nothing but it."""
@@ -57,23 +57,24 @@ def raw_attention(model: syngraph.Classifier, found: syngraph.Explanation) -> np
     return None if insides.attention is None else insides.attention.mean((0, 1))
 
 
-def compare(model: syngraph.Classifier, texts: list[str]) -> str:
-    trial = Trial(model, [model.explain(text) for text in texts])
-    random = np.random.default_rng(0)
+def faithfulness(trials: dict[Method, Trial]) -> str:
+    trial, random = trials["shapley"], np.random.default_rng(0)
+    model, count = trial.model, len(trial.explanations)
     draws = [[random.random(len(e.words)) for e in trial.explanations] for _ in range(RANDOM_DRAWS)]
-    rankings: dict[str, Sequence[Ranks]] = {
-        "random": draws,
-        "weights": [[np.array([word.weight for word in e.words]) for e in trial.explanations]],
-    }
+    rankings: dict[str, Sequence[Ranks]] = {"random": draws}
+    for method, each_trial in trials.items():
+        rankings[method] = [
+            [np.array([w.weight for w in e.words]) for e in each_trial.explanations]
+        ]
     attention = [a for e in trial.explanations if (a := raw_attention(model, e)) is not None]
-    if len(attention) == len(texts):
+    if len(attention) == count:
         rankings["raw attention"] = [attention]
 
     falls = {name: np.stack(list(map(trial.falls, each))) for name, each in rankings.items()}
     chance, moved = falls["random"].mean(), np.abs(falls["random"]).mean()
     rows = [("ranking", "fall", "standard error", "times random", "fall, keeping only them")]
     for name, each in falls.items():
-        error = each.mean(0).std(ddof=1) / len(texts) ** 0.5
+        error = each.mean(0).std(ddof=1) / count**0.5
         ratio = f"{each.mean() / chance:.1f}" if chance > 0 else "-"
         kept = np.mean([trial.falls(ranks, keep=True) for ranks in rankings[name]])
         rows.append((name, f"{each.mean():.3f}", f"{error:.3f}", ratio, f"{kept:.3f}"))
@@ -81,42 +82,74 @@ def compare(model: syngraph.Classifier, texts: list[str]) -> str:
     return f"{table}\nA random fifth moves the score, up or down, by {moved:.3f}."
 
 
-def median_seconds(work: Callable[[], object]) -> float:
-    def timed() -> float:
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
+def plausibility(trials: dict[Method, Trial], examples: list[Example], lexicon: Path) -> str:
+    """Of the rows that are labelled rightly and hold a listed word, those whose top word is one."""
+    listed = {tuple(line.split("\t")) for line in lexicon.read_text("utf-8").splitlines()}
+    rows = [(lexicon.name, "rows", "top word is listed", "standard error", "commonest others")]
+    for method, trial in trials.items():
+        count, others = 0, Counter[str]()
+        for found, example in zip(trial.explanations, examples, strict=True):
+            words = [w.text.lower() for w in sorted(found.words, key=lambda w: -w.weight)]
+            is_listed = [(word,) in listed or (word, found.label) in listed for word in words]
+            if found.labels == example.labels and any(is_listed):
+                count += 1
+                others.update([] if is_listed[0] else words[:1])
+        share = 1 - others.total() / count
+        error = (share * (1 - share) / count) ** 0.5
+        commonest = ", ".join(f"{word} {times}" for word, times in others.most_common(8))
+        rows.append((method, str(count), f"{share:.1%}", f"{error:.1%}", commonest))
+    return format_table(rows, numeric=range(1, 4))
 
-    work()
-    return statistics.median(timed() for _ in range(TIMINGS))
+
+def explain(model: syngraph.Classifier, texts: list[str]) -> dict[Method, Trial]:
+    """The methods take turns, so that a busy machine slows them alike."""
+    methods = get_args(Method)
+    model.explain(texts[0])  # It loads the parser.
+    found: dict[Method, list[syngraph.Explanation]] = {method: [] for method in methods}
+    seconds = dict.fromkeys(methods, 0.0)
+    for text in texts:
+        for method in methods:
+            started = time.process_time()
+            found[method].append(model.explain(text, method=method))
+            seconds[method] += time.process_time() - started
+    return {method: Trial(model, found[method], seconds[method]) for method in methods}
 
 
-def speed(model: syngraph.Classifier) -> str:
-    explaining = median_seconds(lambda: model.explain(SENTENCE))
-    predicting = median_seconds(lambda: model.predict([SENTENCE]))
-    return (
-        f"Explaining {len(SENTENCE.split())} words takes {explaining:.2f} s, "
-        f"{explaining / predicting:.0f} times as long as predicting them."
-    )
-
-
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("file", type=Path)
 @click.argument("models", type=Path, nargs=-1, required=True)
+@click.option("--rows", default=200, type=click.IntRange(2), help="Drawn at random.")
 @click.option(
-    "--rows", default=200, type=click.IntRange(2), show_default=True, help="From the top."
+    "--lexicon",
+    "lexicons",
+    type=Path,
+    multiple=True,
+    help="Opinion words, one a line. After a tab may stand the only label that one counts for.",
 )
+@click.option("--precision", type=click.Choice(get_args(Precision)), default="auto")
 @report_errors()
-def main(file: Path, models: tuple[Path, ...], rows: int) -> None:
+def main(
+    file: Path, models: list[Path], rows: int, lexicons: list[Path], precision: Precision
+) -> None:
     """Delete the fifth of each text's words that rank highest, and score the text again.
 
-    It also times one explanation, so run it on a quiet machine.
+    With a lexicon, also count how often the top word is an opinion word.
     """
-    examples = read_file(file, ReadOptions(), labelled=False).examples
-    texts = [example.text for example in examples if not is_blank(example.text)][:rows]
+    read = read_file(file, ReadOptions(), labelled=bool(lexicons)).examples
+    shuffled = map(read.__getitem__, np.random.default_rng(0).permutation(len(read)).tolist())
+    examples = [example for example in shuffled if not is_blank(example.text)][:rows]
     for folder in models:
-        model = syngraph.load(folder)
-        click.echo(f"{folder}, on {len(texts)} texts\n{compare(model, texts)}\n{speed(model)}\n")
+        model = syngraph.load(folder).set_params(precision=precision)
+        trials = explain(model, [example.text for example in examples])
+        shapley, occlusion = trials["shapley"].seconds, trials["occlusion"].seconds
+        click.echo(
+            f"{folder}, on {len(examples)} texts\n"
+            f"Shapley values take {shapley / len(examples):.2f} s of CPU a text, "
+            f"{shapley / occlusion:.1f} times as long as occlusion.\n"
+        )
+        for lexicon in lexicons:
+            click.echo(plausibility(trials, examples, lexicon) + "\n")
+        click.echo(faithfulness(trials) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""The commands explain and tree."""
+"""The commands explain, summarize and tree."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 from syngraph.cli import options
 from syngraph.cli.process import heavy_imports
-from syngraph.cli.terminal import format_table
+from syngraph.cli.terminal import format_table, json_line
 from syngraph.errors import InputError
 from syngraph.utils.files import atomic_file
 from syngraph.utils.formatting import ellipsize
@@ -22,7 +23,7 @@ from syngraph.utils.formatting import ellipsize
 @click.option(
     "--method",
     type=click.Choice(["shapley", "occlusion"]),
-    default="occlusion",
+    default="shapley",
     show_default=True,
     help="Weigh words by their share of the log-odds, or by how far those fall without them.",
 )
@@ -60,8 +61,61 @@ def explain(
 
         loaded = Model.load(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
-    examples = read_unlabelled(file, texts, loaded.info, params).examples
-    write_explanations(loaded, predictor, examples, out, params)
+    source = read_unlabelled(file, texts, loaded.info, params)
+    predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
+    write_explanations(loaded, predictor, source.examples, out, params)
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("file", type=options.DATA)
+@click.option(
+    "--out",
+    type=options.FileEndingIn(".html", ".xlsx"),
+    help="Write a page or a workbook, and print nothing unless --json is given too.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option(
+    "--top", type=options.COUNT, default=15, show_default=True, help="The most phrases a label."
+)
+@click.option("--find-targets", is_flag=True, help="Let a one-target model find them.")
+@options.min_score
+@options.threshold
+@options.texts
+@options.model_parser
+@options.hardware
+def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
+    """Count a file's labels, and show the phrases that drive each.
+
+    A one-target model also counts each target's labels. FILE is read as for predict.
+    """
+    options.check_not_input(out, file)
+    options.check_targets((), params | {"targets": ()})
+    with heavy_imports():
+        from syngraph.cli import summaries
+        from syngraph.cli.inputs import read_unlabelled
+        from syngraph.inference import summary
+        from syngraph.inference.finder import find_targets
+        from syngraph.models.model import Model
+
+        loaded = Model.load(model)
+    predictor = options.predictor_options(params).predictor(loaded, params["workers"])
+    with atomic_file(out) if out else nullcontext() as path:
+        source = read_unlabelled(file, (), loaded.info, params)
+        predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
+        if params["find_targets"]:
+            predictions = find_targets(predictor, source.examples)
+        else:
+            predictions = predictor.predict(source.examples)
+        found = summary.summarize(predictor, predictions, params["top"])
+        if out and path and out.suffix.lower() == ".xlsx":
+            summaries.write_workbook(found, path)
+        elif path:
+            summaries.write_page(found, path, f"Summary of {Path(source.table.name).name}")
+    if params["as_json"]:
+        click.echo(json_line(found.to_dict()))
+    elif out is None:
+        click.echo(summaries.format_summary(found))
 
 
 @click.command()

@@ -82,11 +82,14 @@ def _print(rows: _Rows) -> None:
     for number, (example, view) in enumerate(rows):
         heading = Text.assemble("\n" * bool(number), f"{example.row}  ", (view.verdict(), "bold"))
         if console.color_system and not console.no_color:
-            heading.append(f"  {view.legend()}", "dim")
+            for colour, meaning in view.key():
+                heading.append("  ").append(meaning, f"{INK} on {colour}")
         console.print(heading)
         if view.words:
             console.print(_coloured(view))
             console.print(Text(_reasons(view)))
+        if note := view.truncation():
+            console.print(Text(note))
 
 
 def _coloured(view: ExplanationView) -> Text:

@@ -2,24 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from syngraph.config import CustomConfig
-from syngraph.data.collate import Graph, tree_edges
+from syngraph.data.collate import tree_edges
 from syngraph.data.example import Example
 from syngraph.inference.attribution import passages
-from syngraph.inference.predictor import Predictor
+from syngraph.inference.predictor import EncodingBackend, Predictor
 from syngraph.tree import Tree
 
 _DECIMALS = 4  # Past them, a graph's logits depend on its place in the batch.
-
-
-@runtime_checkable
-class EncodingBackend(Protocol):
-    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        """With any encoder's ``token_state``, so that it need not run again."""
 
 
 def log_odds_keeping(

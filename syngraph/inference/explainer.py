@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import get_args
 
 import numpy as np
@@ -12,11 +11,11 @@ from syngraph.data.example import Example, LabelValue, parse_examples
 from syngraph.errors import InputError, SyngraphError
 from syngraph.inference.ablation import log_odds_keeping, log_odds_lost_by_edge
 from syngraph.inference.attribution import attribute
-from syngraph.inference.explanation import DEFAULT_METHOD, Explanation, Method
+from syngraph.inference.explanation import DEFAULT_METHOD, Explanation, Method, unread_spans
 from syngraph.inference.predictor import Prediction, Predictor
 from syngraph.parsing.load import load_parser
 from syngraph.parsing.parser import WORDS_ONLY, Parser
-from syngraph.parsing.truncation import Span, overlapping
+from syngraph.parsing.truncation import overlapping
 from syngraph.tree import Tree
 from syngraph.utils.formatting import did_you_mean
 from syngraph.viz.weighted import Arc
@@ -86,7 +85,7 @@ class Explainer:
             targets,
             arcs=tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges),
             method=method,
-            unread=_unread(example),
+            unread=unread_spans(example),
         )
 
     def _shown(self, read: Example, given: Tree | None) -> Tree:
@@ -113,14 +112,3 @@ class Explainer:
                 raise
             log.warning("There is no parser at hand, and so no trees or phrases. %s", error)
             self.parses = False
-
-
-def _unread(example: Example) -> tuple[Span, ...]:
-    """What lies between the words of a truncated text, without the spaces at its ends."""
-    edges = [0, *chain(*example.parsed.spans), len(example.text)]
-    spans = []
-    for start, end in zip(edges[::2], edges[1::2], strict=True):
-        gap = example.text[start:end]
-        if example.parsed.cut and gap.strip():
-            spans.append((start + len(gap) - len(gap.lstrip()), start + len(gap.rstrip())))
-    return tuple(spans)

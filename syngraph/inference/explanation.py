@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
-from syngraph.data.example import LabelValue
+from syngraph.data.example import Example, LabelValue
 from syngraph.data.targets import Target
 from syngraph.parsing.truncation import Span
 from syngraph.viz.explanation_view import ExplanationView
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Method = Literal["shapley", "occlusion"]
-DEFAULT_METHOD: Method = "occlusion"
+DEFAULT_METHOD: Method = "shapley"
 
 
 @dataclass(frozen=True)
@@ -80,3 +81,14 @@ class Explanation:
         from syngraph.viz.canvas import plot_drawing
 
         return plot_drawing(ExplanationView(self).picture, ax)
+
+
+def unread_spans(example: Example) -> tuple[Span, ...]:
+    """What lies between the words of a truncated text, without the spaces at its ends."""
+    edges = [0, *chain(*example.parsed.spans), len(example.text)]
+    spans = []
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        gap = example.text[start:end]
+        if example.parsed.cut and gap.strip():
+            spans.append((start + len(gap) - len(gap.lstrip()), start + len(gap.rstrip())))
+    return tuple(spans)

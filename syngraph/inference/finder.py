@@ -11,17 +11,14 @@ from syngraph.data.example import Example, is_blank
 from syngraph.data.target_arrays import tagged_spans
 from syngraph.data.targets import Target
 from syngraph.errors import InputError, option
-from syngraph.inference.predictor import Prediction, Predictor, count_unreadable
+from syngraph.inference.predictor import EncodingBackend, Prediction, Predictor, count_unreadable
 
 _TEXTS_AT_ONCE = 256  # Their hidden states stay in memory between the two passes.
 
 
 @runtime_checkable
-class TaggingBackend(Protocol):
+class TaggingBackend(EncodingBackend, Protocol):
     """A back end that can run a network's finder."""
-
-    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        """With any encoder's ``token_state``, so that it need not run again."""
 
     def tag_logits(self, graphs: Sequence[Graph]) -> list[np.ndarray]:
         """``(words, 3)`` for each graph: those of the BIO tags."""

@@ -1,13 +1,14 @@
 """A rough explanation, cheap enough for thousands of texts: occlusion of a few parts of each."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
-from itertools import compress, groupby, pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from syngraph.data.example import Example, LabelValue
 from syngraph.inference.ablation import log_odds_keeping
-from syngraph.inference.explanation import Explanation
+from syngraph.inference.explanation import Explanation, unread_spans
 from syngraph.inference.predictor import Prediction, Predictor
 from syngraph.tree import crossings
 from syngraph.viz.weighted import WeightedWord
@@ -56,10 +57,8 @@ def _explanation(
     example, text = found.example, found.example.text
     # A target that was read after the text has no place in it.
     spans = [span for span in example.parsed.spans if span[0] < len(text)]
-    edges = pairwise([(0, 0), *spans, (len(text), len(text))])
-    gaps = [(before[1], after[0]) for before, after in edges]
-    is_unread = [bool(text[slice(*gap)].strip()) for gap in gaps]
-    passage = np.cumsum(is_unread)
+    unread = unread_spans(example)
+    passage = [bisect(unread, span) for span in spans]
 
     words = []
     for (number, _), run in groupby(range(len(spans)), lambda at: (part[at], passage[at])):
@@ -78,5 +77,5 @@ def _explanation(
         note=found.note,
         targets=example.targets or None,
         method="occlusion",
-        unread=tuple(compress(gaps, is_unread)),
+        unread=unread,
     )

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -27,6 +27,12 @@ class Backend(Protocol):
 
     def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
         """``(graphs, labels)``. Each graph has a word or more, and the batching is up to it."""
+
+
+@runtime_checkable
+class EncodingBackend(Protocol):
+    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
+        """With any encoder's ``token_state``, so that it need not run again."""
 
 
 @dataclass(frozen=True)

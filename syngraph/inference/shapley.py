@@ -13,9 +13,9 @@ Game = Callable[[Sequence[Sequence[int]]], np.ndarray]
 """The worth of each coalition of words."""
 
 _MAX_WORDS_EXACT = 5
-# Each is also read backwards. Coalitions have half of the words on average, and many recur, so
-# this takes a little over twice as long as occlusion.
-_ORDERS = 3
+# Each is also read backwards. Coalitions have half of the words on average, so this takes about
+# twice as long as occlusion. On validation rows, a third order found no better top words.
+_ORDERS = 2
 
 _Orders = list[list[int]]
 
@@ -49,7 +49,7 @@ def _in_every_order(parts: list[_Orders]) -> _Orders:
 
 
 def _in_rotated_orders(parts: list[_Orders], random: np.random.Generator) -> _Orders:
-    """Rotations of one random order. Each part comes early, midway and late, for less variance."""
+    """Rotations of one random order. They spread each part over the places, for less variance."""
     shuffled = [parts[at] for at in random.permutation(len(parts))]
     orders = []
     for number, turn in enumerate(random.permutation(_ORDERS) * len(parts) // _ORDERS):

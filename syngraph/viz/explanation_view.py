@@ -132,9 +132,6 @@ class ExplanationView:
         against = "against it" if self._rival is None else f"for {self.name(self._rival)}"
         return [(self.colour(1), f"for {label}"), (self.colour(-1), against)]
 
-    def legend(self) -> str:
-        return "Colours speak " + ", or ".join(meaning for _, meaning in self.key()) + "."
-
     def colour(self, weight: float) -> str:
         label = self.explanation.explained if weight > 0 else self._rival
         return NO_LABEL if label is None else self.colour_of[str(label)]

@@ -1,6 +1,7 @@
 import json
 import pickle
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,7 +10,16 @@ from matplotlib import pyplot
 from scipy.special import logit
 
 import syngraph
+from syngraph.data.example import Example
+from syngraph.inference.ablation import log_odds_lost_by_edge
+from syngraph.inference.explainer import Explainer
+from syngraph.models.model import Model
+from syngraph.models.runtime import Runtime
+from syngraph.models.transformer import Transformer
+from syngraph.transforms import ChainGraph
+from tests.support.owen import exact_values
 from tests.support.samples import HOSTILE, SMALL_OPTIONS, conllu, reviews, small_settings, tree_of
+from tests.support.tiny_encoders import TINY_BERT
 
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 
@@ -32,13 +42,67 @@ def explained(run, *arguments):
 
 def test_attributions_equal_deleting_from_the_text_and_predicting_again(treeless):
     model, text = syngraph.load(treeless), "Honestly that dull film is really great"
-    found = model.explain(text, label=1)
+    found = model.explain(text, label=1, method="occlusion")
     parts = [*found.words, *found.phrases]
     without = [text[: part.start] + text[part.end :] for part in parts]
     whole, *others = logit(model.predict_proba([text, *without])[:, 1])
     np.testing.assert_allclose([part.weight for part in parts], whole - others, atol=1e-4)
     assert found.words[2].weight < 0 < found.words[6].weight
     assert found.scores == dict(zip([0, 1], model.predict_proba([text])[0], strict=True))
+
+
+def test_shapley_values_equal_their_definition_over_shortened_texts(treeless):
+    model, text = syngraph.load(treeless), "that dull film is great"
+    found = model.explain(text, label=1)
+
+    def worth(coalitions):
+        texts = [" ".join(text.split()[at] for at in sorted(words)) for words in coalitions]
+        return np.where(list(map(bool, texts)), logit(model.predict_proba(texts)[:, 1]), 0)
+
+    exact = exact_values([word.head for word in found.words], worth)
+    np.testing.assert_allclose([word.weight for word in found.words], exact, atol=1e-4)
+    assert found.method == "shapley"
+
+
+def test_sampled_weights_add_up_to_the_phrases_and_the_log_odds_each_time(model):
+    loaded, text = syngraph.load(model), "I found the dull story clumsy, but the music was great."
+    found = loaded.explain(text)
+    assert sum(w.weight for w in found.words) == pytest.approx(
+        logit(found.scores[found.label]), abs=1e-3
+    )
+    assert found.phrases
+    for phrase in found.phrases:
+        inside = [word.weight for word in found.words if phrase.start <= word.start < phrase.end]
+        assert phrase.weight == pytest.approx(sum(inside))
+    assert found == syngraph.load(model).explain(text)
+
+
+def test_an_arc_weighs_what_the_log_odds_lose_in_a_tree_without_it(run, tmp_path, monkeypatch):
+    file, folder, heads = tmp_path / "trees.conllu", tmp_path / "model", [1, 2, None, 2]
+    file.write_text(conllu((tree_of(text), label) for text, label in reviews()[:48]), "utf-8")
+    run("train", file, "--out", folder, f"--encoder={TINY_BERT}", "--epochs=2", "--no-report")
+    loaded = Model.load(folder).predictor(Runtime.choose("cpu"))
+    cut = [[None if at == gone else x for at, x in enumerate(heads)] for gone in (None, 0, 1, 3)]
+    trees = [replace(tree_of("The plot was dull", heads), heads=tuple(each)) for each in cut]
+    rows = [Example(1, tree.text, tree=tree) for tree in trees]
+    whole, *without = logit([x.scores["negative"] for x in loaded.predict(rows)])
+
+    [found] = Explainer(loaded).explain(rows[:1], "negative")
+    assert [arc[:2] for arc in found.arcs] == [(1, 0), (2, 1), (2, 3)]
+    assert [arc.weight for arc in found.arcs] == pytest.approx(whole - np.array(without), abs=1e-4)
+    assert all(arc.weight for arc in found.arcs)
+
+    encoded, forward = [], Transformer.forward
+    monkeypatch.setattr(Transformer, "forward", lambda *x: encoded.extend(x[1]) or forward(*x))
+    log_odds_lost_by_edge(loaded, "negative", rows[0])
+    assert len(encoded) == 1
+
+
+def test_arcs_weigh_nothing_where_a_transform_replaces_them():
+    settings = small_settings("syntax-cnn", vectors=True)
+    model = syngraph.Classifier("syntax-cnn", settings=settings, epochs=1, transform=ChainGraph())
+    arcs = model.fit(TEXTS, LABELS).explain("The plot was dull.").arcs
+    assert [str(arc.weight) for arc in arcs] == ["0.0"] * 4
 
 
 def test_of_two_labels_each_has_the_others_attributions_negated(treeless):
@@ -51,7 +115,7 @@ def test_of_two_labels_each_has_the_others_attributions_negated(treeless):
 def test_a_multi_label_model_explains_each_label_alone():
     labels = [[label, "sure"] if "really" in text else [label] for text, label in reviews()]
     model, text = cnn(labels, epochs=4), "Honestly, that film is really dull!"
-    found = model.explain(text, "negative")
+    found = model.explain(text, "negative", "occlusion")
     assert sorted(found.labels) == ["negative", "sure"]
     whole, without = logit(model.predict_proba([text, text.replace("dull", "")])[:, 0])
     assert found.words[6].weight == pytest.approx(whole - without, abs=0.01)
@@ -70,11 +134,13 @@ def test_attributions_still_move_when_a_score_rounds_to_one(multi_label):
 
 
 def test_a_model_without_trees_parses_on_demand(run, treeless, tmp_path):
-    [parsed] = explained(run, treeless, "--text", "The plot was dull.")
+    asked = ("--text", "The plot was dull.", "--method=occlusion")
+    [parsed] = explained(run, treeless, *asked)
     assert [word["head"] for word in parsed["words"]] == [1, 2, None, 2, 2]
     assert parsed["phrases"][0]["text"] == "dull"
+    assert [arc["weight"] for arc in parsed["arcs"]] == [0, 0, 0, 0]
 
-    [bare] = explained(run, treeless, "--text", "The plot was dull.", "--parser", "words")
+    [bare] = explained(run, treeless, *asked, "--parser", "words")
     assert ({word["head"] for word in bare["words"]}, bare["phrases"]) == ({None}, [])
     assert bare["words"][3]["weight"] == pytest.approx(parsed["words"][3]["weight"], abs=1e-4)
 
@@ -116,11 +182,18 @@ def test_json_has_the_keys_of_predict_and_true_spans(run, model):
     assert (blank["words"], blank["phrases"], blank["explained"]) == ([], [], None)
 
 
-def test_a_truncated_text_shows_where_words_are_missing(run, model):
-    result = run("explain", model, "--text", "great " * 200 + "MIDDLE " + "film " * 400)
+def test_a_truncated_text_shows_where_words_are_missing(run, tmp_path):
+    model, text = tmp_path / "model", "great " * 8 + "MIDDLE " + "film " * 16
+    settings = small_settings("textcnn", vectors=True) | {"parsing.max_words": 16}
+    syngraph.Classifier("textcnn", settings=settings, epochs=1).fit(TEXTS, LABELS).save(model)
+    [line] = explained(run, model, "--text", text)
+    [(start, end)] = [span.values() for span in line["unread"]]
+    assert text[start:end] == "great " * 4 + "MIDDLE" + " film" * 4
+    result = run("explain", model, "--text", text)
     assert "great … film" in result.stdout
     assert "MIDDLE" not in result.stdout
     assert "Truncated 1 long text" in result.stderr
+    assert "characters after “great great great”" in result.stdout
 
 
 def test_the_terminal_gets_colours_and_a_pipe_gets_none(run, model, monkeypatch):
@@ -173,3 +246,5 @@ def test_wrong_requests_are_refused(run, model, tmp_path):
     assert not list(tmp_path.iterdir())
     with pytest.raises(syngraph.InputError, match="one string"):
         syngraph.load(model).explain(["a", "b"])
+    with pytest.raises(syngraph.InputError, match="Did you mean 'shapley'"):
+        syngraph.load(model).explain("a", method="shap")

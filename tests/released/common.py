@@ -99,7 +99,7 @@ def answers(model, texts):
             "predict": model.predict(texts),
             "predict_proba": model.predict_proba(texts),
             "raw_scores": model.raw_scores(texts),
-            "explain": model.explain(texts[0]).to_dict(),
+            "explain": model.explain(texts[0], method="occlusion").to_dict(),
         }
     )
 

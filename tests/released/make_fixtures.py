@@ -180,7 +180,7 @@ def record_model(folder):
     given = ["--device=cpu", *(["--parser=spacy"] if "parser" in opening else [])]
     commands = [
         ["predict", path, "texts.csv", "--format=jsonl", "--raw-scores", *given],
-        ["explain", path, "--text", TEXTS[0], "--json", *given],
+        ["explain", path, "--text", TEXTS[0], "--json", "--method=occlusion", *given],
     ]
     if folder.name == "conllu":
         commands.append(["predict", path, "trees.conllu", "--format=jsonl", "--device=cpu"])

@@ -50,7 +50,9 @@ def assert_same(found, recorded, where="", tolerance=TOLERANCE):
 
 
 def assert_prints(run, command):
-    result = run(*command["arguments"])
+    # The first release had no other method, and so no option for it.
+    method = ["--method=occlusion"] * (command["arguments"][0] == "explain")
+    result = run(*command["arguments"], *method)
     assert_same(json_lines(result.stdout), command["output"], command["arguments"][0])
     return result
 

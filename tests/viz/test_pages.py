@@ -56,7 +56,8 @@ def show(browse, tmp_path):
 def explained(run, model, tmp_path_factory):
     path = tmp_path_factory.mktemp("explained") / "why.html"
     texts = ["The plot was dull.", "The plot was great.", ORDINARY, f"{HOSTILE} {' '.join(EMOJI)}"]
-    run("explain", model, *(f"--text={text}" for text in [*texts, ""]), "--out", path)
+    asked = [f"--text={text}" for text in [*texts, ""]]
+    run("explain", model, *asked, "--method=occlusion", "--out", path)
     return path
 
 
