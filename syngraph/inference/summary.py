@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ _MAX_COUNTED = 400_000  # Phrases, for all labels together. Past it, the rarest 
 # Weighing a phrase in one row costs as much as predicting two or three rows.
 _WEIGHINGS_A_ROW, _MIN_WEIGHINGS, _MAX_WEIGHINGS = 0.2, 800, 4_000
 _MIN_ROWS_WEIGHED, MAX_ROWS_WEIGHED, _CANDIDATES = 2, 6, 80
+_WEIGHED_AT_ONCE = 500  # Enough for batches of one length, which need no padding.
 _AROUND = 24  # Words on each side of a phrase that are read with it.
 
 _MIN_SHARE = 0.25  # Of the weight of a label's strong phrases.
@@ -158,9 +160,12 @@ def summarize(predictor: Predictor, predictions: Iterable[Prediction], top: int)
     for name in ranked:
         others = [tally for other, tally in tallies.items() if other != name]
         candidates = _candidates(tallies[name], others, budget, draws)
+        weights = iter(_weigh(predictor, name, list(chain(*candidates.values())), draws))
         weighed = [
-            _weigh(predictor, name, tallies[name].phrases[key], sample, draws)
-            for key, sample in track(candidates.items(), "Weighing phrases", len(candidates))
+            _key_phrase(
+                tallies[name].phrases[key], sample, np.fromiter(weights, float, len(sample))
+            )
+            for key, sample in candidates.items()
         ]
         explained.update(x.example.row for sample in candidates.values() for x in sample)
         labels[name] = LabelSummary(tallies[name].rows, _strongest(weighed)[:top])
@@ -198,19 +203,25 @@ def _candidates(
 
 
 def _weigh(
-    predictor: Predictor, label: str, rows: int, sample: list[Mention], draws: random.Random
-) -> KeyPhrase:
-    """In each row, by what it adds to the words before it in a random order, and to those after."""
-    kept = []
-    for example, words in sample:
-        targets = set(np.flatnonzero(example.target_mask.any(1)).tolist())
-        near = range(max(0, words.start - _AROUND), min(words.stop + _AROUND, len(example.parsed)))
-        others, place = [at for at in near if at not in words], draws.random()
-        before = {at for at in others if draws.random() < place}
-        for context in (before | targets, set(others) - before | targets):
-            kept += [(example, sorted({*context, *words})), (example, sorted(context))]
-    with_it, without = log_odds_keeping(predictor, label, kept).reshape(-1, 2, 2).mean(1).T
-    weights = with_it - without
+    predictor: Predictor, label: str, sample: list[Mention], draws: random.Random
+) -> list[float]:
+    """Each by what it adds to the words before it in a random order, and to those after it."""
+    starts, weights = range(0, len(sample), _WEIGHED_AT_ONCE), []
+    for start in track(starts, "Weighing phrases", len(starts)):
+        kept = []
+        for example, words in sample[start : start + _WEIGHED_AT_ONCE]:
+            targets = set(np.flatnonzero(example.target_mask.any(1)).tolist())
+            near = range(len(example.parsed))[max(0, words.start - _AROUND) : words.stop + _AROUND]
+            others, place = [at for at in near if at not in words], draws.random()
+            before = {at for at in others if draws.random() < place}
+            for context in (before | targets, set(others) - before | targets):
+                kept += [(example, sorted({*context, *words})), (example, sorted(context))]
+        with_it, without = log_odds_keeping(predictor, label, kept).reshape(-1, 2, 2).mean(1).T
+        weights += (with_it - without).tolist()
+    return weights
+
+
+def _key_phrase(rows: int, sample: list[Mention], weights: np.ndarray) -> KeyPhrase:
     clearest = {sample[at].example.text: sample[at] for at in np.argsort(-weights, kind="stable")}
     text = _commonest(Counter(mention.text for mention in sample))
     return KeyPhrase(text, rows, float(weights.mean()), list(clearest.values())[:_EXAMPLES])

@@ -8,7 +8,17 @@ import torch
 from support.speed import help_desk, predicting, routing, scaling, training
 from syngraph.cli.terminal import report_errors
 
-PARTS = ("train", "predict", "launch", "help-desk", "workers", "rows", "whole", "routing")
+PARTS = (
+    "train",
+    "predict",
+    "launch",
+    "summarize",
+    "help-desk",
+    "workers",
+    "rows",
+    "whole",
+    "routing",
+)
 
 
 @click.command()
@@ -30,7 +40,7 @@ def _lines(
     data: Path, parts: set[str], given: Path | None, steps: int | None, folder: Path
 ) -> Iterator[str]:
     model = given if given and "train" not in parts else folder / "model"
-    if model != given and parts & {"train", "predict", "launch"}:
+    if model != given and parts & {"train", "predict", "launch", "summarize"}:
         seconds = training.train_default(data, model)
         if "train" in parts:
             yield from training.measure(data, model, seconds)
@@ -38,6 +48,8 @@ def _lines(
         yield from predicting.measure(data, model)
     if "launch" in parts:
         yield from predicting.measure_launch(model)
+    if "summarize" in parts:
+        yield predicting.measure_summary(data, model)
     if "help-desk" in parts:
         yield from help_desk.measure(data, folder)
     if "workers" in parts:

@@ -1,15 +1,21 @@
 """The default model's answers against a stock pipeline's, and the wait for the first one."""
 
 import statistics
+import time
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 import syngraph
 from support.speed.timing import rows_of, run_python, run_syngraph, seconds_of
+from syngraph.data.example import examples_of
+from syngraph.inference.summary import summarize
+from syngraph.models.model import Model
+from syngraph.models.runtime import Runtime
 
-SENTENCES, LAUNCHES = 5_000, 5
+SENTENCES, SUMMARIZED, LAUNCHES = 5_000, 10_000, 5
 
 
 def measure(data: Path, model: Path) -> Iterator[str]:
@@ -30,6 +36,21 @@ def measure(data: Path, model: Path) -> Iterator[str]:
     after = seconds_of(lambda: ours.predict(texts))
     yield f"predicting {len(texts):,} sentences: {before:.1f} s before, and {after:.1f} s after"
     yield f"  stock pipeline: {theirs:.1f} s, {2 * theirs / (before + after):.2f}x"
+
+
+def measure_summary(data: Path, model: Path) -> str:
+    """In CPU time. Summarizing is predicting and then more, so one run times both."""
+    rows = islice(cycle(rows_of(data)), SUMMARIZED)
+    examples = examples_of(row.text for row in rows)
+    predictor = Model.load(model).predictor(Runtime.choose("cpu", workers=1))
+    started = time.process_time()
+    predictions = list(predictor.predict(examples))
+    predicting = time.process_time() - started
+    summarize(predictor, predictions, top=15)
+    ratio = (time.process_time() - started) / predicting
+    return (
+        f"summarizing {len(examples):,} rows: {ratio:.2f}x predicting's {predicting:.0f} s of CPU"
+    )
 
 
 def measure_launch(model: Path) -> Iterator[str]:
