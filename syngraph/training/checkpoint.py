@@ -24,19 +24,27 @@ _AFRESH = "To start afresh, pass --overwrite and not --resume."
 
 
 class EpochProgress(BaseModel):
-    """What has been done of the epoch under way. ``loss`` is a sum over its texts so far."""
+    """What has been done of the epoch under way.
+
+    ``loss`` is a sum over its texts so far, but for the ``skipped_texts``.
+    """
 
     steps: int = 0
     loss: float = 0.0
     seconds: float = 0.0
+    skipped_texts: int = 0
 
 
 class TrainingState(NamedTuple):
-    """All that training changes: its tensors by part and by name, and how far it has come."""
+    """All that training changes: its tensors by part and by name, and how far it has come.
+
+    ``skipped`` has the numbers of the steps that were not finite, counted over the run from 1.
+    """
 
     tensors: Mapping[str, dict[str, Tensor]]
     history: list[Epoch]
     progress: EpochProgress
+    skipped: list[int]
 
     @property
     def steps(self) -> int:
@@ -59,6 +67,7 @@ class _Record(BaseModel):
     history: list[Epoch]
     tally: EpochProgress
     split_version: int = 1
+    skipped: list[int] = []
 
 
 class Checkpoint:
@@ -92,7 +101,7 @@ class Checkpoint:
         require_disk_space(folder, needed, "the model and its checkpoints")
 
     def save(self, state: TrainingState) -> None:
-        parts, history, progress = state
+        parts, history, progress, skipped = state
         tensors = {f"{part}/{name}": x for part in parts for name, x in parts[part].items()}
         record = _Record(
             version=_VERSION,
@@ -100,19 +109,20 @@ class Checkpoint:
             history=history,
             tally=progress,
             split_version=self._split_version,
+            skipped=skipped,
         )
         with atomic_file(self.path) as path:
             save_file(unshared(tensors), path, {"record": record.model_dump_json()})
         save_history(self.folder, history)
 
     def load(self) -> TrainingState | None:
-        if self._earlier is None:
+        if (earlier := self._earlier) is None:
             return None
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         for key, tensor in load_file(self.path).items():
             part, _, name = key.partition("/")
             parts[part][name] = tensor.clone()  # The file will be replaced.
-        return TrainingState(parts, self._earlier.history, self._earlier.tally)
+        return TrainingState(parts, earlier.history, earlier.tally, earlier.skipped)
 
     def discard(self) -> None:
         shutil.rmtree(self.path.parent, ignore_errors=True)

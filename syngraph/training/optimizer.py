@@ -19,6 +19,9 @@ class Optimizer:
     def __init__(self, network: Network, settings: TrainingConfig, *, steps: int) -> None:
         self._named = {name: p for name, p in network.named_parameters() if p.requires_grad}
         self.parameters = list(self._named.values())
+        # A user's batch normalisation learns in the forward pass, before a step can be judged.
+        norms = (m for m in network.modules() if getattr(m, "track_running_stats", False))
+        self.statistics = [buffer for norm in norms for buffer in norm.buffers()]
         self._settings, self._steps = settings, steps
         factors = network.features.lr_factors()
         groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
@@ -38,14 +41,22 @@ class Optimizer:
             else None
         )
 
-    def step(self) -> None:
+    def step(self, loss: Tensor) -> Tensor:
+        """Update, unless ``loss`` or a gradient is not finite. Gives whether it did.
+
+        The device decides, so nothing waits for it. The schedule and the mean go on either way.
+        """
+        norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
+        is_finite = (loss + norm).isfinite()
         if self._settings.clip:
-            nn.utils.clip_grad_norm_(self.parameters, self._settings.clip)
+            nn.utils.clip_grads_with_norm_(self.parameters, self._settings.clip, norm)
+        self.adam.found_inf = (~is_finite).float()  # type: ignore[attr-defined]
         self.adam.step()
         self.adam.zero_grad()
         self.schedule.step()
         if self._average is not None:
             self._average.update_parameters(self._trained)
+        return is_finite
 
     def averages(self) -> dict[str, Tensor]:
         """The running mean of each weight, if one is kept."""

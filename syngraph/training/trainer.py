@@ -4,6 +4,7 @@ import copy
 import logging
 import math
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -25,13 +26,17 @@ from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan
 from syngraph.training.thresholds import calibrate, chosen_labels, validation_score
 from syngraph.training.tracking import Tracker
+from syngraph.utils.formatting import plural
 from syngraph.utils.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 120.0
+# Losses are read from the device once in so many steps. So many skips within as many end a run.
+_WINDOW_STEPS, _FATAL_SKIPS = 20, 3
 _MAX_LOG_LINES = 20
 _STAND_INS = 20  # For each label.
+_WHY = "whose loss or gradient was not finite"
 
 
 class Trainer:
@@ -45,6 +50,7 @@ class Trainer:
         self.optimizer = Optimizer(model.network, self.settings, steps=self.epochs * self.steps)
         self.best_weights: dict[str, Tensor] = {}
         self.progress = EpochProgress()
+        self.skipped: list[int] = []
         self.stand_ins = _stand_ins(plan)
 
     def run(self, checkpoint: Checkpoint | None, tracker: Tracker) -> list[str]:
@@ -59,7 +65,9 @@ class Trainer:
             tracker.log_epoch(epoch)
 
         while len(history) < self.epochs and not self._should_stop_early():
-            self._train_until_checkpoint()
+            with warnings.catch_warnings():  # On CUDA. Its advice is for whoever calls torch.
+                warnings.filterwarnings("ignore", ".*attention defaults to a non-deterministic")
+                self._train_until_checkpoint()
             if ended := self.progress.steps == self.steps:
                 self._end_epoch()
                 tracker.log_epoch(history[-1])
@@ -84,10 +92,10 @@ class Trainer:
             "random": random_states(self.runtime.device),
         }
         on_cpu = {part: {k: v.cpu() for k, v in named.items()} for part, named in parts.items()}
-        return TrainingState(on_cpu, self.model.history, self.progress)
+        return TrainingState(on_cpu, self.model.history, self.progress, self.skipped)
 
     def restore(self, state: TrainingState) -> None:
-        self.model.history, self.progress = state.history, state.progress
+        _, self.model.history, self.progress, self.skipped = state
         self.model.network.load_state_dict(state.tensors["weights"], strict=False)
         self.best_weights = state.tensors["best"]
         self.optimizer.restore(state.tensors["optimizer"], state.tensors["average"], state.steps)
@@ -99,33 +107,51 @@ class Trainer:
         seed, epoch = self.settings.seed, len(self.model.history) + 1
         lengths, network = graph_lengths(self.train), self.model.network.train()
         batches = shuffled_batches(lengths, texts=self.settings.batch_size, seed=seed, epoch=epoch)
-        loss = torch.tensor(progress.loss, device=self.runtime.device)
+        losses: list[Tensor] = []
         with progress_bar(f"Epoch {epoch}", len(batches)) as advance:
             advance(progress.steps)
             for batch in batches[progress.steps :]:
                 if ranks.size > 1:  # Each has its own dropout, and no state to resume.
                     torch.manual_seed(abs(hash((seed, epoch, progress.steps, ranks.rank))))
                 graphs = [self.train[at] for at in batch]
-                loss += train_step(network, self.optimizer, graphs, self.plan)
+                losses.append(train_step(network, self.optimizer, graphs, self.plan))
                 progress.steps += 1
                 advance(1)
+                if progress.steps % _WINDOW_STEPS == 0 or progress.steps == self.steps:
+                    self._tally(losses, batches)
+                    self._stop_if_diverged()  # By step and not by the clock, so that ranks agree.
                 if time.perf_counter() - started > CHECKPOINT_SECONDS:
                     break
-        if not all(tensor.isfinite().all() for tensor in (loss, *self.optimizer.parameters)):
-            raise TrainingError(
-                f"The loss stopped being a number in epoch {epoch}, so nothing was saved. "
-                f"Lower training.learning_rate, or pass {option('precision', 'fp32')}."
-            )
-        progress.loss = loss.item()
+        self._tally(losses, batches)
         progress.seconds += time.perf_counter() - started
+
+    def _tally(self, losses: list[Tensor], batches: list[list[int]]) -> None:
+        """Move the ``losses`` of the latest steps into the epoch's progress."""
+        progress, history = self.progress, self.model.history
+        for at, loss in enumerate(map(float, losses), start=progress.steps - len(losses)):
+            if math.isfinite(loss):
+                progress.loss += loss
+            else:
+                progress.skipped_texts += len(batches[at])
+                self.skipped.append(len(history) * self.steps + at + 1)
+                if len(self.skipped) == 1:  # The rest are counted at the end.
+                    log.warning("Skipped update %d, %s.", self.skipped[0], _WHY)
+        losses.clear()
+
+    def _stop_if_diverged(self) -> None:
+        spans = zip(self.skipped, self.skipped[_FATAL_SKIPS - 1 :], strict=False)
+        if any(last - first < _WINDOW_STEPS for first, last in spans):
+            raise _diverged(len(self.model.history) + 1)
 
     def _end_epoch(self) -> None:
         model, progress = self.model, self.progress
+        if not all(weight.isfinite().all() for weight in self.optimizer.parameters):
+            raise _diverged(len(model.history) + 1)
         with self.optimizer.averaged():
             epoch = Epoch(
                 epoch=len(model.history) + 1,
                 steps=progress.steps,
-                loss=progress.loss / len(self.train),
+                loss=progress.loss / max(1, len(self.train) - progress.skipped_texts),
                 val_score=None,
                 train_seconds=progress.seconds,
             )
@@ -151,11 +177,16 @@ class Trainer:
         shard = ranks.shard([at for at, graph in enumerate(graphs) if graph["word_count"].any()])
         backend = TorchBackend(self.model.network, self.model.info.settings, self.runtime)
         logits[shard] = backend.logits([graphs[at] for at in shard])
-        return ranks.all_reduce(torch.from_numpy(logits)).numpy(), [row.labels for row in rows]
+        logits = ranks.all_reduce(torch.from_numpy(logits)).numpy()
+        if np.isnan(logits).any():  # The last updates ruined it, too late for skips to show that.
+            raise _diverged(min(len(self.model.history) + 1, self.epochs))
+        return logits, [row.labels for row in rows]
 
     def _caveats(self, predicted: LabelSets, truth: LabelSets) -> list[str]:
         count, metric, rows = len(self.val), self.settings.metric, "the validation rows"
         notes = unmeasured(self.model.info.labels, truth[:count], rows) if count else []
+        if self.skipped:
+            notes.append(f"Training skipped {plural(len(self.skipped), 'update')} {_WHY}.")
         if len(set(map(frozenset, truth[:count]))) > 1:
             return notes + no_better(metric, truth[:count], predicted[:count], rows)
         return notes + no_better(metric, truth, predicted, "rows that it has seen")
@@ -170,13 +201,14 @@ class Trainer:
 def train_step(
     network: Network, optimizer: Optimizer, batch: Sequence[Graph], plan: Plan
 ) -> Tensor:
-    """One update, and the sum of its losses. Nothing here waits for a GPU.
+    """One update, and the sum of its losses: NaN if it was skipped. Nothing here waits for a GPU.
 
     Each rank takes a shard of the texts, so all make the update that one would make alone.
     """
     runtime, words = plan.runtime, plan.config.training.max_batch_words
     shard = runtime.ranks.shard(batch)
     total = torch.zeros((), device=runtime.device)
+    statistics = [(buffer, buffer.clone()) for buffer in optimizer.statistics]
     for positions in micro_batches(graph_lengths(shard), words=words):
         graphs = to_batch([shard[at] for at in positions], runtime.device)
         with runtime.autocast():
@@ -184,8 +216,18 @@ def train_step(
         (loss / len(batch)).backward()
         total += loss.detach()
     runtime.ranks.all_reduce_gradients(optimizer.parameters)
-    optimizer.step()
-    return runtime.ranks.all_reduce(total)
+    total = runtime.ranks.all_reduce(total)
+    updated = optimizer.step(total)
+    for buffer, before in statistics:
+        buffer.copy_(buffer.where(updated, before))
+    return total.where(updated, math.nan)
+
+
+def _diverged(epoch: int) -> TrainingError:
+    return TrainingError(
+        f"The loss stopped being a number in epoch {epoch}, so nothing was saved. "
+        f"Lower training.learning_rate, or pass {option('precision', 'fp32')}."
+    )
 
 
 def _stand_ins(plan: Plan) -> list[int]:

@@ -1,6 +1,7 @@
 """Several processes that train one model."""
 
 import json
+import math
 import os
 import socket
 
@@ -9,7 +10,9 @@ import torch
 from accelerate import PartialState
 from safetensors.torch import load_file
 
+from syngraph.training import trainer
 from syngraph.training.checkpoint import Checkpoint
+from tests.support.faults import spoil_steps
 from tests.support.processes import finish, needs_fork, signalling, start
 from tests.support.samples import QUICK_OPTIONS
 
@@ -67,3 +70,22 @@ def test_two_ranks_resume_from_the_first_ones_checkpoint(prepared, tmp_path):
     assert "Resuming in epoch 2" in (tmp_path / "log0").read_text()
     weights = [(tmp_path / x / "weights.safetensors").read_bytes() for x in ("whole", "broken")]
     assert weights[0] == weights[1]
+
+
+@needs_fork
+def test_what_is_not_finite_on_one_rank_is_skipped_by_both(run, prepared, tmp_path, monkeypatch):
+    def train(name, *steps):
+        def first():
+            trainer.CHECKPOINT_SECONDS = 0  # Its clock is not the other's.
+            spoil_steps(pytest.MonkeyPatch(), steps, lambda loss: loss + math.inf)
+
+        arguments = ["train", prepared, "--out", tmp_path / name, *TRAINING, *EXACT]
+        return ranks(arguments, tmp_path, first)
+
+    assert train("two", 2) == [0, 0]
+    assert train("diverged", *range(2, 13)) == [1, 1]
+    assert all("stopped being a number" in (tmp_path / f"log{x}").read_text() for x in "01")
+    spoil_steps(monkeypatch, [2])
+    run("train", prepared, "--out", tmp_path / "one", *TRAINING, *EXACT)
+    weights = (load_file(tmp_path / each / "weights.safetensors") for each in ("one", "two"))
+    torch.testing.assert_close(*weights, atol=2e-3, rtol=0)

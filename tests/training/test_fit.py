@@ -1,5 +1,5 @@
 from dataclasses import replace
-from types import SimpleNamespace
+from inspect import getmodule
 
 import pytest
 import torch
@@ -11,6 +11,7 @@ from syngraph.evaluation.evaluate import evaluate
 from syngraph.models.runtime import Runtime
 from syngraph.presets import DEFAULT_PRESET, PRESETS, overridden
 from syngraph.training.fit import build_model, featurize, fit
+from syngraph.training.optimizer import Optimizer
 from syngraph.training.trainer import train_step
 from tests.support.samples import SMALL, parsed, plan_for, reviews
 from tests.support.tiny_encoders import TINY_BERT
@@ -149,8 +150,10 @@ def test_a_step_reads_no_value_back_from_its_device(preset):
     graphs, _ = featurize(model, plan)
     plan = replace(plan, runtime=Runtime(torch.device("meta")))
     network = model.network.train().to(plan.runtime.device)
-    no_update = SimpleNamespace(parameters=(), step=lambda: None)
-    with pytest.MonkeyPatch.context() as patch:  # That device has no autocast.
+    optimizer = Optimizer(network, plan.config.training, steps=1)
+    with pytest.MonkeyPatch.context() as patch:  # That device has no autocast, or fused AdamW.
+        patch.setattr(getmodule(torch.optim.Adam), "_device_dtype_check_for_fused", lambda _: None)
+        patch.setattr(torch, "_fused_adamw_", lambda *_, **__: None)
         patch.setattr(torch, "autocast", lambda *_, **__: torch.enable_grad())
-        assert train_step(network, no_update, graphs, plan).is_meta
-    assert all(p.grad.is_meta for p in network.parameters() if p.requires_grad)
+        assert train_step(network, optimizer, graphs, plan).is_meta
+    assert optimizer.adam.state.keys() == set(optimizer.parameters)

@@ -26,7 +26,7 @@ def test_learning_rates_warm_up_decay_and_fall_by_layer():
         expected = [5e-5 * share * decay for decay in (1, 1, 0.95, 0.95**2)]
         assert [groups[p]["lr"] for p in watched] == pytest.approx(expected)
         head.weight.grad = torch.full_like(head.weight, 9.0)
-        optimizer.step()
+        optimizer.step(torch.zeros(()))
     # Adam's mean of the gradients shows that each was clipped to a length of 1.
     assert optimizer.adam.state[head.weight]["exp_avg"].norm() == pytest.approx(1 - 0.9**20, 1e-4)
 
@@ -40,7 +40,7 @@ def after(values, span):
     weight, optimizer = network.head.output.bias, Optimizer(network, config.training, steps=99)
     for value in values:
         torch.nn.init.constant_(weight, value)
-        optimizer.step()  # Without gradients, only the average moves.
+        optimizer.step(torch.zeros(()))  # Without gradients, only the average moves.
     return weight, optimizer
 
 
