@@ -1,5 +1,6 @@
 """A model behind HTTP. It needs the extra ``serve``."""
 
+import asyncio
 import ipaddress
 import logging
 import socket
@@ -15,7 +16,9 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from syngraph.data.example import Example, encodable, examples_of
 from syngraph.data.targets import MAX_TARGETS
@@ -26,6 +29,8 @@ from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
 log = logging.getLogger(__name__)
+
+STALL_SECONDS = 10.0
 
 # JSON can spell half an emoji, which pydantic would refuse.
 Text = Annotated[str, BeforeValidator(lambda x: encodable(x) if isinstance(x, str) else x)]
@@ -173,6 +178,36 @@ class BodyLimit:
         await self.app(scope, counting, send)
 
 
+class Connection(H11Protocol):
+    """Drops a client that stalls, which would keep its socket for ever and hold up a shutdown.
+
+    While it is the client's turn, it must send a kilobyte, or read on, between any two checks.
+    """
+
+    _received = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._check_progress(None)
+
+    def data_received(self, data: bytes) -> None:
+        self._received += len(data)
+        super().data_received(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_check.cancel()
+        super().connection_lost(exc)
+
+    def _check_progress(self, before: object) -> None:
+        request, unsent = self.cycle, self.transport.get_write_buffer_size()
+        is_our_turn = request and not (request.more_body or request.response_complete or unsent)
+        now = None if is_our_turn else (request, self._received // 1024, unsent)
+        if now and now == before:
+            self.transport.abort()
+        else:
+            self._next_check = self.loop.call_later(STALL_SECONDS, self._check_progress, now)
+
+
 def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
     info = batcher.predictor.info
     app = FastAPI(
@@ -181,7 +216,9 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         description=f"A request holds up to {limits.body:,} bytes, and up to {limits.texts:,} "
         f"texts to predict or {limits.explained:,} to explain.",
         redoc_url=None,
-        exception_handlers={RequestValidationError: _refuse, InputError: _refuse},
+        exception_handlers=dict.fromkeys(
+            (RequestValidationError, InputError, ClientDisconnect), _refuse
+        ),
     )
     app.add_middleware(BodyLimit, max_bytes=limits.body)
 
@@ -273,4 +310,4 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     log.info("Serving on %s, with the API's documentation at /docs. Ctrl-C stops it.", address)
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        uvicorn.Server(uvicorn.Config(app, http=Connection, log_level="warning")).run([listener])

@@ -5,11 +5,21 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 import requests
+import uvicorn
 from playwright.sync_api import expect
 
+from syngraph import serve
+from syngraph.data.collate import graph_lengths
+from syngraph.inference.batcher import Batcher
+from syngraph.models.model import Model
+from syngraph.models.runtime import Runtime
 from tests.support.processes import finish, needs_fork, start
 from tests.support.samples import HOSTILE, WIDTHS, reviews
 
@@ -18,18 +28,25 @@ pytestmark = [needs_fork, pytest.mark.xdist_group("serving")]
 TEXTS = [text for text, _ in reviews()[:60]] + [" ", HOSTILE, "\ud83d", "\x00"]
 
 
-@pytest.fixture(scope="module")
-def url(model, tmp_path_factory):
-    log = tmp_path_factory.mktemp("serve") / "log"
-    limits = ["--max-bytes=20000", "--max-texts=64", "--max-explained=2"]
-    process = start(["serve", model, "--port=0", *limits], lambda: None, log)
+@contextmanager
+def serving(model, log, *options, prepare=lambda: None):
+    process = start(["serve", model, "--port=0", *options], prepare, log)
     while not (found := log.exists() and re.search(r"http://127.0.0.1:\d+", log.read_text())):
         assert process.is_alive(), log.read_text()
         time.sleep(0.05)
-    yield found[0]
-    os.kill(process.pid, signal.SIGINT)
-    assert finish(process) == 0
+    try:
+        yield found[0]
+    finally:
+        os.kill(process.pid, signal.SIGINT)
+        assert finish(process) == 0
     assert "Traceback" not in log.read_text()
+
+
+@pytest.fixture(scope="module")
+def url(model, tmp_path_factory):
+    limits = ["--max-bytes=20000", "--max-texts=64", "--max-explained=2"]
+    with serving(model, tmp_path_factory.mktemp("serve") / "log", *limits) as url:
+        yield url
 
 
 def printed(run, command, model, texts, *options):
@@ -82,6 +99,96 @@ def test_wrong_requests_are_refused_with_the_reason(url, route, body, status, me
     answer = requests.post(f"{url}/{route}", body, headers={"Content-Type": "application/json"})
     assert answer.status_code == status
     assert message in answer.json()["detail"]
+
+
+@pytest.mark.parametrize("method", ["shapley", "occlusion"])
+def test_a_prediction_is_answered_in_the_midst_of_an_explanation(model, method):
+    predictor, calls, asked = Model.load(model).predictor(Runtime.choose("cpu")), [], []
+
+    def logits(graphs):
+        calls.append(graph_lengths(graphs))
+        if len(calls) == 2:  # The explanation is under way, and goes on once a prediction waits.
+            asked.append(threads.submit(post, "predict", texts=["Superb"] * 3))
+            while not (batcher._waiting or asked[0].done()):
+                time.sleep(0.01)
+        if len(calls) == 4:  # It goes no further until that client has its answer.
+            asked[0].result(timeout=60)
+        return predictor.backend.logits(graphs)
+
+    def post(route, **body):
+        answer = requests.post(f"http://127.0.0.1:{listener.getsockname()[1]}/{route}", json=body)
+        return answer.json()["results"]
+
+    batcher = Batcher(replace(predictor, backend=SimpleNamespace(logits=logits)))
+    app = serve.create_app(batcher, "model", serve.RequestLimits(10_000, 8, 8))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+    with serve.listen("127.0.0.1", 0) as listener, ThreadPoolExecutor(2) as threads:
+        threads.submit(server.run, [listener])
+        try:
+            [found] = post("explain", texts=[" ".join(TEXTS[:8])], method=method)
+        finally:
+            server.should_exit = True
+    assert [each["label"] for each in asked[0].result()] == ["positive"] * 3
+    assert calls[2] == [1, 1, 1]
+    assert len(calls) > 10
+    assert max(map(sum, calls)) <= 256
+    assert found["text"] == " ".join(TEXTS[:8])
+
+
+def impatient():
+    serve.STALL_SECONDS = 0.5
+
+
+def request(route, body):
+    head = f"POST {route} HTTP/1.1\r\nHost: test\r\nContent-Type: application/json\r\n"
+    return f"{head}Connection: close\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+def connect(url, sent):
+    client = socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=60)
+    client.sendall(sent)
+    return client
+
+
+def rest_of(client):
+    """All that comes until the server hangs up."""
+    parts = []
+    with suppress(ConnectionResetError):
+        while part := client.recv(1 << 20):
+            parts.append(part)
+    return b"".join(parts)
+
+
+def test_clients_that_stall_are_dropped_and_hold_up_no_shutdown(model, tmp_path):
+    whole, size = request("/predict", '{"texts": ["Superb"]}'), 9_000_000
+    second = b"GET /health HTTP/1.1\r\nHost: test\r\n\r\n" + whole[:30]
+    starts = [b"", whole[:30], whole[:-5], request("/", "text=Superb")[:-5], second]
+    with ExitStack() as clients:
+        with serving(model, tmp_path / "log", "--max-bytes=10000000", prepare=impatient) as url:
+            stalled = [clients.enter_context(connect(url, sent)) for sent in starts]
+            assert requests.post(f"{url}/predict", json={"texts": ["Superb"]}).ok
+            assert [rest_of(each).count(b"HTTP/1.1") for each in stalled] == [0, 0, 0, 0, 1]
+
+            # The answer repeats the text, and so is more than the system's buffers take.
+            large = request("/predict", json.dumps({"texts": [" " * size]}))
+            not_reading = clients.enter_context(connect(url, large))
+            clients.enter_context(connect(url, whole[:-5]))
+            assert not_reading.recv(12) == b"HTTP/1.1 200"
+        assert len(rest_of(not_reading)) < size
+
+
+def test_neither_a_steady_client_nor_a_slow_model_is_a_stall(model, tmp_path):
+    def prepare():
+        impatient()
+        real = Batcher._answer
+        Batcher._answer = lambda self, asked: (time.sleep(1.5 * len(asked)), real(self, asked))
+
+    whole = request("/predict", '{"texts": ["Superb"]}' + " " * 75_000)
+    with serving(model, tmp_path / "log", prepare=prepare) as url, connect(url, b"") as client:
+        for at in range(0, len(whole), 1_000):
+            client.sendall(whole[at : at + 1_000])
+            time.sleep(0.02)
+        assert b'"label":"positive"' in rest_of(client)
 
 
 def test_it_describes_itself(url):
