@@ -4,6 +4,7 @@ import asyncio
 import csv
 import json
 import random
+import re
 from itertools import permutations, product
 
 import numpy as np
@@ -310,7 +311,8 @@ def test_the_server_takes_a_list_of_targets_for_each_text(aspect_model):
         status, answer = post(app, "/predict", json.dumps({"texts": [REVIEW], "targets": targets}))
         assert (status, message in answer) == (422, True), answer
     form = b"application/x-www-form-urlencoded"
-    assert "battery: bad" in post(app, "/", f"text={REVIEW}&target=battery", form)[1]
+    page = post(app, "/", f"text={REVIEW}&target=battery", form)[1]
+    assert "battery: bad" in re.sub("<[^>]*>", "", page)
 
 
 def test_rows_that_do_not_suit_the_model_name_the_option(run, aspect_model, tmp_path):
