@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 import syngraph
 from syngraph.models.backend import TorchBackend
+from syngraph.training.caveats import no_better
 from tests.support.nonsense import CHANGES, randomly_labelled, sentences
 from tests.support.samples import QUICK, QUICK_OPTIONS, reviews, write_csv
 from tests.support.tiny_encoders import TINY_BERT
@@ -101,6 +102,14 @@ def test_a_model_that_learned_nothing_says_so_wherever_it_goes(run, train, tmp_p
     assert all(NO_BETTER in each for each in shown)
     assert NO_BETTER in syngraph.load(out).notes_[0]
     assert NO_BETTER in run("evaluate", out, tmp_path / "rows.csv").stderr
+
+
+def test_a_lead_on_few_rows_is_doubted_and_not_denied():
+    truth, found = [("a",), ("b",)] * 3, [("a",), ("b",)] * 2 + [("a",)] * 2
+    [note] = no_better("accuracy", truth, found, "these rows")
+    assert "may be no better than guessing: with 6 rows" in note
+    assert "(accuracy 83.3% against 50.0%)" in note
+    assert no_better("accuracy", truth * 5, found * 5, "these rows") == []
 
 
 def test_a_sound_model_has_no_note(run, model, data):

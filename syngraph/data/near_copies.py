@@ -18,6 +18,8 @@ _WORD = regex.compile(
 )
 # What more texts than this share is a template. The bound also keeps the work linear.
 _MAX_COPIES = 20
+# More may be copies if they are little else but one phrase, and a small part of all the texts.
+_LEAST_FAMILIES = 8
 _MIN_WORDS = 3
 # Shared trigrams that show a copy: one that was only added to, and one that was edited.
 _MIN_IF_EXTENDED, _MIN_IF_EDITED = 3, 7
@@ -48,25 +50,45 @@ def near_copies(texts: Sequence[str]) -> list[int]:
         return []
 
     most = min(_MAX_COPIES, max(len(distinct) // 4, 5))
-    links = np.array(list(_same_but_for_boilerplate(distinct, numbers, most))).T
+    uses = Counter(phrase for phrases in distinct for phrase in set(phrases))
+    links = np.array(list(_same_but_for_boilerplate(distinct, numbers, uses, most))).T
     pairs, similarity = _similar(_rare_trigrams(list(numbers), most))
     groups = _components(links, len(distinct))
     for least in reversed(_SIMILARITIES):
         wider = _components(np.hstack([links, pairs[:, similarity >= least]]), len(distinct))
         # Rows that fill in one form are each like the next, and would chain into one group.
-        groups = np.where(np.bincount(wider)[wider] <= most, wider + groups.max() + 1, groups)
+        groups = _widened(groups, wider, most)
+    largest = len(distinct) // _LEAST_FAMILIES
+    if families := list(_same_main_phrase(distinct, uses, most, largest)):
+        _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+        links = np.hstack([[np.arange(len(groups)), first[inverse]], np.array(families).T])
+        groups = _widened(groups, _components(links, len(distinct)), largest)
     return [int(groups[of_text[text]]) for text in texts]
 
 
+def _widened(groups: np.ndarray, wider: np.ndarray, most: int) -> np.ndarray:
+    return np.where(np.bincount(wider)[wider] <= most, wider + groups.max() + 1, groups)
+
+
+def _same_main_phrase(
+    texts: Sequence[list[Phrase]], uses: Counter[Phrase], most: int, largest: int
+) -> Iterator[tuple[int, int]]:
+    """Each text that is mostly one much-copied phrase, and the first such text with that phrase."""
+    first: dict[Phrase, int] = {}
+    for at, phrases in enumerate(texts):
+        main = max((x for x in phrases if most < uses[x] <= largest), key=len, default=())
+        if len(main) >= max(_MIN_WORDS, 2 * sum(len(x) for x in phrases if uses[x] <= most)):
+            yield at, first.setdefault(main, at)
+
+
 def _same_but_for_boilerplate(
-    texts: Sequence[list[Phrase]], numbers: dict[Phrase, int], most: int
+    texts: Sequence[list[Phrase]], numbers: dict[Phrase, int], uses: Counter[Phrase], most: int
 ) -> Iterator[tuple[int, int]]:
     """Each text, and the first that has the same words outside the phrases that many have."""
-    uses = Counter(phrase for phrases in texts for phrase in set(phrases))
     first = dict(numbers)
     for at, phrases in enumerate(texts):
         own = tuple(chain(*(phrase for phrase in phrases if uses[phrase] <= most)))
-        yield at, first.setdefault(own, at) if len(own) >= _MIN_WORDS else first.get(own, at)
+        yield at, first.setdefault(own, at) if own else at
 
 
 def _rare_trigrams(texts: Sequence[Phrase], most: int) -> csr_array:

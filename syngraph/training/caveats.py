@@ -9,7 +9,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from syngraph.config import Metric
 from syngraph.data.example import LabelSets
 from syngraph.metrics import compute_metric
-from syngraph.utils.formatting import quote_list
+from syngraph.utils.formatting import plural, quote_list
 
 _SHUFFLES, _SIGNIFICANCE = 200, 0.05
 
@@ -35,13 +35,15 @@ def no_better(
         return []
     [(commonest, _)] = answers.most_common(1)
     baseline = compute_metric(metric, truth, [commonest] * len(truth))
-    if score > baseline and _beats_chance(truth, predicted):
-        return []
-    return [
-        f"On {rows}, {model} is no better than "
-        f"{'guessing, or than ' * (score > baseline)}always giving the commonest label, "
-        f"{quote_list(commonest) or 'none'} ({metric} {score:.1%} against {baseline:.1%})."
-    ]
+    rival = f"always giving the commonest label, {quote_list(commonest) or 'none'}"
+    rival += f" ({metric} {score:.1%} against {baseline:.1%})"
+    if score <= baseline:
+        return [f"On {rows}, {model} is no better than {rival}."]
+    doubt = (
+        f"On {rows}, {model} may be no better than guessing: with {plural(len(truth), 'row')}, "
+        f"chance could explain its lead over {rival}."
+    )
+    return [] if _beats_chance(truth, predicted) else [doubt]
 
 
 def _beats_chance(truth: LabelSets, predicted: LabelSets) -> bool:

@@ -67,3 +67,25 @@ def test_near_copies_stay_on_one_side_of_a_split_and_in_one_fold():
     assert not {e.row // 5 for e in kept} & {e.row // 5 for e in held}
     folds = assign_folds(rows, 5, seed=0)
     assert len({(at // 5, fold) for at, fold in enumerate(folds)}) == 80
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [
+            f"{x}{{0}}{y}"
+            for x in ("", "RE: ", "FW: ", "[EXT] ")
+            for y in ("", *map("\n{}".format, "abcdefg"))
+        ],
+        [f"[#{{1}}0{n}] {{0}}" for n in range(32)],
+        [f"{{0}}\n-- {name}" for name in sentences(32, words=2, seed=2)],
+    ],
+    ids=["prefixes and signatures", "ticket numbers", "names"],
+)
+def test_a_text_may_have_dozens_of_near_copies(changes):
+    assert groups(copies(sentences(24), changes)) == [at // 32 for at in range(24 * 32)]
+
+
+def test_a_word_or_two_are_copied_even_if_they_never_come_alone():
+    texts = copies(sentences(80, words=2), ["RE: {0}", "{0}\nThanks", "Fwd: {0}!"])
+    assert groups(texts) == [at // 3 for at in range(240)]
