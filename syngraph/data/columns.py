@@ -60,15 +60,24 @@ def choose_columns(table: Table, hints: Hints, export: Export) -> Columns:
 
     guess = Guesser(table)
     guess.exclude([*texts, *labels, group_at, *targets], names=[question or ""])
-    split = _split_column(table, hints, guess)
+    split_name = _split_name(table, hints)
+    split = _index_of(table, split_name) if split_name else None
     guess.exclude([split], names=export.reserved)
     texts = texts or guess.text(remembered.text_columns)
     label = question or labels
+    guess.exclude(texts)
+    if not split_name:  # Even one that is to be ignored is not the label.
+        found = guess.split(needs_label=not label and not export.questions)
+        guess.exclude([found])
+        split = found if split_name is None else None
     if is_guess := hints.labelled and not label:
-        guess.exclude(texts, names=hints.not_labels)
+        guess.exclude(names=hints.not_labels)
         taken = {table.columns[at] for at in (*texts, *targets, group_at, split) if at is not None}
         questions = [x for x in export.questions if x not in taken and x not in hints.not_labels]
         label = guess.question(questions) if questions else guess.labels(remembered.label_columns)
+    if split_name is None and split is None:
+        guess.exclude(() if isinstance(label, str) else label)
+        split = guess.split(share=0.5)
     return Columns(texts, label, is_guess, group_at, split, spans)
 
 
@@ -100,11 +109,10 @@ def _index_of(table: Table, name: str) -> int:
 
 def _named_labels(table: Table, hints: Hints, export: Export) -> tuple[str | None, tuple[int, ...]]:
     """A question or columns: those that the user named, or else the training file's."""
-    questions = {name_key(name): name for name in export.questions}
-    if export.column and len(questions) == 1:
-        [questions[export.column]] = export.questions
-    given = hints.options.label_columns
-    names = given or (hints.remembered.label_columns if hints.labelled else ())
+    free = (x for x in export.aliases if x in export.reserved or not has_column(table, x))
+    questions = {name_key(alias): export.aliases[alias] for alias in free}
+    questions |= {name_key(name): name for name in export.questions}
+    given, names = hints.options.label_columns, hints.label_columns
     if len(names) == 1 and name_key(names[0]) in questions:
         return questions[name_key(names[0])], ()
     if missing := [name for name in given if not has_column(table, name)]:
@@ -137,11 +145,10 @@ def _target_columns(table: Table, name: str) -> TargetColumns:
     return TargetColumns(words, tuple(_index_of(table, edge) for edge in found))
 
 
-def _split_column(table: Table, hints: Hints, guess: Guesser) -> int | None:
+def _split_name(table: Table, hints: Hints) -> str | None:
+    """Empty if no column is to split the rows, and ``None`` if one is to be looked for."""
     remembered = hints.remembered.split_column
     name = remembered if hints.options.split_column is None else hints.options.split_column
-    if name == "" or not hints.labelled:
-        return None
-    if name and (name != remembered or has_column(table, name)):
-        return _index_of(table, name)
-    return guess.split()
+    if not hints.labelled:
+        return ""
+    return None if name and name == remembered and not has_column(table, name) else name

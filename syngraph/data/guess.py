@@ -40,11 +40,15 @@ class Guesser:
         taken = {*places, *self._named(self._free, set(map(name_key, names)) - {""})}
         self._free = [at for at in self._free if at not in taken]
 
-    def split(self) -> int | None:
+    def split(self, *, needs_label: bool = False, share: float = 0.9) -> int | None:
+        """A column in which over ``share`` name a split, unless it is needed for the labels."""
+        has_label = not needs_label or bool(self._named(self._free, LABEL_NAMES))
+        is_spare = has_label or len(self._label_candidates()) > 1
         for at in self._free:
             values, key = self._values[at], name_key(self._table.columns[at])
             known = sum(len(x) < 20 and spelling_key(x) in SPLIT_BY_NAME for x in values)
-            if key == "split" or (key not in LABEL_NAMES and known > 0.9 * len(values)):
+            signs = (key == "split") + (key not in LABEL_NAMES and known > share * len(values))
+            if signs + is_spare > 1:
                 return at
         return None
 
@@ -53,7 +57,7 @@ class Guesser:
         if exact := self._named(among, {"text"}):
             return self._only(exact, "text")
         size = {at: sum(map(len, values[at])) for at in among}
-        unfit = {*self._named(among, LABEL_NAMES), *self._objects}
+        unfit = {*self._named(among, {*LABEL_NAMES, "id"}), *self._objects}
         lettered = [at for at in among if at not in unfit and _has_words(values[at])]
         prose = [at for at in lettered if _is_prose(values[at])]
         # A known name decides, unless another column holds longer prose.
@@ -67,8 +71,7 @@ class Guesser:
         named = self._named(among, _LABEL) or self._named(among, LABEL_NAMES)
         if table.format == "CoNLL-U" and not named:
             raise NoLabels(f"{table.name} has no labels. Give each row a comment: # label = NAME")
-        others = [at for at in among if not _is_metadata(table.columns[at], values[at])]
-        others = [at for at in others if not _are_distinct(values[at])] or others
+        others = self._label_candidates()
         flags = [at for at in others if all(as_flag(value) is not None for value in values[at])]
         if len(flags) > 1 and flags == others:
             if not named:
@@ -88,6 +91,11 @@ class Guesser:
         if len(found := named or choices) > 1:
             raise _ambiguous(self._table, found, "label")
         return found[0] if found[0] in questions else columns[found[0]]
+
+    def _label_candidates(self) -> list[int]:
+        columns, values = self._table.columns, self._values
+        among = [at for at in self._free if not _is_metadata(columns[at], values[at])]
+        return [at for at in among if not _are_distinct(values[at])] or among
 
     def _named(self, among: Sequence[int], keys: Collection[str]) -> list[int]:
         return [at for at in among if name_key(self._table.columns[at]) in keys]
@@ -111,21 +119,16 @@ class Guesser:
             f"{quote_list(table.columns)}. Add one, or name it with --{role}-column."
         )
 
-    def _spilled_into(self, sampled: int) -> range:
-        """The nameless columns at the end, into which a few texts ran on from a comma."""
+    def _spilled_into(self, sampled: int) -> list[int]:
+        """The nameless columns into which a few texts ran on from a comma."""
         table = self._table
-        first = width = len(table.columns)
-        while (
-            first > 1
-            and not table.columns[first - 1]
-            and 2 * len(self._values[first - 1]) < sampled
-        ):
-            first -= 1
-        numbered = enumerate(table.rows if first < width else (), start=1)
-        if rows := [number for number, row in numbered if any(row[first:])]:
-            note = "%s: left out what spills past the last named column in %s: row %s."
+        nameless = (at for at, name in enumerate(table.columns) if not name)
+        places = [at for at in nameless if 2 * len(self._values[at]) < sampled]
+        numbered = enumerate(table.rows if places else (), start=1)
+        if rows := [number for number, row in numbered if any(row[at] for at in places)]:
+            note = "%s: left out what spills into columns without a name in %s: row %s."
             log.warning(note, table.name, plural(len(rows), "row"), quote_list(rows, 5))
-        return range(first, width)
+        return places
 
 
 def _ambiguous(table: Table, names: list[str], role: str) -> InputError:

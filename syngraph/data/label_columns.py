@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from syngraph.data.formats.table import Table, cell_text
 from syngraph.data.labels import (
-    WITHHELD,
     Labels,
     as_flag,
+    bracketed_list,
     flagged,
-    is_bracketed,
     is_multi_hot,
+    note_several,
     positions_of_ones,
     split_labels,
 )
@@ -33,7 +33,7 @@ def flagged_labels(table: Table, names: Mapping[int, str]) -> Iterator[Labels]:
     """From columns that each say whether one label applies."""
     for number, row in enumerate(table.rows, start=1):
         cells = {at: cell_text(row[at]).strip() for at in names}
-        cells = {} if set(cells.values()) == {WITHHELD} else cells
+        cells = {} if set(cells.values()) == {"-1"} else cells  # A competition withholds them.
         for at, cell in cells.items():
             if as_flag(cell) is None:
                 raise InputError(
@@ -47,8 +47,9 @@ def _in_one_column(table: Table, at: int, separator: str) -> Iterator[Labels]:
     if is_multi_hot(row[at] for row in table.rows):
         log.warning("%s has lists of 0s and 1s, so each label is a position, from 0.", table.name)
         return (positions_of_ones(row[at]) for row in table.rows)
-    brackets = is_bracketed((row[at] for row in table.rows), separator)
-    return (split_labels(row[at], separator, brackets=brackets) for row in table.rows)
+    if example := bracketed_list((row[at] for row in table.rows), separator):
+        note_several(table.name, example)
+    return (split_labels(row[at], separator, brackets=bool(example)) for row in table.rows)
 
 
 def _hold_names(table: Table, columns: Sequence[int]) -> bool:

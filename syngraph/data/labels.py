@@ -21,9 +21,6 @@ log = logging.getLogger(__name__)
 NO_LABEL = "(none)"
 """What a row to which no label applies is taught as, since a model gives every text a label."""
 
-WITHHELD = "-1"
-"""What competitions' test files have in the place of a label."""
-
 
 class LeftOut(Enum):
     """Why a row of a tool's export cannot be learned from, as a note says it."""
@@ -48,13 +45,14 @@ Answer = Labels | LeftOut
 
 _ITEM = r""""([^"\\]*)"|'([^'\\]*)'|(\d++|True|False)(?:\.0*+)?+"""
 _WRITTEN_LIST = re.compile(
-    rf"(?:\[|[({{](?=['\"]))\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?[,\s]*[\])}}]"
+    rf"(?:\[|(?:c?\(|{{)(?=['\"]))\s*(?:(?:{_ITEM})(?:[,\s]+(?:{_ITEM}))*)?[,\s]*[\])}}]"
 )
-_BRACKETED = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
+_NUMPY = re.compile(r"""np\.\w+\(('[^']*'|"[^"]*"|[\w.]+)\)|^array\(|(,\s+dtype=\S+)?\)$""")
+_BRACKETED = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}|\([^()]*\)")
 _LONGEST_LITERAL = 100_000  # Python's parser needs hundreds of bytes for each character.
 _DEEPEST = 10
 _INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\ufeff]")
-_BIT = re.compile(r"[01]([.,]0*)?(e[-+]?0+)?")
+_BIT = re.compile(r"0([.,]0*)?(e[-+]?\d+)?|1([.,]0*)?(e[-+]?0+)?")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.0", "false", "no", "n", ""), False),
@@ -83,17 +81,28 @@ def split_labels(cell: Cell, separator: str, *, brackets: bool = False) -> Label
 
 @lru_cache(maxsize=1_024)  # Most rows repeat a few cells.
 def _split(cell: str, separator: str, brackets: bool) -> Labels:
+    if not separator and not _WRITTEN_LIST.fullmatch(cell.strip()):
+        return labels_in(cell)
     if not isinstance(value := structure(cell), str):
         return labels_in(value)
-    items = [item.strip(" '\"") for item in cell.strip()[1:-1].split(",")] if brackets else [cell]
-    return labels_in([item.split(separator) for item in items] if separator else items)
+    items = _between_brackets(cell, separator) if brackets else None
+    return labels_in(cell.split(separator) if items is None else items)
+
+
+def _between_brackets(cell: str, separator: str) -> list[str] | None:
+    """Round ones count only on request, since ``(0, 5)`` may be one label."""
+    if not _BRACKETED.fullmatch(cell := cell.strip()) or (cell[0] == "(" and separator != ","):
+        return None
+    return [item.strip(" '\"") for item in cell[1:-1].replace(separator, ",").split(",")]
 
 
 def structure(cell: Cell) -> Any:
     """The lists and objects in a cell, also if JSON or Python wrote them as text. Else its text."""
     if not isinstance(cell, str):
         return [x.value if isinstance(x, Typed) and x.is_nested else x for x in cell]
-    if _WRITTEN_LIST.fullmatch(written := cell.strip()):  # NumPy puts no commas in it.
+    written = cell.strip()
+    written = _NUMPY.sub(r"\1", written) if written.startswith(("[np.", "array(")) else written
+    if _WRITTEN_LIST.fullmatch(written):  # NumPy puts no commas in it.
         return list(map("".join, re.findall(_ITEM, written)))
     if written.startswith(("[", "{")) and len(written) <= _LONGEST_LITERAL:
         for parse in (json.loads, ast.literal_eval):
@@ -111,7 +120,7 @@ def labels_in(value: object) -> Labels:
 
 def _names(value: Any, depth: int = 0) -> Iterator[str]:
     match value:
-        case list() | tuple() if depth < _DEEPEST:
+        case list() | tuple() if depth < _DEEPEST and not _has_measures(value):
             for item in value:
                 yield from _names(item, depth + 1)
         case {"name": str(name), **rest} | {"label": str(name), **rest} if "start" not in rest:
@@ -124,6 +133,17 @@ def _names(value: Any, depth: int = 0) -> Iterator[str]:
             raise NotLabels(quote_list([value]))
         case _:
             yield _text(value)
+
+
+def _has_measures(items: Sequence[Any]) -> bool:
+    """Whether a list is of scores, gives one to each label, or is a span: ``[0, 5, "name"]``."""
+    kinds = set(map(type, items))
+    if dict in kinds and len(items) > 1:
+        fields = (field for item in items if isinstance(item, dict) for field in item.items())
+        return any(key in ("score", "value") or isinstance(x, float) for key, x in fields)
+    return (str in kinds and bool(kinds & {int, float})) or any(
+        isinstance(x, float) and 0 < x < 1 for x in items
+    )
 
 
 def _text(value: object) -> str:
@@ -147,21 +167,33 @@ def positions_of_ones(cell: Cell) -> Labels:
     return flagged({str(at): str(flag) for at, flag in enumerate(structure(cell))})
 
 
-def is_bracketed(cells: Iterable[Cell], separator: str) -> bool:
-    """Whether the cells are lists without quotes. A name may have brackets, so one needs two."""
-    several = False
-    for cell in filter(None, cells):
-        if not isinstance(cell, str) or not _BRACKETED.fullmatch(cell.strip()):
-            return False
-        is_joined = "," in cell or (bool(separator) and separator in cell)
-        several = several or (is_joined and isinstance(structure(cell), str))
-    return several
+def bracketed_list(cells: Iterable[Cell], separator: str) -> str | None:
+    """A cell which shows that the column has lists without quotes, as one name in brackets cannot.
+
+    All the other cells have brackets too, or else its items also come alone.
+    """
+    texts = [x.strip() for x in dict.fromkeys(cells) if x and isinstance(x, str) and separator]
+    lists = {text: _between_brackets(text, separator) for text in texts}
+    are_all = None not in lists.values()
+    for text, items in lists.items():
+        is_list = items and len(items) > 1 and (are_all or lists.keys() >= set(items))
+        if is_list and isinstance(structure(text), str):
+            return text
+    return None
+
+
+def note_several(file: str, cell: str) -> None:
+    note = "%s: read %s as several labels. --label-separator '' keeps it as one."
+    log.info(note, file, quote_list([cell]))
 
 
 def note_other_separator(labels: Collection[str]) -> None:
-    for separator in ",;#/+& ":
-        for label in labels:
-            if separator in label and all(x.strip() in labels for x in label.split(separator)):
+    """Of a label whose parts come alone, or after a list's own marks in other labels too."""
+    for separator in ",;\n#/+& ":
+        parts = {x: {part.strip(" ()") for part in x.split(separator)} for x in labels}
+        uses = Counter(part for each in parts.values() for part in each if separator in ",;\n")
+        for label, own in parts.items():
+            if separator in label and all(x in labels or uses[x] > 1 for x in own):
                 advice = f"For several, pass --label-separator {separator!r}"
                 log.warning("%r is read as one label. %s.", label, advice)
                 return

@@ -19,7 +19,13 @@ from syngraph.data.example import (
 from syngraph.data.folders import split_files
 from syngraph.data.formats.detect import Source
 from syngraph.data.formats.table import Table
-from syngraph.data.labels import NO_LABEL, WITHHELD, LeftOut, NoLabels, common_spellings, respelled
+from syngraph.data.labels import (
+    NO_LABEL,
+    LeftOut,
+    NoLabels,
+    common_spellings,
+    respelled,
+)
 from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import PREPARED, open_prepared
 from syngraph.data.read import InputFile, read_file
@@ -28,6 +34,8 @@ from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
 
+# What competitions' test files have in the place of a label.
+_WITHHELD = {"-1", "?", "-", "NA", "N/A", "nan", "None", "null", "unknown", "UNKNOWN"}
 _LEARN_NONE = f" If no label applies to such rows, --learn-none learns them as {NO_LABEL!r}."
 
 
@@ -50,6 +58,8 @@ def load_corpus(data: Path, options: ReadOptions, extra: Mapping[str, Path]) -> 
     sources, loader = split_files(data) | dict(extra), _Loader(options)
     main, *_ = sorted(sources, key=SPLITS.index)
     file = loader.read(sources[main])
+    if file.splits and main not in file.splits:
+        raise InputError(f"{file.table.name} has no {main} rows. --split-column '' takes all.")
     loader.add(main, file)
     for split in SPLITS[SPLITS.index(main) + 1 :]:
         try:
@@ -99,11 +109,14 @@ def load_split(
         file = loader.read(sources[chosen])
         chosen = _choose(data, {*sources, *file.splits}, split, role) if is_within else chosen
     elif (file := loader.read(data)).splits:
-        chosen = _choose(data, file.splits, split, role)
+        chosen = _choose(data, file.splits, split, role) if split else role
     elif split:
         raise InputError(f"--split chooses within a folder of splits, and {data} is none.")
     else:
         chosen = role
+    if file.splits and not split:
+        rows = f"only its {chosen} rows" if chosen in file.splits else "all its rows"
+        log.warning("%s: took %s. --split names another split.", file.table.name, rows)
     loader.add(chosen, file)
     return replace(loader.corpus(), splits={role: loader.splits[chosen]}, tables={role: file.table})
 
@@ -171,8 +184,8 @@ class _Loader:
         """The file's rows of that split, or all if it has no such split."""
         name, examples = file.table.name, file.splits.get(split, file.examples)
         if is_optional:
-            absent = {NO_LABEL, WITHHELD} - {WITHHELD}.intersection(self._labels)
-            if all(absent.issuperset(example.labels) for example in examples):
+            found = {label for example in examples for label in example.labels} - {NO_LABEL}
+            if found <= _WITHHELD.difference(self._labels):
                 raise NoLabels(f"{name}: no test row has one in {quote_list(file.label_columns)}.")
         examples = _usable(examples, name, file.left_out, advice=_LEARN_NONE)
         if not (self._options.exact_labels or (self._remembered and self._remembered.exact_labels)):

@@ -67,9 +67,18 @@ class Hints:
         return self.options.target_columns or self.remembered.target_columns
 
     @property
+    def label_columns(self) -> tuple[str, ...]:
+        return self.options.label_columns or (self.remembered.label_columns * self.labelled)
+
+    @property
     def label_separator(self) -> str | None:
         given = self.options.label_separator
         return self.remembered.label_separator if given is None else given
+
+    @property
+    def separator(self) -> str:
+        """The one to split labels at."""
+        return "|" if self.label_separator is None else self.label_separator.replace(r"\n", "\n")
 
     @property
     def expected_columns(self) -> list[str]:

@@ -74,23 +74,25 @@ def read_file(
     if not table.rows and (labelled or not table.columns):
         raise InputError(f"{table.name} has no rows.")
 
-    export = find_export(table, hints.label_separator)
+    export = find_export(table, hints)
     columns = choose_columns(table, hints, export)
     answers: Iterator[Answer]
     if isinstance(columns.label, str):
-        names, answers = [columns.label], export.questions[columns.label]
+        places = [*columns.text, *(at for x in columns.targets for at in (x.words, *x.offsets))]
+        subject = [table.columns[at] for at in places]
+        names, answers = [columns.label], export.questions[columns.label](subject)
     else:
         names = [table.columns[index] for index in columns.label]
-        separator = "|" if hints.label_separator is None else hints.label_separator
-        answers = column_labels(table, columns.label, separator) if names else repeat(())
+        answers = column_labels(table, columns.label, hints.separator) if names else repeat(())
     left_out: dict[int, LeftOut] = {}
     nothing = (NO_LABEL,) if names and (options.learn_none or hints.remembered.learn_none) else ()
     try:
         examples = Examples.spill(_examples(table, columns, _labels(answers, nothing, left_out)))
     except NotLabels as error:
         raise InputError(
-            f"{table.name}: {quote_list(names)} holds objects that name no label, such as {error}. "
-            "Name another --label-column."
+            f"{table.name}: {quote_list(names)} holds spans, scores or objects that name no label, "
+            f"such as {error}. Name another --label-column. In a CSV file, --label-separator '' "
+            "takes each cell for one label."
         ) from None
     file = InputFile(
         table,
@@ -108,6 +110,9 @@ def read_file(
     log.info("%s", _summary(file, labels, export.tool))
     note_other_separator(labels)
     _check_mojibake(table, examples)
+    if not labelled and (blank := compute.sum(compute.equal(examples.table["text"], "")).as_py()):
+        note = "%s: kept %s, so that the results line up with the file. Delete any that is no row."
+        log.info(note, table.name, plural(blank, "empty row"))
     # A prediction carries its own note on missing columns.
     if labelled and len(texts := hints.remembered.text_columns) > len(file.text_columns):
         log.warning("The model learned from the columns %s.", quote_list(texts))
@@ -132,15 +137,14 @@ def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[s
         found = f"{table.name}: {name!r} has {quote_list(unknown, 3)}, and not train, val or test."
         if hints.options.split_column:
             raise InputError(f"{found} Mend it, or name another --split-column.")
-        log.warning("%s So it does not split the rows.", found)
+        log.warning("%s So it does not split the rows until you rename those.", found)
         return {}
     splits = [SPLIT_BY_NAME[value] for value in values]
-    if len(counts := Counter(splits)) == 1:
+    # Without training rows, "dev" and "test" may be anything, or the file is one split already.
+    if len(counts := Counter(splits)) == 1 or not ("train" in counts or hints.options.split_column):
         return {}
     sizes = ", ".join(f"{count:,} {split}" for split, count in counts.items())
-    log.info(
-        "%s: %r splits the rows into %s. --split-column '' ignores it.", table.name, name, sizes
-    )
+    log.info("%s: %r marks %s rows. --split-column '' ignores it.", table.name, name, sizes)
     return {x: Examples.spill(compress(examples, (s == x for s in splits))) for x in counts}
 
 

@@ -26,6 +26,10 @@ def check_label_count(labels: Collection[str], place: str) -> None:
         )
 
 
+def most_cells(stored: int) -> int:
+    return max(ALWAYS_ALLOWED_BYTES, EXPANSION * stored) // CELL_BYTES
+
+
 def check_expansion(name: str, stored: int, *, size: int = 0, cells: int = 0) -> None:
     """Refuse a file of ``stored`` bytes that comes to too many bytes, or cells, once opened."""
     most = max(ALWAYS_ALLOWED_BYTES, EXPANSION * stored)
@@ -34,10 +38,10 @@ def check_expansion(name: str, stored: int, *, size: int = 0, cells: int = 0) ->
             f"{name} expands to over {megabytes(most)}, the limit for a file of its size. "
             "If it is sound, unpack it or save it as plain CSV."
         )
-    if cells > most // CELL_BYTES:
+    if cells > most_cells(stored):
         raise InputError(
             f"{name} spreads over {cells:,} cells, and the limit for a file of its size is "
-            f"{most // CELL_BYTES:,}. Look for stray cells or keys, far from the others."
+            f"{most_cells(stored):,}. Look for stray cells or keys, far from the others."
         )
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from syngraph.data.load import load_corpus
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import pytest
 
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.errors import InputError
 from tests.support.samples import assert_forest
 

@@ -5,7 +5,7 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
 from syngraph.data.folders import split_files
 from syngraph.data.load import load_corpus
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from tests.support.samples import write_csv
 

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from tests.support.tables import delimited, workbook
 
@@ -57,6 +57,37 @@ def test_prodigys_choices(load, style, nothing):
         task(C, "accept", accept=[], **asked),
     )
     assert load(content) == {"train": [(A, "fault|delay"), *nothing]}
+
+
+@pytest.mark.parametrize("kind", ["verdicts", "choices"])
+def test_prodigys_annotators_vote(load, notes, kind):
+    def vote(text, yes):
+        if kind == "choices":
+            return task(text, "accept", accept=["fault" if yes else "(none)"])
+        return task(text, "accept" if yes else "reject", label="fault")
+
+    votes = {A: [1, 1, 0], B: [0, 0, 1], C: [1, 0]}
+    content = jsonl(*(vote(text, yes) for text in votes for yes in votes[text]))
+    assert load(content) == {"train": [(A, "fault"), (B, "(none)")]}
+    assert "evenly divided: row 7" in notes.text
+
+
+def test_prodigys_answer_may_be_the_label_or_judge_one_of_another_name(load):
+    answers = {A: "accept", B: "reject", C: "ignore"}
+    plain = jsonl(*(task(text, answer) for text, answer in answers.items()))
+    named = jsonl(*(task(text, answer, topic=text[:2]) for text, answer in answers.items()))
+    expected = {"train": [(A, "accept"), (B, "reject")]}
+    assert load(plain) == load(named, label_column="answer") == expected
+    assert load(named) == {"train": [(A, "th")]}
+
+
+def test_answers_on_other_texts_or_targets_are_not_pooled(load):
+    parts = {"lid": "fault", "bent": "shape"}
+    content = jsonl(*(task(A, "accept", part=x, label=label) for x, label in parts.items()))
+    assert load(content, target_columns=("part",)) == {"train": [(A, "fault"), (A, "shape")]}
+    header = ("id", "annotator", "annotation_id", "text", "why", "remark")
+    joined = delimited([header, (1, 1, 1, A, "fault", ""), (1, 1, 1, B, "delay", "")])
+    assert load(joined) == {"train": [(A, "fault"), (B, "delay")]}
 
 
 def test_a_column_of_other_answers_is_not_prodigys(read):
@@ -167,6 +198,19 @@ def test_argilla_counts_only_submitted_responses(load, content):
 
 def test_argillas_responses_are_annotators_and_not_several_labels(read):
     assert read(jsonl({"text": A, "label.responses": ["x", "y", "y"]})) == [(A, "y")]
+
+
+def test_argillas_question_goes_by_its_name_and_other_responses_are_not_its(read):
+    assert read(FLAT.to_csv(), label_column="label")[0] == (A, "fault|delay")
+    content = delimited([("text", "kind", "poll.responses"), *((A, "x", n) for n in range(3))])
+    assert read(content) == [(A, "x")] * 3
+
+
+def test_argilla_1_leaves_out_discarded_records(load):
+    guess = {"prediction": [{"label": "guess", "score": 0.9}], "annotation_agent": "me"}
+    given = [(A, ["x", "y"], "Validated"), (B, "x", "Discarded"), (C, None, "Default")]
+    content = jsonl(*({"text": t, "annotation": x, "status": s, **guess} for t, x, s in given))
+    assert load(content, learn_none=True) == {"train": [(A, "x|y")]}
 
 
 CATS = {A: {"fault": 1.0, "delay": 1.0}, B: {"delay": True}, C: {"fault": 0.0, "delay": 0}, D: {}}

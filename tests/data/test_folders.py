@@ -3,7 +3,7 @@
 import pytest
 
 from syngraph.data.load import load_corpus, load_split
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from tests.support.tables import delimited, frame
 
@@ -44,6 +44,11 @@ IN_PARTS = {
     },
     "a list of names beside it": {"train.csv": table(), "train_labels.txt": "good\nbad\n"},
     "a file a label": {"good.txt": GOOD, "bad.txt": BAD, "README": "About\nthese\n"},
+    "a column a label": {"good.csv": "text\n" + GOOD, "bad.csv": "text\n" + BAD},
+    "headers in another case": {
+        "train1.csv": FIRST,
+        "train2.csv": table(ROWS[2:], ("Text", "LABEL")),
+    },
     "a suffix a label": {"train.good": GOOD, "train.bad": BAD},
     "a file a label in a split": {"train/my_good.txt": GOOD, "train/my_bad.txt": BAD},
 }
@@ -63,6 +68,8 @@ def test_a_split_in_several_files(load, layout):
         ({"train1.csv": FIRST, "train2.csv": table(header=("review", "tag"))}, "the same header"),
         ({"train_text": TEXTS, "train_labels": "good\n"}, "has 4 rows, and .* has 1"),
         ({"train_x.csv": "id,text\n1,a\n", "train_y.csv": "id,label\n2,b\n"}, "other ids"),
+        ({"train_x.csv": "Key,text\n1,a\n", "train_y.csv": "key,label\n2,b\n"}, "other ids"),
+        ({"train_x.csv": "id,text\n1,a\n2,b\n", "train_y.csv": "2,x\n1,x\n"}, "other ids"),
         ({"mail1.txt": GOOD, "mail2.txt": BAD, "mail10.txt": BAD}, "no folder of text files"),
         ({"mail1.txt": GOOD, "mail2.txt": BAD}, "no folder of text files"),
     ],
@@ -75,6 +82,13 @@ def test_files_that_do_not_make_one_table(load, files, message):
 def test_a_missing_part_is_noted(load, notes):
     load({"train-0-of-3.csv": FIRST, "train-2-of-3.csv": SECOND})
     assert "is one of 3 parts, and its folder has 2" in notes.text
+
+
+def test_versions_that_pass_for_parts_are_noted(load, notes):
+    load({"train1.csv": FIRST, "train2.csv": SECOND}, "parts")
+    assert "repeats" not in notes.text
+    load({"train_v1.csv": FIRST, "train_v2.csv": table()})
+    assert "train_v2.csv repeats most of" in notes.text
 
 
 def test_joined_files_with_swapped_columns_are_refused(load):
@@ -93,6 +107,7 @@ def test_joined_files_with_swapped_columns_are_refused(load):
         "text\na b\n",
         "text,target\na b,\n",
         "text,target\na b,-1\n",
+        "text,target\na b,?\n",
         "text,paid\na b,1\n",
         "text,city\na b,Oslo\n",
     ],
@@ -131,7 +146,7 @@ def test_a_column_assigns_rows_to_splits(load, name):
     content = with_splits("TRAIN", "dev", "", "test", name=name)
     expected = {"train": [ROWS[0], ROWS[2]], "val": [ROWS[1]], "test": [ROWS[3]]}
     assert load(content) == load(content, split_column=name) == expected
-    assert load(content, split_column="", label_column="mood") == {"train": ROWS}
+    assert load(content, split_column="") == {"train": ROWS}
 
 
 def test_a_column_of_other_values_splits_nothing(load, notes):
@@ -142,6 +157,34 @@ def test_a_column_of_other_values_splits_nothing(load, notes):
         load(content, split_column="split")
     assert load(with_splits(*["test"] * 4)) == {"train": ROWS}
     assert len(load("text,label\nby rail,train\nan exam,test\n")["train"]) == 2
+
+
+def test_a_column_with_no_training_rows_or_the_only_labels_splits_nothing(load):
+    held_out = with_splits("dev", "dev", "test", "test")
+    assert load({"train.csv": FIRST, "test.csv": held_out}, "folder")["test"] == ROWS
+    with pytest.raises(InputError, match="has no train rows"):
+        load(held_out, split_column="split")
+    for name, labels in (("phase", ("training", "testing")), ("split", ("yes", "no"))):
+        rows = list(zip(("a b", "c d"), labels, strict=True))
+        assert load(table(rows, ("text", name))) == {"train": rows}
+
+
+def test_a_column_that_mostly_names_splits_is_noted(load, notes):
+    content = with_splits("train", "train", "train", "eval", name="set")
+    assert load(content, label_column="mood") == {"train": ROWS}
+    assert "'set' has 'eval'" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("last", "rows", "said"), [("test", 1, "only its test"), ("val", 4, "all its")]
+)
+def test_the_rows_that_are_scored_are_named(put, notes, last, rows, said):
+    file = put(with_splits("train", "train", "train", last))
+    assert len(load_split(file, None, ReadOptions(), role="test").splits["test"]) == rows
+    assert f"took {said} rows" in notes.text
+    assert (
+        len(load_split(file, None, ReadOptions(split_column=""), role="test").splits["test"]) == 4
+    )
 
 
 def test_a_file_takes_the_place_of_a_columns_split(load, notes):

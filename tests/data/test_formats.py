@@ -6,6 +6,7 @@ import gzip
 import json
 import lzma
 import tarfile
+from unittest.mock import Mock
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +15,8 @@ from pyarrow import parquet
 
 from syngraph.data.folders import split_files
 from syngraph.data.load import load_corpus
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.errors import InputError
 from tests.support.samples import AWKWARD_ROWS as ROWS
 from tests.support.tables import delimited, frame, workbook, zipped
@@ -302,3 +304,24 @@ def test_a_stray_cell_is_passed_over_or_named(load):
         InputError, match=r"13 values .* limit is 8,000,000\. It reaches to ALL16000"
     ):
         load(workbook(lambda sheet: sheet.cell(16_000, 1_000, "stray"), A=TABLE))
+
+
+def test_a_sparse_sheet_does_not_keep_the_named_one_from_being_read(load, monkeypatch):
+    monkeypatch.setattr("syngraph.data.formats.excel.ALWAYS_ALLOWED_CELLS", 100)
+    content = workbook(lambda sheet: sheet.cell(200, 20, "stray"), A=TABLE)
+    with pytest.raises(InputError, match="or name the sheet to read with --sheet"):
+        load(content)
+    assert load(content, sheet="A") == {"train": ROWS}
+
+
+def test_json_that_exhausts_the_memory_is_refused(read, monkeypatch):
+    monkeypatch.setattr("json.JSONDecoder.raw_decode", Mock(side_effect=MemoryError))
+    with pytest.raises(InputError, match=r"too large for this memory.*JSON Lines"):
+        read('[{"text": "a b"}]')
+
+
+@pytest.mark.parametrize("row", [{"text": "a b"}, "a b"])
+def test_json_without_labels_is_refused_before_its_rows_are_stored(read, monkeypatch, row):
+    monkeypatch.setattr("syngraph.data.formats.table.Rows.spill", Mock(side_effect=AssertionError))
+    with pytest.raises(InputError, match="has no label column"):
+        read(json.dumps([row] * 3))

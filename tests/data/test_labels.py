@@ -25,6 +25,11 @@ def labels(read):
         (["[2.0, 5.0]", "[3.0]"], ["2|5", "3"]),
         (["[a, b c]", "[a]", "[]"], ["a|b c", "a", ""]),
         (["{a,b}", "{a}"], ["a|b", "a"]),
+        (["[a, b]", "a", "b"], ["a|b", "a", "b"]),
+        (["[Other, misc]", "a"], ["[Other, misc]", "a"]),
+        (["(0, 5)", "(5, 9)"], ["(0, 5)", "(5, 9)"]),
+        (["[np.str_('a'), np.str_('b')]", "[np.int64(3)]"], ["a|b", "3"]),
+        (["array(['a', 'b'], dtype=object)", 'c("a", "b")'], ["a|b", "a|b"]),
         (["[red]", "[blue]"], ["[red]", "[blue]"]),
         (["[a, b] and c", "[a]"], ["[a, b] and c", "[a]"]),
         ([json.dumps(["café", "a, b"]), "[['a'], ['b']]"], ["café|a, b", "a|b"]),
@@ -47,10 +52,38 @@ def test_lists_in_a_list_give_their_items(read):
     assert read(json.dumps(records)) == [("x y", "a|b"), ("x z", "a b")]
 
 
-def test_objects_do_not_become_classes(read):
-    spans = [{"start": 0, "end": 2, "label": "PART"}]
-    with pytest.raises(InputError, match="'label' holds objects that name no label"):
-        read(json.dumps([{"text": "x y", "label": spans}]))
+@pytest.mark.parametrize(
+    "cell",
+    [
+        [{"start": 0, "end": 2, "label": "PART"}],
+        [[0, 2, "PART"]],
+        [{"label": "a", "score": 0.9}, {"label": "b", "score": 0.1}],
+        [{"name": "a", "value": True}, {"name": "b", "value": False}],
+        [["a", 0.9], ["b", 0.1]],
+    ],
+)
+def test_spans_and_scores_do_not_become_classes(read, labels, cell):
+    message = "'label' holds spans, scores or objects that name no label"
+    with pytest.raises(InputError, match=message):
+        read(json.dumps([{"text": "x y", "label": cell}]))
+    with pytest.raises(InputError, match=message):
+        labels(json.dumps(cell))
+
+
+def test_a_cell_that_only_looks_like_a_list_can_be_kept_whole(labels, notes):
+    assert labels("[Lee, A]") == ["Lee|A"]
+    assert "--label-separator '' keeps it as one" in notes.text
+    with pytest.raises(InputError, match="--label-separator '' takes each cell"):
+        labels("[0.5, 1.5]")
+    assert labels("[Lee, A]", "[0.5, 1.5]", label_separator="") == ["[Lee, A]", "[0.5, 1.5]"]
+
+
+@pytest.mark.parametrize(("form", "typed"), [("{};{}", ";"), ("{}\n{}", r"\n"), ("({}, {})", ",")])
+def test_lists_are_noted_though_no_label_comes_alone(labels, notes, form, typed):
+    cells = [form.format(*pair) for pair in ("ab", "bc", "ca")]
+    assert labels(*cells) == cells
+    assert f"--label-separator '{typed}'" in notes.text
+    assert labels(*cells, label_separator=typed) == ["a|b", "b|c", "c|a"]
 
 
 @pytest.mark.parametrize("separator", ["#", "/", " "])
@@ -67,7 +100,7 @@ def test_fasttext_labels_lose_their_commas(read, start):
 
 
 def test_zeros_say_that_no_label_applies_and_empty_cells_say_nothing(labels):
-    rows, header = [("1.0e+00", 0), (0, 0), (0, "")], ("a", "b")
+    rows, header = [("1.0e+00", "0E-01"), (0, 0), (0, "")], ("a", "b")
     assert labels(*rows, header=header) == ["a", "(none)", ""]
     assert labels(*rows, header=header, learn_none=True) == ["a", "(none)", "(none)"]
 

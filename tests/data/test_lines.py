@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from tests.support.samples import QUICK_OPTIONS, reviews
 from tests.support.tables import delimited

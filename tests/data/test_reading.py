@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.errors import InputError
 from tests.support.samples import AWKWARD_ROWS as ROWS
 from tests.support.samples import reviews
@@ -212,6 +213,7 @@ def test_remembered_columns_apply_only_where_they_exist(read, notes):
         ("new.csv", 'review;;\n"a; b";;\n;;\nc, d;;\n;;\n', ["a; b", "", "c, d"]),
         ("new.csv", "sep=;\nreview; ;\na b; ;\n", ["a b"]),
         ("new.csv", "Our survey,,\n,,\nReview,,\na b,,\n", ["a b"]),
+        ("new.csv", "# Saved: today\n# By: me\ntext\na b\n", ["a b"]),
         ("new.csv", "Feedback,,\na b,,\n", ["a b"]),
         ("new.csv", '1,"a, b"\n2,c d\n', ["a, b", "c d"]),
         ("new.csv", '"a, b, c",good\nc d,bad\n', ["a, b, c", "c d"]),
@@ -270,7 +272,21 @@ def test_texts_that_spill_into_nameless_columns_are_noted(read, notes):
     rows = [(label, text, "", "") for text, label in reviews()[:20]]
     rows[4] = ("good", "slow at first", " then very good", " really")
     assert read(table(rows, ("v1", "v2", "", ""))) == [(text, label) for label, text, *_ in rows]
-    assert "past the last named column in 1 row: row 5" in notes.text
+    assert "into columns without a name in 1 row: row 5" in notes.text
+
+
+def test_neither_a_spill_before_other_columns_nor_an_id_is_the_text(read):
+    rows = [
+        (text, "and more" * (at == 4), label) for at, (text, label) in enumerate(reviews()[:20])
+    ]
+    assert read(table(rows, ("v2", "", "v1"))) == reviews()[:20]
+    with pytest.raises(InputError, match="has no text column"):
+        read("id,a,b\nc01,1,0\nc02,0,1\n")
+
+
+def test_empty_lines_that_are_kept_as_rows_are_counted(read, notes):
+    assert read("text\na b\n\nc d\n", labelled=False) == ["a b", "", "c d"]
+    assert "kept 1 empty row" in notes.text
 
 
 def test_without_a_header_remembered_positions_settle_a_doubt(read):

@@ -17,7 +17,8 @@ import pytest
 
 from syngraph.data.formats.raw_file import STANDARD_INPUT
 from syngraph.data.formats.table import Rows, cell_text
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.data.write import write_xlsx
 from tests.support.tables import delimited, frame, workbook, zipped
 

@@ -8,8 +8,8 @@ from syngraph.data.checks import check_corpus
 from syngraph.data.collate import Featurizer
 from syngraph.data.example import Example, examples_of, parse_examples
 from syngraph.data.load import load_corpus, load_lists
+from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import open_prepared, write_prepared
-from syngraph.data.read import ReadOptions
 from syngraph.data.splits import assign_folds
 from syngraph.data.target_arrays import bio_tags, tagged_spans, target_distances
 from syngraph.data.targets import Target

@@ -7,7 +7,8 @@ import pytest
 
 import syngraph
 from syngraph.config import ParsingConfig
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.errors import InputError
 from syngraph.parsing import pipeline
 from syngraph.parsing.load import load_parser, reload_parser

@@ -12,16 +12,17 @@ from syngraph.data.exports.prodigy import read_prodigy
 from syngraph.data.exports.qualtrics import read_qualtrics
 from syngraph.data.exports.spacy import read_spacy
 from syngraph.data.formats.table import Table
+from syngraph.data.options import Hints
 
 
-def find_export(table: Table, separator: str | None) -> Export:
-    """An empty one for an ordinary table. ``separator`` is the user's, between labels."""
+def find_export(table: Table, hints: Hints) -> Export:
+    """An empty one for an ordinary table."""
     return (
-        read_prodigy(table)
-        or read_label_studio(table, separator)
+        read_prodigy(table, hints.label_columns)
+        or read_label_studio(table, hints.separator)
         or read_argilla(table)
         or read_spacy(table)
-        or read_doccano(table, separator)
+        or read_doccano(table, hints.label_separator)
         or read_qualtrics(table)
         or Export()
     )

@@ -2,39 +2,56 @@
 
 Flattened records have the lists ``NAME.responses`` and ``NAME.responses.status``. Nested ones have
 a list of objects, each with a ``value`` and a ``user_id``. A suggestion is a model's, and no label.
+Records of Argilla 1 have one ``annotation``, which they keep when they are discarded.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import zip_longest
 
 from syngraph.data.exports.export import Export, majority
-from syngraph.data.formats.table import Table
-from syngraph.data.labels import Answer, labels_in, structure
+from syngraph.data.formats.table import Cell, Table
+from syngraph.data.labels import Answer, LeftOut, labels_in, structure
 
 _UNFINISHED = ("draft", "discarded")
 _RESERVED = ("id", "_server_id", "status", "inserted_at", "updated_at", "external_id")
 
 
 def read_argilla(table: Table) -> Export | None:
-    nested = {
+    if table.has("annotation", "annotation_agent", "status"):
+        own = ("prediction", "prediction_agent", "annotation_agent", "multi_label", "inputs.text")
+        return Export("Argilla", {"annotation": lambda _: _annotations(table)}, (*_RESERVED, *own))
+    rows = table.sample().rows
+    names = [
         name
-        for row in table.sample().rows
-        for name, cell in zip(table.columns, row, strict=True)
-        if cell and isinstance(cell, tuple) and _is_response(structure(cell[:1])[0])
-    }
-    names = [name for name in table.columns if name.endswith(".responses") or name in nested]
+        for at, name in enumerate(table.columns)
+        if any(_holds_responses(name, row[at]) for row in rows)
+    ]
     if not names:
         return None
     about = [name for name in table.columns if ".responses" in name or "suggestion" in name]
-    questions = {name: _answers(table, name) for name in names}
-    return Export("Argilla", questions, {*_RESERVED, *about, *names})
+    questions = {name: partial(_answers, table, name) for name in names}
+    aliases = {name.removesuffix(".responses").removeprefix("responses."): name for name in names}
+    return Export("Argilla", questions, {*_RESERVED, *about, *names}, aliases)
+
+
+def _annotations(table: Table) -> Iterator[Answer]:
+    for cell, status in table.select("annotation", "status"):
+        labels = labels_in(structure(cell)) or LeftOut.UNANSWERED
+        yield LeftOut.IGNORED if status == "Discarded" else labels
+
+
+def _holds_responses(column: str, cell: Cell) -> bool:
+    if column.endswith(".responses"):
+        return isinstance(structure(cell), list)
+    return isinstance(cell, tuple) and any(map(_is_response, structure(cell[:1])))
 
 
 def _is_response(value: object) -> bool:
     return isinstance(value, dict) and value.keys() >= {"value", "user_id"}
 
 
-def _answers(table: Table, name: str) -> Iterator[Answer]:
+def _answers(table: Table, name: str, _: object) -> Iterator[Answer]:
     for cells in table.select(name, f"{name}.status"):
         values, states = (x if isinstance(x, list) else [x] for x in map(structure, cells))
         responses = (

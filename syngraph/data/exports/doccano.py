@@ -4,7 +4,7 @@ import re
 
 from syngraph.data.exports.export import Export
 from syngraph.data.formats.table import Table, cell_text
-from syngraph.data.labels import labels_in
+from syngraph.data.labels import labels_in, note_several
 
 _JOINT = re.compile(r"(?<=.)#(?=[^#])")  # Not that of "C#", nor of "#1".
 
@@ -17,5 +17,6 @@ def read_doccano(table: Table, separator: str | None) -> Export | None:
     # Elsewhere "FOOD#QUALITY" is one label, whose parts never come alone.
     if not any(table.has("Comments") or cells.issuperset(parts) for parts in joined):
         return None
+    note_several(table.name, "#".join(min(joined)))
     answers = (labels_in(_JOINT.split(cell_text(cell, "#"))) for [cell] in table.select("label"))
-    return Export("doccano", {"label": answers}, ("id", "label", "Comments"))
+    return Export("doccano", {"label": lambda _: answers}, ("id", "label", "Comments"))

@@ -1,10 +1,13 @@
 """What a tool's reader finds in a table, and how several annotators' answers become one."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from syngraph.data.labels import Answer, Labels, LeftOut
+
+Question = Callable[[Sequence[str]], Iterator[Answer]]
+"""Each row's answer, given the columns of its text and targets: only rows alike in them merge."""
 
 
 @dataclass(frozen=True)
@@ -12,16 +15,15 @@ class Export:
     """A table as a tool meant it.
 
     Attributes:
-        questions: The answer in each row, by the name that ``--label-column`` takes. None is
-            worked out until it is asked for.
+        questions: By the name that ``--label-column`` takes.
         reserved: The tool's own columns, which are never guessed to be the text or the label.
-        column: The one that holds all the questions, and so may stand for the only one.
+        aliases: Other names for them.
     """
 
     tool: str | None = None
-    questions: Mapping[str, Iterator[Answer]] = field(default_factory=dict)
+    questions: Mapping[str, Question] = field(default_factory=dict)
     reserved: Collection[str] = ()
-    column: str | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
 
 def majority(answers: Sequence[Labels]) -> Answer:

@@ -4,7 +4,8 @@ A question is a control of the labelling interface: choices, a taxonomy or a rat
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from syngraph.data.exports.export import Export, majority
@@ -18,22 +19,22 @@ _RESERVED = (
 )
 
 
-def read_label_studio(table: Table, separator: str | None) -> Export | None:
+def read_label_studio(table: Table, separator: str) -> Export | None:
     if any(name.startswith("data.") for name in table.columns):
         for column in {"annotations", "completions"}.intersection(table.columns):
             if names := _question_names(table, column):
-                questions = {name: _task_answers(table, column, name) for name in names}
+                questions = {name: partial(_task_answers, table, column, name) for name in names}
                 own = [name for name in table.columns if not name.startswith("data.")]
-                return Export("Label Studio", questions, own, column)
+                aliases = {column: names[0]} if len(names) == 1 else {}
+                return Export("Label Studio", questions, own, aliases)
     # One choice is a string, and several are an object, so JSON-MIN has two columns for them.
     several = [name for name in table.columns if name.endswith(".choices")]
-    if not several and not table.has("annotator", "annotation_id"):
+    is_min = any(table.has(name.removesuffix(".choices")) for name in several)
+    if not is_min and not table.has("annotator", "annotation_id"):
         return None
-    names = [
-        name.removesuffix(".choices") for name in table.columns if name.lower() not in _RESERVED
-    ]
-    separator = "|" if separator is None else separator
-    questions = {name: _annotation_answers(table, name, separator) for name in names}
+    filled = (x for x in table.columns if any(cell for [cell] in table.select(x)))
+    names = [name.removesuffix(".choices") for name in filled if name.lower() not in _RESERVED]
+    questions = {name: partial(_annotation_answers, table, name, separator) for name in names}
     return Export("Label Studio", questions, (*_RESERVED, *several))
 
 
@@ -42,7 +43,7 @@ def _question_names(table: Table, column: str) -> list[str]:
     return sorted({name for task in tasks for each in task for name in _results(each)})
 
 
-def _task_answers(table: Table, column: str, name: str) -> Iterator[Answer]:
+def _task_answers(table: Table, column: str, name: str, _: object) -> Iterator[Answer]:
     """Predictions and drafts are in other columns, and do not count."""
     for [cell] in table.select(column):
         annotations = _annotations(cell)
@@ -50,20 +51,21 @@ def _task_answers(table: Table, column: str, name: str) -> Iterator[Answer]:
         yield majority([_results(each).get(name, ()) for each in decisive])
 
 
-def _annotation_answers(table: Table, name: str, separator: str) -> Iterator[Answer]:
-    """A task's first row gets the answer of all its rows."""
-
+def _annotation_answers(
+    table: Table, name: str, separator: str, subject: Sequence[str]
+) -> Iterator[Answer]:
+    """A task's first row gets the answer of all its rows. Joined exports may reuse an id."""
     has_ids = table.has("annotation_id")
 
     def annotations() -> Iterator[tuple[object, Labels | None]]:
-        cells = table.select("id", "annotation_id", name, f"{name}.choices")
-        for row, (task, annotation, one, several) in enumerate(cells):
+        cells = table.select("annotation_id", name, f"{name}.choices", "id", *subject)
+        for row, (annotation, one, several, *task) in enumerate(cells):
             values = structure(one)
             is_results = isinstance(values, list) and all(isinstance(x, dict) for x in values)
             labels = _chosen(values) if is_results else ()
             labels = labels or split_labels(several or one, separator)
             is_answered = labels or annotation or not has_ids
-            yield (task if task and annotation else row), (labels if is_answered else None)
+            yield (tuple(task) if annotation else row), (labels if is_answered else None)
 
     given: dict[object, list[Labels]] = defaultdict(list)
     for task, labels in annotations():

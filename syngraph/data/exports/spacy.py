@@ -1,6 +1,7 @@
 """spaCy's ``cats``: an object with 0 or 1 for each label. Others call theirs ``labels``."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from syngraph.data.exports.export import Export
 from syngraph.data.formats.table import Table, cell_text
@@ -17,10 +18,14 @@ def read_spacy(table: Table) -> Export | None:
                 objects[f"{outer}.{key}"[1:]][at] = name
                 break
     rows = table.sample().rows if objects else []
-    for key, names in objects.items():
-        cells = (cell_text(row[at]) for row in rows for at in names)
-        is_cats = key.endswith("cats")
-        if is_cats or (len(names) > 1 and None not in map(as_flag, cells)):
-            own = {table.columns[at] for at in names}
-            return Export("spaCy" if is_cats else None, {key: flagged_labels(table, names)}, own)
-    return None
+
+    def are_flags(places: Collection[int]) -> bool:
+        cells = (cell_text(row[at]) for row in rows for at in places)
+        return len(places) > 1 and None not in map(as_flag, cells)
+
+    chosen = next((x for x in objects if x.endswith("cats") or are_flags(objects[x])), None)
+    if chosen is None:
+        return None
+    questions = {chosen: lambda _: flagged_labels(table, objects[chosen])}
+    own = {table.columns[at] for at in objects[chosen]}
+    return Export("spaCy" if chosen.endswith("cats") else None, questions, own)

@@ -93,9 +93,7 @@ def _read_text(file: TextFile, hints: Hints) -> Table:
         return read_fasttext(file)
     if pattern := hints.remembered.line_format:
         form = LineFormat(pattern)
-        if len(form.fields) > 1 and form.fits(
-            file, hints.known_labels, hints.label_separator or "|"
-        ):
+        if len(form.fields) > 1 and form.fits(file, hints.known_labels, hints.separator):
             return read_formatted_lines(file, form, labelled=hints.labelled)
     return _read_delimited(file, hints)
 

@@ -14,7 +14,7 @@ from syngraph.data.formats.raw_file import ZIP_SIGNATURE, RawFile, open_zip
 from syngraph.data.formats.table import Row, Table, as_cell, cell_text
 from syngraph.errors import InputError
 from syngraph.utils.formatting import did_you_mean, plural, quote_list
-from syngraph.utils.limits import ALWAYS_ALLOWED_CELLS, SPARSENESS, check_expansion
+from syngraph.utils.limits import ALWAYS_ALLOWED_CELLS, SPARSENESS, check_expansion, most_cells
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def read_workbook(file: RawFile, sheet: str | None, expected_columns: Collection
     """``sheet`` is a name, or a number from 1. It is needed only where several could serve."""
     is_xlsx = file.start.startswith(ZIP_SIGNATURE)
     if is_xlsx:
-        _check_xlsx_size(file)
+        _check_xlsx_size(file, may_be_sparse=sheet is not None)
     grids = _read_sheets(file, sheet)
     name = _choose_sheet(grids, expected_columns, file.name)
     kind = f"sheet {name!r} of an {'xlsx' if is_xlsx else 'xls'} workbook"
@@ -105,7 +105,7 @@ def _has_text_header(grid: list[Row], expected: Collection[str]) -> bool:
     return any(name_key(cell_text(cell)) in names for row in top for cell in row)
 
 
-def _check_xlsx_size(file: RawFile) -> None:
+def _check_xlsx_size(file: RawFile, *, may_be_sparse: bool) -> None:
     """From the XML, because calamine allocates every cell and copies every shared string."""
     with open_zip(file) as archive:
         names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
@@ -120,13 +120,16 @@ def _check_xlsx_size(file: RawFile) -> None:
         raise InputError(
             f"{file.name} is another kind of document than xlsx. Save the table as xlsx or CSV."
         )
-    for filled, area, corners in extents:
+    cells = sum(area for _, area, _ in extents)
+    can_open = cells <= most_cells(file.disk_size)
+    for filled, area, corners in () if may_be_sparse and can_open else extents:
         if area > (most := max(ALWAYS_ALLOWED_CELLS, SPARSENESS * filled)):
             raise InputError(
                 f"{file.name} has a sheet with {plural(filled, 'value')} spread over {area:,} "
-                f"cells, and the limit is {most:,}. It reaches to {corners}: delete what is stray."
+                f"cells, and the limit is {most:,}. It reaches to {corners}: delete what is stray"
+                f"{', or name the sheet to read with --sheet' * can_open}."
             )
-    check_expansion(file.name, file.disk_size, size=size, cells=sum(x[1] for x in extents))
+    check_expansion(file.name, file.disk_size, size=size, cells=cells)
 
 
 def _extent(sheet: bytes) -> tuple[int, int, str]:

@@ -39,7 +39,8 @@ def read_folder(folder: Path, hints: Hints, read: Reader) -> Table:
         raise InputError(
             f"{folder} has no file named train, val or test, and holds tables such as {tables[0]}. "
             "Name one file, and any others with --val and --test. To join tables, give them names "
-            "that differ only in a number, as train-1.csv and train-2.csv do."
+            "that differ only in a number, as train-1.csv and train-2.csv do. A table's name is "
+            "its label only if it has just one column."
         )
     if not files:
         raise NoLabels(

@@ -52,8 +52,9 @@ def single_column_table(
             )
     titles = int(len(sample) > 2 and name_key(sample[1][0]) in map(name_key, ("text", *expected)))
     has_header = find_header(sample, 1, names) == 0
-    if not titles and not has_header:  # An empty line may set a title apart from a known name.
-        apart = (n for n, at in enumerate(filled[:TITLE_ROWS]) if n and at > filled[n - 1] + 1)
+    if not titles and not has_header:  # An empty line or a "#" sets titles apart from a known name.
+        below = enumerate(pairwise(filled[:TITLE_ROWS]), start=1)
+        apart = (n for n, (last, at) in below if at > last + 1 or sample[n - 1][0][:2] == "# ")
         titles = next((n for n in apart if name_key(sample[n][0]) in names), 0)
     if titles or has_header:
         return table_with_header(

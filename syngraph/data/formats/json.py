@@ -16,7 +16,7 @@ from syngraph.data.formats.headers import (
     known_names,
     name_key,
 )
-from syngraph.data.formats.table import Record, Rows, Table, Typed, as_cell, record_table
+from syngraph.data.formats.table import LazyRows, Record, Rows, Table, Typed, as_cell, record_table
 from syngraph.data.formats.text_file import TextFile
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
@@ -58,13 +58,16 @@ def read_json(file: TextFile, expected_columns: Collection[str]) -> Table:
                 )
             yield row
 
-    if not first or document == [] or any(isinstance(row, dict) for row in rows()):
+    if not first or document == [] or dict in map(type, rows()):
         return record_table(file.name, kind, records, disk_size=file.disk_size)
+    if list not in map(type, rows()):  # Only texts, of which a blank one is a row like any other.
+        count = sum(1 for _ in rows()) if document is None else len(document)
+        return Table(file.name, kind, ("text",), LazyRows(lambda: zip(map(as_cell, rows())), count))
     lists = [row if isinstance(row, list) else [row] for row in rows()]
     width = max(map(len, lists))
     check_expansion(file.name, file.disk_size, cells=len(lists) * width)
     grid = [(*map(as_cell, row), *[""] * (width - len(row))) for row in lists]
-    if width <= 1:  # Only texts, of which a blank one is a row like any other.
+    if width <= 1:
         return Table(file.name, kind, ("text",), Rows.spill(row or ("",) for row in grid))
     return grid_table(file.name, kind, grid, expected_columns)
 
@@ -78,6 +81,7 @@ def _values(file: TextFile) -> Iterator[Any]:
             more.append(rest)  # JSON alone may have lines of any length.
         lines_before += text.count("\n", 0, position)
         text, position, error = text[position:] + "".join(more), 0, None
+        more.clear()
         while start := _NEXT_VALUE.match(text, position):
             position = start.end()
             try:
@@ -87,6 +91,11 @@ def _values(file: TextFile) -> Iterator[Any]:
             except (json.JSONDecodeError, RecursionError) as cause:
                 error = _error(file.name, cause, text.count("\n", 0, position), lines_before)
                 break
+            except MemoryError:
+                raise InputError(
+                    f"{file.name} is too large for this memory as one JSON value. Save it as JSON "
+                    "Lines or CSV, which are read row by row."
+                ) from None
             position = end
             yield value
         wanted = 2 * wanted if error and not position else 1
@@ -102,12 +111,13 @@ def _error(name: str, cause: Exception, line: int, lines_before: int) -> InputEr
     return InputError(f"{place} is nested over {JSON_DEPTH} deep. Flatten it.")
 
 
-def _check_depth(value: object, depth: int = 1) -> None:
-    if isinstance(value, dict | list):
-        if depth > JSON_DEPTH:
-            raise RecursionError
-        for inner in value.values() if isinstance(value, dict) else value:
-            _check_depth(inner, depth + 1)
+def _check_depth(value: object) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(JSON_DEPTH):
+        inner = chain.from_iterable(x.values() if type(x) is dict else x for x in level)
+        if not (level := [x for x in inner if type(x) is dict or type(x) is list]):
+            return
+    raise RecursionError
 
 
 def _rows_in_line(value: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from os.path import commonpath
 from pathlib import Path
 
 from syngraph.data.example import encodable, is_blank
-from syngraph.data.formats.lines import PLAIN_LINES
+from syngraph.data.formats.headers import name_key
 from syngraph.data.formats.raw_file import plain_name
 from syngraph.data.formats.table import Row, Rows, Table, cell_text
 from syngraph.data.options import Hints, ReadOptions
@@ -61,14 +61,17 @@ def read_numbered(files: Sequence[Path], hints: Hints, read: Reader) -> Table:
     first, *others = tables = [table for table in tables if table.rows] or tables[:1]
     if not others:
         return first
-    columns = first.columns
+    columns, texts = first.columns, _longest_cells(first)
     for table in others:
-        if len(set(first.columns) & set(table.columns)) < min(2, len(first.columns)):
+        if sum(map(first.has, table.columns)) < min(2, len(first.columns)):
             raise InputError(
                 f"{table.name} has the columns {quote_list(table.columns)}, and {first.name} has "
                 f"{quote_list(first.columns)}. Give the parts the same header."
             )
-        columns += tuple(name for name in table.columns if name not in columns)
+        if 2 * len(texts & (own := _longest_cells(table))) > min(len(texts), len(own)):
+            note = "%s repeats most of %s. If they are versions or folds, and not parts, name one."
+            log.warning(note, table.name, first.name)
+        columns += tuple(x for x in table.columns if x.lower() not in map(str.lower, columns))
     parts = (table.rows if table.columns == columns else table.select(*columns) for table in tables)
     rows = Rows.spill(row for part in parts for row in part)
     trees = [tree for table in tables for tree in table.trees or ()]
@@ -76,18 +79,24 @@ def read_numbered(files: Sequence[Path], hints: Hints, read: Reader) -> Table:
     return Table(name, first.format, columns, rows, trees if len(trees) == len(rows) else None)
 
 
+def _longest_cells(table: Table) -> set[str]:
+    return {max(map(cell_text, row), key=len) for row in table.sample().rows}
+
+
 def read_file_per_label(files: Sequence[Path], hints: Hints, read: Reader) -> Table | None:
-    """``None`` unless each has lines of text, and a name that differs from the others in words."""
+    """``None`` unless each has only texts, and a name that differs from the others in words."""
     words = [_WORD.findall(file.name) for file in files]
     shared = set(words[0]).intersection(*words) | {"txt", "gz"}
     labels = [encodable("_".join(word for word in name if word not in shared)) for name in words]
     are_names = len(set(labels)) == len(files) > 1 and all(x[:1].isalpha() for x in labels)
     are_documents = are_numbered(files) or re.search(r"\d\d", " ".join(labels))
-    if not are_names or are_documents or any(map(is_table, files)):
+    if not are_names or are_documents:
         return None
-    tables = [read(file, replace(hints, labelled=False)) for file in files]
-    if any(table.format != PLAIN_LINES or len(table.rows) < 2 for table in tables):
-        return None
+    tables = []
+    for file in files:
+        tables.append(table := read(file, replace(hints, labelled=False)))
+        if len(table.columns) != 1 or len(table.rows) < 2:
+            return None
     name, named = commonpath(files), dict(zip(labels, tables, strict=True))
     log.warning("%s: took each line for a text, and its file's name for its label.", name)
     texts = ((cell_text(text), label) for label, table in named.items() for [text] in table.rows)
@@ -114,17 +123,26 @@ def _side_by_side(text_file: Path, label_file: Path, hints: Hints, read: Reader)
         return read(text_file, hints)
 
     names = ("label",) if len(labels.columns) == 1 else labels.columns
-    shared = [name for name in names if name in texts.columns and name in ("", "id")]
-    pairs = zip(texts.select(*shared), labels.select(*shared), strict=False)
+    ids = _shared_ids(texts, labels) if len(names) > 1 else {}
+    pairs = zip(texts.select(*ids), labels.select(*ids.values()), strict=False)
     if any(left != right for left, right in pairs):
         raise InputError(f"{texts.name} and {labels.name} have other ids. Sort both by them.")
-    added = [at for at, name in enumerate(names) if name not in shared]
+    added = [at for at, name in enumerate(names) if name not in ids.values()]
     columns = (*texts.columns, *("label" if len(added) == 1 else names[at] for at in added))
     pairs = zip(texts.rows, labels.rows, strict=False)
     rows: Sequence[Row] = Rows.spill((*left, *(right[at] for at in added)) for left, right in pairs)
     return replace(
         texts, format=f"{texts.format} beside {label_file.name}", columns=columns, rows=rows
     )
+
+
+def _shared_ids(texts: Table, labels: Table) -> dict[str, str]:
+    """The columns that both have: by their names, or else the first ones, by their values."""
+    shared = {x: y for x in texts.columns for y in labels.columns if name_key(x) == name_key(y)}
+    if named := {x: y for x, y in shared.items() if not x.isdigit()}:
+        return named
+    are_alike = {row[0] for row in texts.rows} == {row[0] for row in labels.rows}
+    return {texts.columns[0]: labels.columns[0]} if are_alike else {}
 
 
 def _count_rows(table: Table) -> int:

@@ -5,6 +5,8 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import pyarrow as pa
@@ -133,12 +135,39 @@ def record_table(
     keys: dict[str, object] = {}
     count = 0
     for record in records():
-        keys.update(_flattened(record))
+        is_nested = dict in map(type, record.values())
+        keys.update(_flattened(record) if is_nested else record)
         count += 1
     check_expansion(name, disk_size, cells=count * len(keys))
-    flat = (dict(_flattened(record)) for record in records())
-    rows = Rows.spill(tuple(as_cell(record.get(key)) for key in keys) for record in flat)
-    return Table(name, kind, tuple(encodable(key).strip() for key in keys), rows)
+
+    def rows() -> Iterator[Row]:
+        flat = (dict(_flattened(record)) for record in records())
+        return (tuple(as_cell(record.get(key)) for key in keys) for record in flat)
+
+    return Table(name, kind, tuple(encodable(key).strip() for key in keys), LazyRows(rows, count))
+
+
+class LazyRows(Sequence[Row]):
+    """Stored when more than the first are needed, so that a doubt about columns is raised early."""
+
+    def __init__(self, rows: Callable[[], Iterable[Row]], count: int) -> None:
+        self._rows, self._count = rows, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self._stored)
+
+    def __getitem__(self, at: Any) -> Any:
+        is_sample = at == slice(SAMPLE_ROWS)
+        return list(islice(self._rows(), SAMPLE_ROWS)) if is_sample else self._stored[at]
+
+    @cached_property
+    def _stored(self) -> Sequence[Row]:
+        stored = Rows.spill(self._rows())
+        self._rows = lambda: stored  # This lets go of the records.
+        return stored
 
 
 def _flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, object]]:
