@@ -16,7 +16,6 @@ from syngraph.data.collate import Featurizer, edge_relations, encode_labels, nam
 from syngraph.data.corpus import SPLITS
 from syngraph.data.example import (
     Example,
-    Examples,
     LabelValue,
     TextRow,
     examples_of,
@@ -26,6 +25,7 @@ from syngraph.data.example import (
 from syngraph.data.options import SPLIT_BY_NAME
 from syngraph.data.prepared import open_prepared
 from syngraph.data.python_labels import as_label_sets, label_columns, label_names
+from syngraph.data.stored_examples import Examples
 from syngraph.data.tokenization import TreeTokenizer
 from syngraph.errors import InputError
 from syngraph.models.embeddings import WordEmbeddings

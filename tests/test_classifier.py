@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 import syngraph
 from syngraph.data.load import load_corpus
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.parsing.spacy_models import downloaded_spacy_models
 from tests.support.samples import QUICK, SMALL, ChainParser, reviews
 

@@ -12,7 +12,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import syngraph
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.data.write import write_xlsx
 from tests.support.samples import assert_forest, reviews
 from tests.support.tables import delimited, frame

@@ -14,7 +14,8 @@ import syngraph
 from syngraph.cli.terminal import format_table, report_errors
 from syngraph.config import Precision
 from syngraph.data.example import Example, is_blank
-from syngraph.data.read import ReadOptions, read_file
+from syngraph.data.options import ReadOptions
+from syngraph.data.read import read_file
 from syngraph.inference.explanation import Method
 
 SHARE, RANDOM_DRAWS = 0.2, 5

@@ -12,7 +12,7 @@ from syngraph.cli.terminal import report_errors
 from syngraph.data.checks import check_corpus
 from syngraph.data.corpus import Corpus
 from syngraph.data.load import load_corpus
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.data.splits import hold_out
 from syngraph.evaluation.evaluate import evaluate
 from syngraph.inference.model_info import MODEL

@@ -7,18 +7,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from syngraph.data.corpus import SPLITS, Corpus
-from syngraph.data.example import (
-    Example,
-    Examples,
-    LabelSets,
-    as_list,
-    examples_of,
-    is_blank,
-    is_missing,
-)
+from syngraph.data.example import Example, LabelSets, as_list, examples_of, is_blank, is_missing
 from syngraph.data.folders import split_files
 from syngraph.data.formats.detect import Source
 from syngraph.data.formats.table import Table
+from syngraph.data.input_file import InputFile
 from syngraph.data.labels import (
     NO_LABEL,
     LeftOut,
@@ -28,7 +21,8 @@ from syngraph.data.labels import (
 )
 from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import PREPARED, open_prepared
-from syngraph.data.read import InputFile, read_file
+from syngraph.data.read import read_file
+from syngraph.data.stored_examples import Examples
 from syngraph.errors import InputError, option
 from syngraph.utils.formatting import plural, quote_list
 

@@ -14,8 +14,9 @@ from pydantic import BaseModel
 from syngraph.config import ParsingConfig
 from syngraph.data.collate import edge_relations
 from syngraph.data.corpus import SPLITS, Corpus
-from syngraph.data.example import Example, Examples, parse_examples
+from syngraph.data.example import Example, parse_examples
 from syngraph.data.options import ReadOptions
+from syngraph.data.stored_examples import Examples
 from syngraph.errors import InputError
 from syngraph.parsing.parser import ParserInfo
 from syngraph.parsing.truncation import note_truncated

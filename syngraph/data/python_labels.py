@@ -5,7 +5,6 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from syngraph.data.example import LabelValue, as_list, encodable, is_missing
 from syngraph.data.labels import NO_LABEL
@@ -56,7 +55,7 @@ def by_label_name(weights: object, names: Mapping[LabelValue, str]) -> object:
 def _indicators(labels: Any) -> np.ndarray | None:
     """scikit-learn's form for several labels a text."""
     try:
-        matrix = labels.toarray() if issparse(labels) else np.asarray(labels)
+        matrix = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
         is_matrix = matrix.ndim == 2 and matrix.shape[1] > 1
         return matrix.astype(bool) if is_matrix and ((matrix == 0) | (matrix == 1)).all() else None
     except (ValueError, TypeError):  # Lists of several lengths, or pandas' missing value.

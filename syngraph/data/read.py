@@ -3,18 +3,18 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import compress, repeat
 
 from pyarrow import compute
 
 from syngraph.data.columns import Columns, TargetColumns, choose_columns
-from syngraph.data.example import Example, Examples, check_text, is_blank
+from syngraph.data.example import Example, check_text, is_blank
 from syngraph.data.exports import find_export
 from syngraph.data.formats.detect import Source, read_table
 from syngraph.data.formats.table import Row, Table, cell_text, holds_objects
+from syngraph.data.input_file import InputFile
 from syngraph.data.label_columns import column_labels
 from syngraph.data.labels import (
     NO_LABEL,
@@ -28,6 +28,7 @@ from syngraph.data.labels import (
     spelling_key,
 )
 from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
+from syngraph.data.stored_examples import Examples
 from syngraph.data.targets import Target, TargetLocator, spelled_alike, tree_with_appended
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
@@ -39,24 +40,6 @@ log = logging.getLogger(__name__)
 
 _OFFSET = re.compile(r"-?[0-9]{1,12}(\.0*)?")  # pandas writes 5.0 in a column with a gap.
 _MOJIBAKE = re.compile("Ã[¡-¿]|â€[™œ“”]")  # UTF-8, read as Windows-1252.
-
-
-@dataclass(frozen=True)
-class InputFile:
-    """A file that has been read, with an example for each row of its table.
-
-    Attributes:
-        splits: The examples of each split, if a column assigns them to several.
-        left_out: By row, why a tool's export gives it no label.
-    """
-
-    table: Table
-    examples: Sequence[Example]
-    text_columns: tuple[str, ...]
-    label_columns: tuple[str, ...]
-    target_columns: tuple[str, ...] = ()
-    splits: Mapping[str, Sequence[Example]] = field(default_factory=dict)
-    left_out: Mapping[int, LeftOut] = field(default_factory=dict)
 
 
 def read_file(

@@ -322,6 +322,6 @@ def test_json_that_exhausts_the_memory_is_refused(read, monkeypatch):
 
 @pytest.mark.parametrize("row", [{"text": "a b"}, "a b"])
 def test_json_without_labels_is_refused_before_its_rows_are_stored(read, monkeypatch, row):
-    monkeypatch.setattr("syngraph.data.formats.table.Rows.spill", Mock(side_effect=AssertionError))
+    monkeypatch.setattr("syngraph.data.formats.rows.Rows.spill", Mock(side_effect=AssertionError))
     with pytest.raises(InputError, match="has no label column"):
         read(json.dumps([row] * 3))

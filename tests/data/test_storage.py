@@ -16,7 +16,8 @@ import pyarrow as pa
 import pytest
 
 from syngraph.data.formats.raw_file import STANDARD_INPUT
-from syngraph.data.formats.table import Rows, cell_text
+from syngraph.data.formats.rows import Rows
+from syngraph.data.formats.table import cell_text
 from syngraph.data.options import ReadOptions
 from syngraph.data.read import read_file
 from syngraph.data.write import write_xlsx

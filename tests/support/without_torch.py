@@ -27,7 +27,7 @@ def import_all():
 def answers(preset, parser):
     from syngraph.data.collate import Featurizer
     from syngraph.data.example import examples_of
-    from syngraph.data.read import ReadOptions
+    from syngraph.data.options import ReadOptions
     from syngraph.data.tokenization import WordTokenizer
     from syngraph.inference.explainer import Explainer
     from syngraph.inference.model_info import ModelInfo

@@ -16,7 +16,7 @@ from support.speed.timing import seconds_of
 from syngraph.config import Precision
 from syngraph.data.collate import Graph, graph_lengths, shuffled_batches
 from syngraph.data.load import load_corpus
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS

@@ -16,7 +16,7 @@ import psutil
 
 from syngraph.data.example import Example
 from syngraph.data.load import load_split
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.utils.cache import cache_folder
 
 

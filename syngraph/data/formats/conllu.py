@@ -14,7 +14,8 @@ from conllu.exceptions import ParseException
 from conllu.models import Token
 from conllu.parser import DEFAULT_FIELDS, parse_line, parse_pair_value
 
-from syngraph.data.formats.table import Cell, Table, record_table
+from syngraph.data.formats.rows import record_table
+from syngraph.data.formats.table import Cell, Table
 from syngraph.data.formats.text_file import TextFile
 from syngraph.errors import InputError
 from syngraph.tree import Tree, Word

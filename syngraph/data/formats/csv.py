@@ -26,7 +26,8 @@ from syngraph.data.formats.headers import (
     known_names,
     name_key,
 )
-from syngraph.data.formats.table import SAMPLE_ROWS, Row, Rows, Table
+from syngraph.data.formats.rows import Rows
+from syngraph.data.formats.table import SAMPLE_ROWS, Row, Table
 from syngraph.data.formats.text_file import TextFile
 from syngraph.data.options import Hints
 from syngraph.errors import InputError

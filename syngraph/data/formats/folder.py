@@ -15,7 +15,8 @@ from syngraph.data.formats.parts import (
     read_numbered,
 )
 from syngraph.data.formats.raw_file import is_junk_file, read_raw
-from syngraph.data.formats.table import Row, Rows, Table
+from syngraph.data.formats.rows import Rows
+from syngraph.data.formats.table import Row, Table
 from syngraph.data.formats.text_file import TextFile, note_guessed_encoding
 from syngraph.data.labels import NoLabels
 from syngraph.data.options import Hints

@@ -15,7 +15,8 @@ from syngraph.data.formats.headers import (
     name_key,
     names_text_and_label,
 )
-from syngraph.data.formats.table import SAMPLE_ROWS, Row, Rows, Table, cell_text
+from syngraph.data.formats.rows import Rows
+from syngraph.data.formats.table import SAMPLE_ROWS, Row, Table, cell_text
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
 

@@ -16,7 +16,8 @@ from syngraph.data.formats.headers import (
     known_names,
     name_key,
 )
-from syngraph.data.formats.table import LazyRows, Record, Rows, Table, Typed, as_cell, record_table
+from syngraph.data.formats.rows import LazyRows, Record, Rows, record_table
+from syngraph.data.formats.table import Table, Typed, as_cell
 from syngraph.data.formats.text_file import TextFile
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list

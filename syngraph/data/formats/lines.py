@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from syngraph.data.formats.table import SAMPLE_ROWS, Row, Rows, Table
+from syngraph.data.formats.rows import Rows
+from syngraph.data.formats.table import SAMPLE_ROWS, Row, Table
 from syngraph.data.formats.text_file import TextFile
 from syngraph.data.labels import count_known_labels, split_labels
 from syngraph.errors import InputError

@@ -8,7 +8,8 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from syngraph.data.formats.raw_file import RawFile
-from syngraph.data.formats.table import Cell, Row, Rows, Table, as_cell, cell_text
+from syngraph.data.formats.rows import Rows
+from syngraph.data.formats.table import Cell, Row, Table, as_cell, cell_text
 from syngraph.errors import InputError
 from syngraph.utils.limits import check_expansion
 

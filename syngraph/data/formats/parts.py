@@ -10,7 +10,8 @@ from pathlib import Path
 from syngraph.data.example import encodable, is_blank
 from syngraph.data.formats.headers import name_key
 from syngraph.data.formats.raw_file import plain_name
-from syngraph.data.formats.table import Row, Rows, Table, cell_text
+from syngraph.data.formats.rows import Rows
+from syngraph.data.formats.table import Row, Table, cell_text
 from syngraph.data.options import Hints, ReadOptions
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list

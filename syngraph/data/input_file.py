@@ -1,0 +1,26 @@
+"""What reading a file gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from syngraph.data.example import Example
+from syngraph.data.formats.table import Table
+from syngraph.data.labels import LeftOut
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file that has been read, with an example for each row of its table.
+
+    Attributes:
+        splits: The examples of each split, if a column assigns them to several.
+        left_out: By row, why a tool's export gives it no label.
+    """
+
+    table: Table
+    examples: Sequence[Example]
+    text_columns: tuple[str, ...]
+    label_columns: tuple[str, ...]
+    target_columns: tuple[str, ...] = ()
+    splits: Mapping[str, Sequence[Example]] = field(default_factory=dict)
+    left_out: Mapping[int, LeftOut] = field(default_factory=dict)
