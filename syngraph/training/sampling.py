@@ -8,6 +8,7 @@ import numpy as np
 
 from syngraph.config import Config, Weighting
 from syngraph.data.example import Example, LabelSets
+from syngraph.data.labels import NO_LABEL
 from syngraph.tree import Tree
 
 _POWERS = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}
@@ -44,8 +45,8 @@ def joined_rows(rows: Sequence[Example], count: int, *, words: int) -> list[Exam
 
     def join(first: Example, second: Example) -> Example:
         tree = _forest(opening(first.parsed), opening(second.parsed))
-        labels = tuple(dict.fromkeys(first.labels + second.labels))
-        return Example(first.row, tree.text, labels, tree=tree)
+        labels = tuple(x for x in dict.fromkeys(first.labels + second.labels) if x != NO_LABEL)
+        return Example(first.row, tree.text, labels or (NO_LABEL,), tree=tree)
 
     return list(map(join, *(draw.choices(rows, weights, k=count) for _ in range(2))))
 

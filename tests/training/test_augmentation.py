@@ -82,3 +82,8 @@ def test_a_matrix_of_labels_alone_asks_for_no_augmentation(notes):
         model = Classifier("textcnn", vectors="learned", settings=settings, multi_label=asked)
         model.fit(["a b", "c d"], np.eye(2, dtype=int))
         assert ("Joined 1 pair" in notes.text) == bool(asked)
+
+
+def test_a_joined_row_has_no_label_only_if_neither_part_has_one():
+    joined = joined_rows(topics(["a", "(none)"] * 5), 40, words=80)
+    assert {row.labels for row in joined} == {("a",), ("(none)",)}
