@@ -113,8 +113,9 @@ class TargetSyntaxConfig(Settings):
     kind: Literal["target-syntax"] = "target-syntax"
     syntax: bool = True
     syntax_layers: PositiveInt = 2
-    width: PositiveInt = 160
+    width: PositiveInt = 96
     dropout: Share = 0.2
+    input_dropout: Share = 0.3
     word_dropout: Share = 0.0
 
 
@@ -168,7 +169,8 @@ class TargetCapsuleConfig(Settings):
     kind: Literal["target-capsules"] = "target-capsules"
     dropout: Share = 0.3
     smoothing: Share = 0.1
-    lexicon: bool = True
+    shortcut_share: Share = 0.7
+    shortcut_width: NonNegativeInt = 0
 
 
 class CnnConfig(Settings):

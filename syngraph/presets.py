@@ -98,7 +98,7 @@ _ONE_TARGET = Config(
     training=_FOUR_EPOCHS,
 ).changed(
     {
-        "features.dropout": 0.3,
+        "features.dropout": 0,
         "training.auto_epochs": 5,
         "training.min_steps": 250,
         "training.max_steps": 10_000,
@@ -112,6 +112,7 @@ _TWO_TARGETS = _ONE_TARGET.changed(
     {
         "features.layers": "all",
         "context.word_dropout": 0.1,
+        "head.shortcut_width": 256,
         "training.auto_epochs": 8,
         "training.min_steps": 500,
     }

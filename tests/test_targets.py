@@ -35,7 +35,7 @@ HEADER = ("text", "aspect", "label")
 REVIEW = "The screen is great, but the battery is awful."
 FIRE = ("The fire was caused by a spark from the old stove.", "fire", "spark")
 FAST = {"training.learning_rate": 0.01, "training.batch_size": 16, "training.epochs": 6}
-_NO_DROPOUT = ("features.dropout", "context.dropout", "context.word_dropout", "head.dropout")
+_NO_DROPOUT = ("context.input_dropout", "context.dropout", "context.word_dropout", "head.dropout")
 SMALL = FAST | dict.fromkeys(_NO_DROPOUT, 0) | {"context.width": 32}
 
 

@@ -36,13 +36,8 @@ from syngraph.models.encoder import EncoderFeatures
 from syngraph.models.encoder_files import find_encoder
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, LinearHead, RoutedCapsuleHead
 from syngraph.models.network import Context, Features, Head, HiddenStates, Marks, Network, to_batch
-from syngraph.models.targets import (
-    ProximityMarks,
-    TargetCapsuleHead,
-    TargetFinder,
-    TargetMarks,
-    TargetSyntaxContext,
-)
+from syngraph.models.target_marks import ProximityMarks, TargetMarks
+from syngraph.models.targets import TargetCapsuleHead, TargetFinder, TargetSyntaxContext
 from syngraph.tree import Tree, Word
 
 
@@ -113,13 +108,7 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
         case TargetCapsuleConfig():
             targets, syntax = info.num_targets, config.reads_trees
             return TargetCapsuleHead(
-                head,
-                width,
-                labels,
-                targets,
-                syntax=syntax,
-                multi_label=multi_label,
-                vocabulary=features.vocabulary_size,
+                head, sample, labels, targets, syntax=syntax, multi_label=multi_label
             )
         case RoutedConfig():
             # Attention starts as a small change to the features, but a sample can overstate it.

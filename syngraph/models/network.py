@@ -24,12 +24,14 @@ class HiddenStates:
         mask: ``(texts, positions)``, false at padding.
         cpu_mask: Shapes come from this copy, so that a step never waits for a GPU.
         cls: ``(texts, width)``, where the features have a state for the whole text.
+        unmarked: Where rows have targets, the features before their marks, for a head's use.
     """
 
     x: Tensor
     mask: Tensor
     cpu_mask: Tensor
     cls: Tensor | None = None
+    unmarked: Tensor | None = None
 
     @classmethod
     def pad(cls, rows: Tensor, counts: Tensor) -> Self:
@@ -42,7 +44,7 @@ class HiddenStates:
 
     def with_x(self, x: Tensor, cls: Tensor | None = None) -> Self:
         """Other vectors for the same positions. An earlier ``cls`` would bypass them, and goes."""
-        return type(self)(x, self.mask, self.cpu_mask, cls)
+        return type(self)(x, self.mask, self.cpu_mask, cls, self.unmarked)
 
     def with_extra_features(self, graphs: Batch) -> Self:
         """Joined with any ``x`` that a transform has made, such as each word's degree."""

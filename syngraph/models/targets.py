@@ -1,4 +1,4 @@
-"""The layers of a model whose rows have targets: marks, a context, a head, and the finder."""
+"""The layers of the default model for rows with targets: a context, a head, and the finder."""
 
 import torch
 from torch import Tensor, nn
@@ -8,108 +8,19 @@ from torch_geometric.data import Batch
 from syngraph.config import TargetCapsuleConfig, TargetSyntaxConfig
 from syngraph.data.target_arrays import BIO_TAGS, IGNORED
 from syngraph.models.contexts import typed_graph
-from syngraph.models.heads import Lexicon, smoothed_cross_entropy
+from syngraph.models.heads import smoothed_cross_entropy
 from syngraph.models.network import HiddenStates
+from syngraph.models.target_marks import EMBEDDING_SCALE, Distances, QuickDropout, target_means
 from syngraph.nn import ClassCapsules, TypedSyntaxConv
 from syngraph.nn.windows import ngram_conv
 
-# For each kind of distance: the least and the most that are told apart, on which stored models
-# rely, and by how much the logarithm of a word's weight falls with each step before training.
-_DISTANCES = {
-    "line_distance": (-16, 16, 0.1),
-    "tree_distance": (0, 12, 0.5),
-    "path_distance": (0, 3, 0.0),
-}
-_EMBEDDING_SCALE = 0.3
 _FINDER_WIDTH, _FINDER_WINDOW = 64, 3
 
-
-class Distances(nn.Module):
-    """Each word's distances to the targets, as one-hot vectors side by side.
-
-    A product with them sums their embeddings, and on a CPU trains faster than a look-up.
-
-    Args:
-        path: Whether to add the distance from the path between two targets.
-
-    Attributes:
-        prior: For each value, the logarithm of the weight that a word there starts with.
-    """
-
-    zeros: Tensor
-
-    def __init__(self, targets: int, *, syntax: bool, path: bool = False) -> None:
-        super().__init__()
-        counts = targets, targets * syntax, (targets - 1) * syntax * path
-        self.columns = {
-            name: count for name, count in zip(_DISTANCES, counts, strict=True) if count
-        }
-        self.prior: list[float] = []
-        zeros = []  # Where each column's distance of 0 lies.
-        for name, count in self.columns.items():
-            least, most, slope = _DISTANCES[name]
-            for _ in range(count):
-                zeros.append(len(self.prior) - least)
-                self.prior += (-slope * abs(distance) for distance in range(least, most + 1))
-        self.register_buffer("zeros", torch.tensor(zeros), persistent=False)
-
-    def forward(self, hidden: HiddenStates, graphs: Batch) -> Tensor:
-        """``(texts, words, len(prior))``"""
-        values = torch.cat([graphs[x].clamp(*_DISTANCES[x][:2]) for x in self.columns], dim=1)
-        ids = HiddenStates.pad(self.zeros + values, graphs.word_count).x
-        return hidden.x.new_zeros(*hidden.mask.shape, len(self.prior)).scatter_(2, ids, 1.0)
-
-
-def _target_means(x: Tensor, graphs: Batch, kept: Tensor | float = 1.0) -> Tensor:
-    """``(texts, targets * width)``: each target's mean of ``kept * x``, side by side."""
-    mask = HiddenStates.pad(graphs.target_mask, graphs.word_count).x.to(x.dtype)
-    return ((kept * mask / mask.sum(1, keepdim=True).clamp(min=1)).mT @ x).flatten(1)
-
-
-class TargetMarks(nn.Module):
-    """Tells the context where the targets are, since the features do not know. For a word ``w``::
-
-        W x_w + U [mean state of each target] + sum of the embeddings of its distances
-
-    In training, word dropout takes the whole of some ``x_w`` away.
-    """
-
-    def __init__(self, config: TargetSyntaxConfig, width: int, targets: int) -> None:
-        super().__init__()
-        self.distances = Distances(targets, syntax=config.syntax, path=True)
-        self.words = nn.Linear(width, config.width, bias=False)
-        self.targets = nn.Linear(targets * width, config.width)
-        embedding = torch.randn(len(self.distances.prior), config.width)
-        self.embedding = nn.Parameter(_EMBEDDING_SCALE * embedding)
-        self.word_dropout = nn.Dropout(config.word_dropout)
-
-    def forward(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
-        kept = self.word_dropout(torch.ones_like(hidden.x[..., :1]))
-        about = self.targets(_target_means(hidden.x, graphs, kept))[:, None]
-        marks = about + self.distances(hidden, graphs) @ self.embedding
-        return hidden.with_x((kept * self.words(hidden.x) + marks).to(hidden.x.dtype))
-
-
-class ProximityMarks(nn.Module):
-    """The marks for a context that was made for whole texts, and expects features of length
-    ``norm``. They keep their width: ``W`` is a learned weight that falls with distance.
-    """
-
-    def __init__(self, width: int, targets: int, *, syntax: bool, norm: float) -> None:
-        super().__init__()
-        self.distances = Distances(targets, syntax=syntax)
-        prior, columns = torch.tensor(self.distances.prior), len(self.distances.zeros)
-        self.log_weight = nn.Parameter(prior / targets)
-        self.targets = nn.Linear(targets * width, width, bias=False)
-        nn.init.zeros_(self.targets.weight)  # The same for all words, it would saturate routing.
-        scale = norm / (width * columns) ** 0.5
-        self.embedding = nn.Parameter(_EMBEDDING_SCALE * scale * torch.randn(len(prior), width))
-
-    def forward(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
-        x, distances = hidden.x, self.distances(hidden, graphs)
-        weights = (distances @ self.log_weight).exp()[..., None]
-        about = self.targets(_target_means(x, graphs))[:, None]
-        return hidden.with_x(weights * x + about + distances @ self.embedding)
+# How steeply each of the shortcut's attention heads starts to fall with distance.
+_SHARPNESS = 0.5, 1.0, 2.0
+# Adam moves all weights at one rate, so these set how fast each part of the shortcut learns.
+# Stored models rely on them.
+_DISTANCE_GAIN, _CONTENT_GAIN, _LINEAR_GAIN, _HIDDEN_GAIN = 4.0, 0.3, 0.2, 0.5
 
 
 class TargetSyntaxContext(nn.Module):
@@ -120,13 +31,13 @@ class TargetSyntaxContext(nn.Module):
         width, layers, self.num_relations = config.width, config.syntax_layers, relations
         self.relations = None
         if config.syntax:  # The last is a root's.
-            self.relations = nn.Parameter(_EMBEDDING_SCALE * torch.randn(relations + 1, width))
+            self.relations = nn.Parameter(EMBEDDING_SCALE * torch.randn(relations + 1, width))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(layers))
         self.layers = nn.ModuleList(
             _UngatedConv(width, relations if config.syntax else None) for _ in range(layers)
         )
         self.final_norm = nn.LayerNorm(width)
-        self.dropout = _Dropout(config.dropout)
+        self.dropout = QuickDropout(config.dropout)
 
     def update(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
         x, edges, types = typed_graph(hidden, graphs, self.num_relations)
@@ -137,17 +48,6 @@ class TargetSyntaxContext(nn.Module):
         for norm, layer in zip(self.norms, self.layers, strict=True):
             x = x + self.dropout(layer(norm(x), edges, types))
         return hidden.with_x(self.final_norm(x).view_as(hidden.x))
-
-
-class _Dropout(nn.Dropout):
-    """A CPU draws random numbers one at a time, so each of 64 bits decides four values here."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.p and x.is_cpu):
-            return super().forward(x)
-        bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        kept = bits.view(torch.int16)[: x.numel()] >= int(self.p * 2**16) - 2**15
-        return x * kept.view_as(x).to(x.dtype).div_(1 - self.p)
 
 
 class _UngatedConv(TypedSyntaxConv):
@@ -165,31 +65,34 @@ class TargetCapsuleHead(ClassCapsules):
     """Class capsules that prefer words near the targets, with a bias ``b`` for each distance::
 
         v_i = softmax(H w_i + sum of b)^T H
-        logit_i = u_i . v_i + t_i . summary + c_i + any lexicon's sum
+        logit_i = u_i . v_i + t_i . summary + c_i
 
     The summary is each target's mean state and, with two, the maximum over the path between
     them, or without a tree over all words.
+
+    The logits are averaged with a :class:`Shortcut`'s. Each of the two has a loss of its own:
+    under one loss, the deeper would memorise the rows and leave the other nothing to learn.
     """
 
     def __init__(
         self,
         config: TargetCapsuleConfig,
-        width: int,
+        sample: HiddenStates,
         labels: int,
         targets: int,
         *,
         syntax: bool,
         multi_label: bool,
-        vocabulary: int,
     ) -> None:
-        super().__init__(width, labels, config.dropout)
-        self.smoothing, self.multi_label = config.smoothing, multi_label
+        assert sample.unmarked is not None
+        super().__init__(width := sample.x.size(-1), labels, config.dropout)
+        self.config, self.multi_label = config, multi_label
         self.syntax, self.pools_path = syntax, targets > 1
         self.distances = Distances(targets, syntax=syntax)
-        self.distance_bias = nn.Parameter(torch.tensor(self.distances.prior))
+        self.distance_bias = nn.Parameter(self.distances.prior())
         self.direct = nn.Linear((targets + self.pools_path) * width, labels, bias=False)
         nn.init.zeros_(self.direct.weight)
-        self.lexicon = Lexicon(vocabulary, labels) if config.lexicon else None
+        self.shortcut = Shortcut(config, sample.unmarked.size(-1), labels, targets, syntax=syntax)
 
     def biased_attention(self, hidden: HiddenStates, graphs: Batch) -> Tensor:
         """``(texts, labels, words)``"""
@@ -197,24 +100,68 @@ class TargetCapsuleHead(ClassCapsules):
         return self._attend(hidden.x, hidden.mask, bias[..., None])
 
     def logits(self, hidden: HiddenStates, graphs: Batch) -> Tensor:
-        with torch.autocast(hidden.x.device.type, enabled=False):  # Too narrow to gain from bf16.
-            capsules = self.dropout(self.biased_attention(hidden, graphs) @ hidden.x)
-            direct: Tensor = self.direct(self.dropout(self._summary(hidden, graphs)))
-            logits = self._classify(capsules) + direct
-            return logits if self.lexicon is None else logits + self.lexicon(graphs)
+        capsules, shortcut = self._both_logits(hidden, graphs)
+        return capsules.lerp(shortcut, self.config.shortcut_share)
 
     def loss(self, hidden: HiddenStates, graphs: Batch, targets: Tensor) -> Tensor:
-        logits = self.logits(hidden, graphs)
-        return smoothed_cross_entropy(logits, targets, self.smoothing, self.multi_label)
+        capsules, shortcut = (
+            smoothed_cross_entropy(logits, targets, self.config.smoothing, self.multi_label)
+            for logits in self._both_logits(hidden, graphs)
+        )
+        return capsules.lerp(shortcut, self.config.shortcut_share)
+
+    def _both_logits(self, hidden: HiddenStates, graphs: Batch) -> tuple[Tensor, Tensor]:
+        with torch.autocast(hidden.x.device.type, enabled=False):  # Too narrow to gain from bf16.
+            capsules = self.dropout(self.biased_attention(hidden, graphs) @ hidden.x)
+            direct = self.direct(self.dropout(self._summary(hidden, graphs)))
+            return self._classify(capsules) + direct, self.shortcut(hidden, graphs)
 
     def _summary(self, hidden: HiddenStates, graphs: Batch) -> Tensor:
-        means, path = _target_means(hidden.x, graphs), hidden.mask[..., None]
+        means, path = target_means(hidden.x, graphs), hidden.mask[..., None]
         if not self.pools_path:
             return means
         if self.syntax:
             path = HiddenStates.pad(graphs.path_distance == 0, graphs.word_count).x
         largest = hidden.x.masked_fill(~path, -torch.inf).max(1).values
         return torch.cat([means, largest.where(path.any(1), 0)], dim=1)
+
+
+class Shortcut(nn.Module):
+    """A shallow classifier on the features ``X`` themselves, which few rows cannot overfit.
+
+    Each of its heads attends mostly by distance to the targets and to the path between them::
+
+        v_k = softmax(X w_k + sum of b_k)^T X
+        logits = MLP([v_1, v_2, v_3, mean state of each target])
+    """
+
+    def __init__(
+        self, config: TargetCapsuleConfig, width: int, labels: int, targets: int, *, syntax: bool
+    ) -> None:
+        super().__init__()
+        self.distances = Distances(targets, syntax=syntax, path=True)
+        prior = self.distances.prior(line=0.15 / targets, tree=0.3 / targets, path=0.7)
+        self.distance_bias = nn.Parameter(prior.outer(torch.tensor(_SHARPNESS)) / _DISTANCE_GAIN)
+        self.attention = nn.Linear(width, len(_SHARPNESS), bias=False)
+        pooled, hidden = (len(_SHARPNESS) + targets) * width, config.shortcut_width
+        self.gain = _HIDDEN_GAIN if hidden else _LINEAR_GAIN
+        self.layers = nn.Sequential(nn.Dropout(config.dropout))
+        if hidden:
+            self.layers.extend([nn.Linear(pooled, hidden), nn.GELU(), nn.Dropout(config.dropout)])
+        self.output = nn.Linear(hidden or pooled, labels)
+        nn.init.zeros_(self.attention.weight)
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, hidden: HiddenStates, graphs: Batch) -> Tensor:
+        """``(texts, labels)``"""
+        x = hidden.unmarked
+        assert x is not None
+        bias = self.distances(hidden, graphs) @ self.distance_bias
+        scores = _CONTENT_GAIN * self.attention(x) + _DISTANCE_GAIN * bias
+        weights = scores.masked_fill(~hidden.mask[..., None], torch.finfo(x.dtype).min).softmax(1)
+        pooled = torch.cat([(weights.mT @ x).flatten(1), target_means(x, graphs)], dim=1)
+        logits: Tensor = self.output(self.layers(self.gain * pooled))
+        return logits
 
 
 class TargetFinder(nn.Module):

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import gelu
+from torch.nn.functional import cross_entropy, gelu
 
 from syngraph.config import ParsingConfig, TargetCapsuleConfig, TargetSyntaxConfig
 from syngraph.data.collate import Featurizer
@@ -15,13 +15,8 @@ from syngraph.data.target_arrays import bio_tags
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import WordTokenizer
 from syngraph.models.network import to_batch
-from syngraph.models.targets import (
-    ProximityMarks,
-    TargetCapsuleHead,
-    TargetFinder,
-    TargetMarks,
-    TargetSyntaxContext,
-)
+from syngraph.models.target_marks import ProximityMarks, QuickDropout, TargetMarks
+from syngraph.models.targets import Shortcut, TargetCapsuleHead, TargetFinder, TargetSyntaxContext
 from tests.support import equations
 from tests.support.samples import random_states, tree_of
 
@@ -103,22 +98,25 @@ def test_marks_for_other_contexts(targets, syntax):
             torch.testing.assert_close(found[word], expected)
 
 
-def test_word_dropout_takes_whole_states_from_the_targets_means_too():
+def test_word_dropout_takes_whole_states_from_the_targets_means_and_the_shortcut_too():
     hidden, graphs, _ = batch(2)
-    layer = equations.randomised(TargetMarks(TargetSyntaxConfig(word_dropout=0.5), WIDTH, 2))
+    config = TargetSyntaxConfig(word_dropout=0.5, input_dropout=0)
+    layer = equations.randomised(TargetMarks(config, WIDTH, 2))
     torch.manual_seed(0)
     kept = torch.dropout(torch.ones_like(hidden.x[..., :1]), 0.5, train=True)
     expected = layer(hidden.with_x(kept * hidden.x), graphs).x
     torch.manual_seed(0)
-    torch.testing.assert_close(layer.train()(hidden, graphs).x, expected)
+    found = layer.train()(hidden, graphs)
+    torch.testing.assert_close(found.x, expected)
+    torch.testing.assert_close(found.unmarked, kept * hidden.x)
 
 
-def test_the_contexts_dropout_drops_its_share_and_keeps_the_mean():
+def test_quick_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
-    dropped = TargetSyntaxContext(TargetSyntaxConfig(dropout=0.2), 3).dropout(torch.ones(20_001, 4))
+    dropped = QuickDropout(0.2)(torch.ones(20_001, 4))
     assert dropped.unique().tolist() == [0, 1.25]
     assert dropped.mean(0).tolist() == pytest.approx([1] * 4, abs=0.02)
-    assert TargetSyntaxContext(TargetSyntaxConfig(), 3).dropout(torch.ones(3)).shape == (3,)
+    assert QuickDropout(0.2)(torch.ones(3)).shape == (3,)
 
 
 @pytest.mark.parametrize("syntax", [True, False])
@@ -138,22 +136,41 @@ def test_context(syntax):
 
 
 @every_case
+@pytest.mark.parametrize("width", [0, 6])
+def test_shortcut(targets, syntax, width):
+    hidden, graphs, texts = batch(targets)
+    config = TargetCapsuleConfig(shortcut_width=width)
+    layer = equations.randomised(Shortcut(config, WIDTH, 3, targets, syntax=syntax))
+    logits = layer(replace(hidden, x=0 * hidden.x, unmarked=hidden.x), graphs)
+    for found, (x, tree, spans) in zip(logits, texts, strict=True):
+        table, words, between = layer.distance_bias, range(len(x)), targets > 1
+        bias = [summed(table, tree, spans, at, syntax=syntax, between=between) for at in words]
+        scores = 0.3 * x @ layer.attention.weight.T + 4 * torch.stack(bias)
+        pooled = torch.cat([*(head.softmax(0) @ x for head in scores.T), means(x, spans)])
+        expected = gelu(layer.layers[1](0.5 * pooled)) if width else 0.2 * pooled
+        torch.testing.assert_close(found, layer.output(expected))
+
+
+@every_case
 def test_head(targets, syntax):
     hidden, graphs, texts = batch(targets)
-    head = TargetCapsuleHead(
-        TargetCapsuleConfig(), WIDTH, 3, targets, syntax=syntax, multi_label=False, vocabulary=1
-    )
+    hidden = replace(hidden, unmarked=hidden.x[..., :2].exp())
+    config = TargetCapsuleConfig(shortcut_share=0.25, smoothing=0.2)
+    head = TargetCapsuleHead(config, hidden, 3, targets, syntax=syntax, multi_label=False)
     head = equations.randomised(head)
-    for found, (x, tree, spans) in zip(head.logits(hidden, graphs), texts, strict=True):
+    logits, losses = head.logits(hidden, graphs), head.loss(hidden, graphs, torch.eye(3))
+    for row, (x, tree, spans) in enumerate(texts):
         bias = [summed(head.distance_bias, tree, spans, at, syntax=syntax) for at in range(len(x))]
         summary = means(x, spans)
         if targets > 1:
             summary = torch.cat([summary, (x[path_of(tree, spans)] if syntax else x).amax(0)])
+        own, shortcut = head.direct(summary), head.shortcut(hidden, graphs)[row]
         for label in range(3):
             capsule = (x @ head.attention.weight[label] + torch.stack(bias)).softmax(0) @ x
-            expected = head.probability(capsule)[label] + head.direct(summary)[label]
-            expected += 4 * len(x) ** 0.5 * head.lexicon.weight[0, label]  # All words are unknown.
-            torch.testing.assert_close(found[label], expected)
+            own[label] += head.probability(capsule)[label]
+        torch.testing.assert_close(logits[row], 0.75 * own + 0.25 * shortcut)
+        apart = [cross_entropy(z, torch.tensor(row), label_smoothing=0.2) for z in (own, shortcut)]
+        torch.testing.assert_close(losses[row], 0.75 * apart[0] + 0.25 * apart[1])
 
 
 def test_finder():
