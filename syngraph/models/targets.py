@@ -42,7 +42,7 @@ class TargetSyntaxContext(nn.Module):
     def update(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
         x, edges, types = typed_graph(hidden, graphs, self.num_relations)
         if self.relations is not None:
-            roots = types.new_full((len(x),), self.num_relations)
+            roots = types.new_full((x.size(0),), self.num_relations)
             x = x + self.relations.index_select(0, roots.scatter_reduce(0, edges[1], types, "amin"))
         x = self.dropout(x)
         for norm, layer in zip(self.norms, self.layers, strict=True):
