@@ -17,7 +17,13 @@ from syngraph.config import Config, Keep, Metric, Precision, Weighting
 from syngraph.data.checks import check_corpus, note_unknown_labels
 from syngraph.data.example import Example, LabelValue, TextRow, examples_of
 from syngraph.data.load import load_lists
-from syngraph.data.python_labels import as_label_sets, by_label_name, label_columns, label_names
+from syngraph.data.python_labels import (
+    as_label_sets,
+    by_label_name,
+    described_labels,
+    label_columns,
+    label_names,
+)
 from syngraph.errors import InputError
 from syngraph.inference.explainer import Explainer
 from syngraph.inference.explanation import DEFAULT_METHOD, Explanation, Method
@@ -68,6 +74,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         model: A preset, or a TOML file of settings.
         parser: As for ``--parser``, or an object with ``name``, ``version`` and ``parse``.
+        label_names: A list of labels, or a dict from each to the words that describe it. They
+            exist even if no row has them.
         class_weight: As for ``--class-weight``, or a weight for each of some labels.
         context: A module ``(x, edge_index)`` to train in place of the preset's context.
         head: A module ``(x, batch)`` that gives logits, in place of the preset's head.
@@ -99,6 +107,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: int | None = None,
         multi_label: bool | None = None,
         threshold: float | None = None,
+        label_names: Iterable[LabelValue] | Mapping[Any, str] | None = None,
         class_weight: Weighting | Mapping[Any, float] | None = None,
         metric: Metric | None = None,
         context: nn.Module | None = None,
@@ -121,6 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.multi_label = multi_label
         self.threshold = threshold
+        self.label_names = label_names
         self.class_weight = class_weight
         self.metric = metric
         self.context = context
@@ -132,18 +142,25 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.workers = workers
 
     def fit(
-        self, X: Iterable[TextRow], y: Iterable[Any], *, groups: Iterable[Any] | None = None
+        self,
+        X: Iterable[TextRow],
+        y: Iterable[Any] | None = None,
+        *,
+        groups: Iterable[Any] | None = None,
     ) -> Self:
         """Train on texts, each with a label, a list of labels, or a row of 0s and 1s.
 
-        Some rows are set aside to choose the best epoch. Rows that share a value in
-        ``groups`` stay on one side.
+        A text whose label is ``None`` or NaN is unlabelled. With ``label_names``, all may be, and
+        ``y`` may be left out. Some rows are set aside to choose the best epoch. Rows that share a
+        value in ``groups`` stay on one side.
         """
         columns = label_columns(y)
-        label_sets = as_label_sets(y, columns)
-        names = label_names(label_sets)
+        label_sets = [] if y is None else as_label_sets(y, columns)
+        described = described_labels(self.label_names, columns)
+        names = label_names([*label_sets, tuple(described)])
         custom = CustomModules(self.context, self.head)
-        corpus = load_lists(X, [[names[value] for value in row] for row in label_sets], groups)
+        labels = None if y is None else [[names[value] for value in row] for row in label_sets]
+        corpus = load_lists(X, labels, groups, {names[x]: words for x, words in described.items()})
         config = self._config(custom, names, targets=corpus.num_targets)
         if record_transform(self.transform) and not config.reads_trees:
             raise InputError(

@@ -17,7 +17,7 @@ from syngraph.utils.formatting import plural
 
 
 @click.command()
-@click.argument("data", type=options.DATA)
+@click.argument("data", type=options.DATA, nargs=-1, required=True)
 @click.option(
     "--out",
     type=options.PATH,
@@ -51,9 +51,12 @@ from syngraph.utils.formatting import plural
 @options.val
 @click.option("--test", type=options.DATA, metavar="FILE", help="Rows to compare on.")
 @settings.training
+@options.label_names
 @options.corpus
 @options.hardware
-def compare(data: Path, out: Path, models: tuple[str, ...], as_json: bool, **params: Any) -> None:
+def compare(
+    data: tuple[Path, ...], out: Path, models: tuple[str, ...], as_json: bool, **params: Any
+) -> None:
     """Find which model suits your data, and whether syntax helps.
 
     DATA is as for train, and so are the options, which hold for every model.
@@ -119,13 +122,13 @@ def _configs(
 def audit(data: Path, model: str, out: Path | None, top: int | None, **params: Any) -> None:
     """List the rows whose label is probably wrong, worst first.
 
-    Each row is scored by a model that was trained without it. DATA is as for train.
+    Each row is scored by a model that was trained without it. DATA is a file or a folder.
     """
     options.check_not_input(out, data, *(data.iterdir() if data.is_dir() else ()))
     if params["as_json"] and params["output_format"] not in (None, "jsonl"):
         raise click.UsageError("Give either --json or --format, not both.")
     chosen = options.chosen_format("jsonl" if params["as_json"] else params["output_format"], out)
-    config = settings.config(model, params, targets=settings.count_targets(data, params))
+    config = settings.config(model, params, targets=settings.count_targets([data], params))
     with heavy_imports():
         from syngraph.cli.inputs import read_options
         from syngraph.cli.output import RowWriter

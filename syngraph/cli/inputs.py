@@ -1,5 +1,6 @@
 """Reading the rows that a command's options name. It is slow to import."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.example import encodable, examples_of
 from syngraph.data.formats.raw_file import STANDARD_INPUT
 from syngraph.data.formats.table import Table
+from syngraph.data.label_names import read_label_names
 from syngraph.data.load import load_corpus, load_split
 from syngraph.data.options import ReadOptions
 from syngraph.data.read import InputFile, read_file
@@ -21,9 +23,14 @@ def read_options(params: Params) -> ReadOptions:
     return options.with_label_columns(params.get("label_columns", ()))
 
 
-def load_for_training(data: Path, params: Params) -> Corpus:
-    extra_splits = {split: params[split] for split in ("val", "test") if params[split]}
-    corpus = load_corpus(data, read_options(params), extra_splits)
+def load_data(data: Sequence[Path], params: Params) -> Corpus:
+    extra_splits = {split: params[split] for split in ("val", "test") if params.get(split)}
+    names = params["label_names"] and read_label_names(params["label_names"])
+    return load_corpus(data, read_options(params), extra_splits, names)
+
+
+def load_for_training(data: Sequence[Path], params: Params) -> Corpus:
+    corpus = load_data(data, params)
     check_corpus(corpus)
     return corpus
 

@@ -127,7 +127,10 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
     rows = [("prepared data", str(folder))]
     for name, split in info.splits.items():
         rows.append((name, f"{plural(split.rows, 'row')}, {split.cut_texts:,} truncated"))
-    labels = labels_fact(info.leading.labels, multi_label=info.leading.multi_label)
+    if info.unlabelled:
+        rows.append(("unlabelled", plural(info.unlabelled, "row")))
+    names = sorted({*info.leading.labels, *info.label_names})
+    labels = labels_fact(names, multi_label=info.leading.multi_label)
     targets = targets_facts(len(info.reading.target_columns), info.reading)
     return format_table([*rows, labels, *targets, parser_fact(info.parsing)])
 

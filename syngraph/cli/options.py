@@ -154,6 +154,12 @@ parsing = together(
 groups = click.option(
     "--group-column", metavar="NAME", help="Rows of one group stay on one side of every split."
 )
+label_names = click.option(
+    "--label-names",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="A label a line, as 'name' or 'name: a description'. Then no row needs a label.",
+)
 corpus = together(texts, labels, groups, parsing)
 val = click.option("--val", type=DATA, metavar="FILE", help="Rows that choose the best epoch.")
 
@@ -261,6 +267,11 @@ def check_input(file: Path | None, texts: tuple[str, ...], out: Path | None) -> 
     if not file and not texts and sys.stdin.isatty():
         raise click.UsageError("Give FILE, or --text, or pipe texts in.")
     check_not_input(out, file)
+
+
+def check_data(data: tuple[Path, ...], params: Params) -> None:
+    if not data and not params["label_names"]:
+        raise click.UsageError("Missing argument 'DATA'. Give a file, or --label-names, or both.")
 
 
 def check_targets(texts: tuple[str, ...], params: Params) -> None:

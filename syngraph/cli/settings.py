@@ -1,5 +1,6 @@
 """The options that choose a model and change its settings, for every command that trains."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -54,15 +55,14 @@ training = options.together(
 )
 
 
-def count_targets(data: Path, params: options.Params) -> int:
+def count_targets(data: Sequence[Path], params: options.Params) -> int:
     """Known before the rows are read, since it decides what a preset stands for."""
-    if params["target_columns"] or not data.is_dir():
+    if params["target_columns"] or len(data) != 1 or not (folder := data[0]).is_dir():
         return len(params["target_columns"])
     from syngraph.data.prepared import PREPARED
 
-    return (
-        len(PREPARED.read_manifest(data).reading.target_columns) if PREPARED.found_in(data) else 0
-    )
+    is_prepared = PREPARED.found_in(folder)
+    return len(PREPARED.read_manifest(folder).reading.target_columns) if is_prepared else 0
 
 
 def config(name: str, params: options.Params, *, targets: int) -> Config:

@@ -15,7 +15,7 @@ from syngraph.utils.files import check_writable, discard_unfinished
 
 
 @click.command()
-@click.argument("data", type=options.DATA)
+@click.argument("data", type=options.DATA, nargs=-1)
 @click.option(
     "--out", type=options.PATH, required=True, metavar="MODEL", help="The folder to write."
 )
@@ -34,14 +34,16 @@ from syngraph.utils.files import check_writable, discard_unfinished
 )
 @click.option("--no-report", is_flag=True, help="Write no report.html into the model's folder.")
 @options.no_texts
+@options.label_names
 @options.corpus
 @options.hardware
-def train(data: Path, out: Path, **params: Any) -> None:
+def train(data: tuple[Path, ...], out: Path, **params: Any) -> None:
     """Train a classifier, and save it.
 
-    DATA is a labelled file, a folder with train, val and test files, or the output of
-    preprocess. Without validation rows, some are set aside.
+    DATA is one or more files, a folder with train, val and test files, or the output of
+    preprocess. Rows and files without labels serve as unlabelled texts.
     """
+    options.check_data(data, params)
     config = settings.config(params["model"], params, targets=settings.count_targets(data, params))
     with heavy_imports():
         from syngraph.cli.training_job import run_training
@@ -50,28 +52,29 @@ def train(data: Path, out: Path, **params: Any) -> None:
 
 
 @click.command()
-@click.argument("data", type=options.DATA)
+@click.argument("data", type=options.DATA, nargs=-1)
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="The folder to write.")
 @options.overwrite
+@options.label_names
 @options.corpus
 @options.workers
 @options.scheduler
-def preprocess(data: Path, out: Path, overwrite: bool, **params: Any) -> None:
+def preprocess(data: tuple[Path, ...], out: Path, overwrite: bool, **params: Any) -> None:
     """Parse once, and store the trees for any model.
 
-    DATA is a labelled file, or a folder with train, val and test files.
+    DATA is one or more files, or a folder with train, val and test files.
     """
-    from syngraph.cli.inputs import read_options
-    from syngraph.data.load import load_corpus
+    options.check_data(data, params)
+    from syngraph.cli.inputs import load_data
     from syngraph.data.prepared import PREPARED, write_prepared
 
     parsing = Config().changed(setting_changes(params)).parsing
     workers = options.chosen_workers(params)
-    if PREPARED.found_in(data):
-        raise InputError(f"{data} is prepared data already. Give the files that it was made from.")
+    if done := next(filter(PREPARED.found_in, data), None):
+        raise InputError(f"{done} is prepared data already. Give the files that it was made from.")
     if not PREPARED.found_in(out):  # One that is up to date needs no writing.
         check_writable(out.resolve())
-    corpus = load_corpus(data, read_options(params), {})
+    corpus = load_data(data, params)
     info = write_prepared(corpus, out, parsing, workers=workers, overwrite=overwrite)
     discard_unfinished(out, PREPARED)
     click.echo(describe_prepared(out, info))

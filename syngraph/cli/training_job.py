@@ -1,7 +1,7 @@
 """What ``train`` does: from data to a model folder, with its report and its card."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +32,7 @@ from syngraph.utils.progress import no_progress_bars, quiet
 log = logging.getLogger(__name__)
 
 
-def run_training(data: Path, out: Path, config: Config, params: options.Params) -> None:
+def run_training(data: Sequence[Path], out: Path, config: Config, params: options.Params) -> None:
     """Every rank trains, and only the main one writes."""
     runtime = options.runtime(params)
     NO_CUSTOM_MODULES.check(config)
@@ -50,7 +50,7 @@ def run_training(data: Path, out: Path, config: Config, params: options.Params) 
 
 
 def _describe_finished(
-    data: Path, out: Path, config: Config, runtime: Runtime, params: options.Params
+    data: Sequence[Path], out: Path, config: Config, runtime: Runtime, params: options.Params
 ) -> None:
     """Unless it learned from other rows, and so is not the model that was asked for."""
     info, corpus = MODEL.read_manifest(out), load_for_training(data, params)
@@ -72,7 +72,7 @@ def _describe_finished(
 
 
 def _train_and_report(
-    data: Path, out: Path, config: Config, runtime: Runtime, params: options.Params
+    data: Sequence[Path], out: Path, config: Config, runtime: Runtime, params: options.Params
 ) -> None:
     """Train and save. Only then score the test rows, if there are any, and describe the model."""
     replaces = params["overwrite"] or params["resume"]  # The run that was cut short had leave to.
@@ -113,7 +113,7 @@ def _train_and_report(
 
 
 def _load_and_resolve(
-    data: Path,
+    data: Sequence[Path],
     config: Config,
     runtime: Runtime,
     params: options.Params,

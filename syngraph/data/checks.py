@@ -3,11 +3,12 @@
 import logging
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example, count_targets
+from syngraph.data.labels import NO_LABEL
 from syngraph.errors import InputError, by_interface
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count, wrong_column
@@ -29,7 +30,7 @@ def check_corpus(corpus: Corpus) -> None:
             f"The splits of {corpus.name} differ in their targets. "
             "Give --target-column to syngraph preprocess."
         )
-    _check_labels(splits["train"])
+    _check_labels(splits["train"], corpus.label_names)
     _note_conflicts(splits["train"])
     texts = {name: [text_key(example.text) for example in rows] for name, rows in splits.items()}
     groups = {name: [e.group for e in rows if e.group is not None] for name, rows in splits.items()}
@@ -51,15 +52,17 @@ def note_unknown_labels(truth: Iterable[Sequence[str]], known: Sequence[str]) ->
         )
 
 
-def _check_labels(examples: Sequence[Example]) -> None:
+def _check_labels(examples: Sequence[Example], named: Collection[str]) -> None:
     counts = Counter(label for example in examples for label in example.labels)
-    check_label_count(counts, "The training data")
-    if len(counts) < 2:
+    check_label_count(labels := {*counts, *named}, "The training data")
+    if named:
+        _check_names(counts, named)
+    if len(labels) < 2:
         raise InputError(
             f"Every training row has the label {quote_list(counts)}, and a classifier needs two "
             f"or more. Add rows, or check {by_interface(command='--label-column', python='y')}."
         )
-    rare = [label for label, count in counts.items() if count == 1]
+    rare = [label for label, count in counts.items() if count == 1 and label not in named]
     if len(examples) >= 10 and len(rare) > 0.8 * counts.total():
         raise InputError(
             f"Nearly every training row has a label of its own ({quote_list(rare, 3)}). "
@@ -67,6 +70,32 @@ def _check_labels(examples: Sequence[Example]) -> None:
         )
     if rare:
         log.warning("Only one training row has each of the labels %s.", quote_list(rare))
+
+
+def _check_names(found: Collection[str], named: Collection[str]) -> None:
+    """A name and a row's label that differ by mistake would become two labels."""
+    without_rows = [label for label in named if label not in found]
+    unnamed = sorted(label for label in found if label not in named and label != NO_LABEL)
+    if len({*found, *named}) < 2:
+        remedy = by_interface(command="Give each a line of its own", python="Name them all")
+        raise InputError(
+            f"Only the label {quote_list(named)} is named, and a classifier needs two or more. "
+            f"{remedy}."
+        )
+    if len(unnamed) > 1 and len(without_rows) == len(named) > 1:
+        form = by_interface(
+            command=f"a line such as '{unnamed[0]}: {without_rows[0]}'",
+            python="a dict from each label to its words",
+        )
+        raise InputError(
+            f"The rows have the labels {quote_list(unnamed, 5)}, and none of those that are named: "
+            f"{quote_list(named, 5)}. To describe a label, write {form}. To add labels, name the "
+            "rows' too. If the rows' are no labels, name another column."
+        )
+    if unnamed:
+        log.warning("Some rows have labels that were not named: %s.", quote_list(unnamed))
+    if found and without_rows:
+        log.info("No row has %s, so only the name speaks for each.", quote_list(without_rows))
 
 
 def _note_conflicts(examples: Sequence[Example]) -> None:

@@ -10,6 +10,7 @@ from syngraph.data.formats.table import Table
 from syngraph.data.guess import Guesser
 from syngraph.data.labels import NoLabels
 from syngraph.data.options import Hints
+from syngraph.data.suggested import asked_columns, guessed_columns
 from syngraph.data.targets import MAX_TARGETS
 from syngraph.errors import InputError
 from syngraph.utils.formatting import did_you_mean, quote_list
@@ -62,7 +63,7 @@ def choose_columns(table: Table, hints: Hints, export: Export) -> Columns:
     guess.exclude([*texts, *labels, group_at, *targets], names=[question or ""])
     split_name = _split_name(table, hints)
     split = _index_of(table, split_name) if split_name else None
-    guess.exclude([split], names=export.reserved)
+    guess.exclude([split], names=[*export.reserved, *guessed_columns(table)])
     texts = texts or guess.text(remembered.text_columns)
     label = question or labels
     guess.exclude(texts)
@@ -74,7 +75,7 @@ def choose_columns(table: Table, hints: Hints, export: Export) -> Columns:
         guess.exclude(names=hints.not_labels)
         taken = {table.columns[at] for at in (*texts, *targets, group_at, split) if at is not None}
         questions = [x for x in export.questions if x not in taken and x not in hints.not_labels]
-        label = guess.question(questions) if questions else guess.labels(remembered.label_columns)
+        label = guess.question(questions) if questions else guess.labels(hints)
     if split_name is None and split is None:
         guess.exclude(() if isinstance(label, str) else label)
         split = guess.split(share=0.5)
@@ -118,7 +119,7 @@ def _named_labels(table: Table, hints: Hints, export: Export) -> tuple[str | Non
     if missing := [name for name in given if not has_column(table, name)]:
         advice = did_you_mean(missing[0], dict.fromkeys([*export.questions, *table.columns]))
         raise NoLabels(f"{table.name} has no column {missing[0]!r}. {advice}")
-    present = given or _if_present(table, names)
+    present = given or _if_present(table, names) or asked_columns(table) * hints.labelled
     return None, tuple(dict.fromkeys(_index_of(table, name) for name in present))
 
 

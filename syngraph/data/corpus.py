@@ -33,6 +33,9 @@ class Corpus:
         reading: How its columns were read.
         parsing: How its trees were made, once it has been parsed.
         tables: All rows and columns of each split that came from a file and is yet to be parsed.
+        unlabelled: The training files' other texts, each once. They have no trees.
+        label_names: The labels that the user named, each with the words that describe it. They
+            exist even if no row has them, so the training split may be empty.
     """
 
     splits: Mapping[str, Sequence[Example]]
@@ -40,6 +43,14 @@ class Corpus:
     parsing: ParserInfo | None = None
     tables: Mapping[str, Table] = field(default_factory=dict)
     name: str = "The data"
+    unlabelled: Sequence[Example] = ()
+    label_names: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> list[str]:
+        """Those of the training rows and those that were named, sorted."""
+        found = {label for example in self.splits["train"] for label in example.labels}
+        return sorted(found.union(self.label_names))
 
     @property
     def num_targets(self) -> int:
@@ -62,7 +73,8 @@ class Corpus:
             if custom is not None or settings.parser != "auto":
                 log.warning("CoNLL-U brings its own trees, so the parser is not used.")
             return None
-        sample = [example.text for example in first[:: max(1, len(first) // _TEXTS_FOR_LANGUAGE)]]
+        rows = max(first, self.unlabelled, key=len)
+        sample = [example.text for example in rows[:: max(1, len(rows) // _TEXTS_FOR_LANGUAGE)]]
         if base_language(settings.lang) == "en" and is_plainly_not_english(sample):
             log.warning(
                 "These texts do not look like English. Name their language with %s.", option("lang")

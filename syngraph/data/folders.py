@@ -42,7 +42,9 @@ def split_files(data: Path) -> dict[str, Source]:
     others = [path.name for path in loose if path not in by_split[loose[path]]]
     if found and others:
         log.info("%s: left out %s. --val and --test take any file.", data, quote_list(others))
-    chosen = {split: x[0] if len(x) == 1 else tuple(x) for split, x in by_split.items() if x}
+    chosen: dict[str, Source] = {
+        split: x[0] if len(x) == 1 else tuple(x) for split, x in by_split.items() if x
+    }
     return chosen or {"train": data}
 
 

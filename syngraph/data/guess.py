@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from syngraph.data.formats.headers import LABEL_NAMES, TEXT_NAMES, name_key
 from syngraph.data.formats.table import Table, cell_text, holds_objects
-from syngraph.data.labels import NoLabels, as_flag, spelling_key
-from syngraph.data.options import SPLIT_BY_NAME
+from syngraph.data.labels import NoLabels, as_flag, count_known_labels, spelling_key
+from syngraph.data.options import SPLIT_BY_NAME, Hints
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
 
@@ -66,8 +66,9 @@ class Guesser:
         rivals = [at for at in prose if size[at] > longest]
         return self._only(sorted({*known, *rivals}) or lettered, "text", remembered)
 
-    def labels(self, remembered: Sequence[str]) -> tuple[int, ...]:
+    def labels(self, hints: Hints) -> tuple[int, ...]:
         table, values, among = self._table, self._values, self._free
+        remembered = hints.remembered.label_columns
         named = self._named(among, _LABEL) or self._named(among, LABEL_NAMES)
         if table.format == "CoNLL-U" and not named:
             raise NoLabels(f"{table.name} has no labels. Give each row a comment: # label = NAME")
@@ -78,6 +79,9 @@ class Guesser:
                 return tuple(flags)
             if len(flags) > 3 and not self._named(named, _CLEAR_LABEL_NAMES):
                 named = flags  # Among so many, one may be called "rating" or "tag" by chance.
+        if not named and len(others) > 1 and hints.known_labels:
+            cells = {at: "|".join(values[at]).split("|") for at in others}
+            others = [at for at in others if count_known_labels(cells[at], hints.known_labels)]
         return self._only(named or others, "label", remembered)
 
     def question(self, questions: Sequence[str]) -> str | tuple[int, ...]:
@@ -129,6 +133,10 @@ class Guesser:
             note = "%s: left out what spills into columns without a name in %s: row %s."
             log.warning(note, table.name, plural(len(rows), "row"), quote_list(rows, 5))
         return places
+
+
+def is_clearly_label(column: str) -> bool:
+    return name_key(column) in _CLEAR_LABEL_NAMES
 
 
 def _ambiguous(table: Table, names: list[str], role: str) -> InputError:

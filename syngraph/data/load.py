@@ -1,76 +1,96 @@
 """The one loader of a corpus: from a file, a folder of splits, prepared data or Python lists."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 
 from syngraph.data.corpus import SPLITS, Corpus
-from syngraph.data.example import Example, LabelSets, as_list, examples_of, is_blank, is_missing
+from syngraph.data.example import LabelSets, as_list, count_targets, examples_of, is_missing
 from syngraph.data.folders import split_files
 from syngraph.data.formats.detect import Source
-from syngraph.data.formats.table import Table
-from syngraph.data.input_file import InputFile
-from syngraph.data.labels import (
-    NO_LABEL,
-    LeftOut,
-    NoLabels,
-    common_spellings,
-    respelled,
-)
+from syngraph.data.labels import NoLabels, common_spellings
+from syngraph.data.loader import Loader, respell
 from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import PREPARED, open_prepared
-from syngraph.data.read import read_file
 from syngraph.data.stored_examples import Examples
+from syngraph.data.usable import new_texts, sort_rows
 from syngraph.errors import InputError, option
-from syngraph.utils.formatting import plural, quote_list
+from syngraph.utils.formatting import quote_list
 
 log = logging.getLogger(__name__)
 
-# What competitions' test files have in the place of a label.
-_WITHHELD = {"-1", "?", "-", "NA", "N/A", "nan", "None", "null", "unknown", "UNKNOWN"}
-_LEARN_NONE = f" If no label applies to such rows, --learn-none learns them as {NO_LABEL!r}."
 
+def load_corpus(
+    data: Path | Sequence[Path],
+    options: ReadOptions,
+    extra: Mapping[str, Path],
+    label_names: Mapping[str, str] | None = None,
+) -> Corpus:
+    """Every split of ``data``. The files in ``extra`` add splits to it, or take their place.
 
-def load_corpus(data: Path, options: ReadOptions, extra: Mapping[str, Path]) -> Corpus:
-    """Every split of ``data``. The files in ``extra`` add splits to it, or take their place."""
+    Of several files, or beside ``label_names``, some or all may have no labels.
+    """
+    paths, names = (
+        [data] if isinstance(data, Path) else list(dict.fromkeys(data)),
+        label_names or {},
+    )
     for path in extra.values():
         if PREPARED.found_in(path) or split_files(path) != {"train": path}:
             raise InputError(
                 f"{path} is a folder of splits, and --val and --test each take a file."
             )
-    if PREPARED.found_in(data):
-        corpus, info = open_prepared(data)
-        if not extra:
-            _refuse_other_options(corpus, options)
-        loader = _Loader(options, corpus.reading, info.leading.labels)
-        for split in sorted(extra, key=SPLITS.index):
-            loader.add(split, loader.read(extra[split]))
-        return replace(corpus, splits={**corpus.splits, **loader.splits}, tables=loader.tables)
+    if prepared := next(filter(PREPARED.found_in, paths), None):
+        if len(paths) > 1:
+            raise InputError(
+                f"{prepared} is prepared data, which takes no more rows. Give the files that it "
+                "was made from: their trees are cached."
+            )
+        return _load_prepared(prepared, options, extra, names)
 
-    sources, loader = split_files(data) | dict(extra), _Loader(options)
+    sources: dict[str, list[Source]] = {} if paths else {"train": []}
+    for split, source in chain.from_iterable(split_files(path).items() for path in paths):
+        sources.setdefault(split, []).append(source)
+    sources |= {split: [path] for split, path in extra.items()}
     main, *_ = sorted(sources, key=SPLITS.index)
-    file = loader.read(sources[main])
-    if file.splits and main not in file.splits:
-        raise InputError(f"{file.table.name} has no {main} rows. --split-column '' takes all.")
-    loader.add(main, file)
+    loader = Loader(options, known_labels=list(names))
+    files = loader.add_main(main, sources[main])
     for split in SPLITS[SPLITS.index(main) + 1 :]:
+        is_optional = split == "test" and split not in extra
+        within = [file for file in files if split in file.splits]
         try:
-            is_optional = split == "test" and split not in extra
-            if split in sources and split in file.splits:
-                log.warning(
-                    "%s: left out its %s rows, for those of a file.", file.table.name, split
-                )
             if split in sources:
-                loader.add(split, loader.read(sources[split]), is_optional=is_optional)
-            elif file.splits.keys() >= {"train", split}:
-                loader.add(split, file, is_optional=is_optional)
+                for file in within:
+                    note = "%s: left out its %s rows, for those of a file."
+                    log.warning(note, file.table.name, split)
+                for source in sources[split]:
+                    loader.add(split, loader.read(source), is_optional=is_optional)
+            elif main == "train":
+                for file in within:
+                    loader.add(split, file, is_optional=is_optional)
         except NoLabels as error:
             if not is_optional:
                 raise
             log.warning("Left out the test split, which has no labels. %s", error)
-    return loader.corpus(str(data))
+    return replace(loader.corpus(" with ".join(map(str, paths)) or Corpus.name), label_names=names)
+
+
+def _load_prepared(
+    folder: Path, options: ReadOptions, extra: Mapping[str, Path], names: Mapping[str, str]
+) -> Corpus:
+    corpus, info = open_prepared(folder)
+    if not extra:
+        _refuse_other_options(corpus, options)
+    if not corpus.reading.exact_labels:  # Its rows are spelled already.
+        spellings = common_spellings(names, info.leading.labels)
+        names = {spellings[name]: words for name, words in names.items()}
+    names = names or corpus.label_names
+    loader = Loader(options, corpus.reading, [*info.leading.labels, *names])
+    for split in sorted(extra, key=SPLITS.index):
+        loader.add(split, loader.read(extra[split]))
+    splits = {**corpus.splits, **loader.splits}
+    return replace(corpus, splits=splits, tables=loader.tables, label_names=names)
 
 
 def load_split(
@@ -94,8 +114,8 @@ def load_split(
         examples = corpus.splits[_choose(data, corpus.splits, split, role)]
         if remembered and not remembered.exact_labels:
             examples = respell(examples, known_labels)
-        return replace(corpus, splits={role: examples})
-    sources, loader = split_files(data), _Loader(options, remembered, known_labels)
+        return replace(corpus, splits={role: examples}, unlabelled=())
+    sources, loader = split_files(data), Loader(options, remembered, known_labels)
     if sources != {"train": data}:
         # A training file's split column may hold the one that is wanted.
         is_within = (split or role) not in sources and "train" in sources
@@ -116,79 +136,30 @@ def load_split(
 
 
 def load_lists(
-    texts: Iterable[object], labels: LabelSets, groups: Iterable[object] | None
+    texts: Iterable[object],
+    labels: LabelSets | None,
+    groups: Iterable[object] | None,
+    label_names: Mapping[str, str] | None = None,
 ) -> Corpus:
-    examples = examples_of(texts)
+    examples, name = examples_of(texts), "The training data"
+    labels = [()] * len(examples) if labels is None else labels
     keys = [None] * len(examples) if groups is None else as_list(groups, "groups")
     for what, column in (("labels", labels), ("groups", keys)):
         if len(column) != len(examples):
             raise InputError(f"There are {len(examples):,} texts and {len(column):,} {what}.")
-    labelled = Examples.spill(
+    rows = Examples.spill(
         replace(example, labels=tuple(names), group=None if is_missing(key) else str(key))
         for example, names, key in zip(examples, labels, keys, strict=True)
     )
-    return Corpus(
-        {"train": _usable(labelled, "The training data", {})}, ReadOptions(exact_labels=True)
+    labelled, unlabelled = sort_rows(
+        rows, name, {}, keeps_unlabelled=not count_targets(examples), may_lack=bool(label_names)
     )
-
-
-def respell(examples: Sequence[Example], known: Sequence[str]) -> Sequence[Example]:
-    """With each label in its spelling among ``known``, or else in its commonest one."""
-    spellings = common_spellings((label for e in examples for label in e.labels), known)
-    if all(label == spelling for label, spelling in spellings.items()):
-        return examples
-    return Examples.spill(replace(e, labels=respelled(e.labels, spellings)) for e in examples)
-
-
-class _Loader:
-    """Reads one split after another. The first decides the columns and the labels' spelling."""
-
-    def __init__(
-        self,
-        options: ReadOptions,
-        remembered: ReadOptions | None = None,
-        known_labels: Sequence[str] = (),
-    ) -> None:
-        self.splits: dict[str, Sequence[Example]] = {}
-        self.tables: dict[str, Table] = {}
-        self._options, self._remembered, self._labels = options, remembered, list(known_labels)
-        self._not_labels: set[str] = set()
-
-    def read(self, source: Source) -> InputFile:
-        file = read_file(
-            source,
-            self._options,
-            labelled=True,
-            remembered=self._remembered,
-            known_labels=self._labels,
-            not_labels=self._not_labels,
-        )
-        if self._remembered is None:
-            found = replace(
-                self._options, text_columns=file.text_columns, target_columns=file.target_columns
-            )
-            self._remembered = found.with_label_columns(file.label_columns)
-            self._not_labels = {x for x in file.table.columns if not x.isdigit()}
-            self._not_labels -= set(file.label_columns)
-            # Later files may be of another format, so there it holds only if it fits.
-            self._options = replace(self._options, line_format=None)
-        return file
-
-    def add(self, split: str, file: InputFile, *, is_optional: bool = False) -> None:
-        """The file's rows of that split, or all if it has no such split."""
-        name, examples = file.table.name, file.splits.get(split, file.examples)
-        if is_optional:
-            found = {label for example in examples for label in example.labels} - {NO_LABEL}
-            if found <= _WITHHELD.difference(self._labels):
-                raise NoLabels(f"{name}: no test row has one in {quote_list(file.label_columns)}.")
-        examples = _usable(examples, name, file.left_out, advice=_LEARN_NONE)
-        if not (self._options.exact_labels or (self._remembered and self._remembered.exact_labels)):
-            examples = respell(examples, self._labels)
-        self._labels += dict.fromkeys(label for example in examples for label in example.labels)
-        self.splits[split], self.tables[split] = examples, file.table
-
-    def corpus(self, name: str = Corpus.name) -> Corpus:
-        return Corpus(self.splits, self._remembered or self._options, tables=self.tables, name=name)
+    return Corpus(
+        {"train": labelled},
+        ReadOptions(exact_labels=True),
+        unlabelled=new_texts(unlabelled, labelled),
+        label_names=label_names or {},
+    )
 
 
 def _choose(data: Path, splits: Collection[str], split: str | None, default: str) -> str:
@@ -199,30 +170,6 @@ def _choose(data: Path, splits: Collection[str], split: str | None, default: str
         names = quote_list(name for name in SPLITS if name in splits)
         raise InputError(f"{data} has no {split} split. Choose from {names} with --split.")
     return split
-
-
-def _usable(
-    examples: Sequence[Example], name: str, left_out: Mapping[int, LeftOut], advice: str = ""
-) -> Sequence[Example]:
-    """The examples that have both a text and a label. The others are counted and named."""
-    skipped: dict[str, list[int]] = defaultdict(list)
-    for example in examples:
-        if is_blank(example.text):
-            skipped["with no text"].append(example.row)
-        elif not example.labels:
-            why = left_out[example.row].value if example.row in left_out else "with no label"
-            skipped[why].append(example.row)
-    if sum(map(len, skipped.values())) == len(examples):
-        counts = ", ".join(f"{plural(len(rows), 'row')} {why}" for why, rows in skipped.items())
-        raise InputError(
-            f"{name} has no row with both a text and a label. It has {counts or 'none'}."
-        )
-    for why, rows in skipped.items():
-        count, remedy = plural(len(rows), "row"), advice * (why == "with no label")
-        log.warning("%s: skipped %s %s: row %s.%s", name, count, why, quote_list(rows, 5), remedy)
-    if not skipped:
-        return examples
-    return Examples.spill(e for e in examples if e.labels and not is_blank(e.text))
 
 
 def _refuse_other_options(prepared: Corpus, asked: ReadOptions) -> None:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
@@ -28,6 +28,7 @@ from syngraph.utils.parallel import Workers
 log = logging.getLogger(__name__)
 
 SHARD_ROWS = 4_096
+_UNLABELLED = "unlabelled.arrow"
 _MIN_BYTES_PER_WORD = 32
 _ADDED_OPTIONS = ("target_columns", "line_format", "quote", "split_column", "learn_none")
 
@@ -53,6 +54,8 @@ class PreparedInfo(BaseModel):
     reading: ReadOptions
     parsing: ParserInfo
     splits: dict[str, PreparedSplit]
+    unlabelled: int = 0
+    label_names: dict[str, str] = {}
 
     @property
     def leading(self) -> PreparedSplit:
@@ -64,8 +67,8 @@ PREPARED = FolderFormat(
     noun="prepared data",
     manifest="prepared.json",
     content=PreparedInfo,
-    version=2,  # The first had no targets.
-    files=tuple(f"{split}-[0-9][0-9][0-9][0-9][0-9].arrow" for split in SPLITS),
+    version=2,  # The first had no targets, unlabelled rows or names.
+    files=(*(f"{split}-[0-9][0-9][0-9][0-9][0-9].arrow" for split in SPLITS), _UNLABELLED),
 )
 
 
@@ -89,11 +92,20 @@ def write_prepared(
         for name, examples in corpus.splits.items():
             parsed = parse_examples(examples, parser, settings, workers=workers, cache="write")
             splits[name] = _write_split(folder, name, parsed)
-        info = PreparedInfo(key=key, reading=corpus.reading, parsing=parsing, splits=splits)
-        # Without targets, earlier releases can read it too.
-        (PREPARED if corpus.num_targets else replace(PREPARED, version=1)).write_manifest(
-            folder, info
+        if corpus.unlabelled:
+            with (folder / _UNLABELLED).open("wb") as file:
+                Examples.write(corpus.unlabelled, file)
+        info = PreparedInfo(
+            key=key,
+            reading=corpus.reading,
+            parsing=parsing,
+            splits=splits,
+            unlabelled=len(corpus.unlabelled),
+            label_names=dict(corpus.label_names),
         )
+        # Without these, earlier releases can read it too.
+        is_new = corpus.num_targets or corpus.unlabelled or corpus.label_names
+        (PREPARED if is_new else replace(PREPARED, version=1)).write_manifest(folder, info)
     note_truncated(
         sum(split.cut_texts for split in splits.values()),
         settings,
@@ -110,6 +122,9 @@ def _key(corpus: Corpus, parsing: ParserInfo) -> str:
         )
         for name, examples in corpus.splits.items()
     }
+    if corpus.unlabelled or corpus.label_names:
+        texts = ([e.row, e.text, e.group] for e in corpus.unlabelled)
+        content["unlabelled"] = json_digest(chain([corpus.label_names], texts))
     options, defaults = asdict(corpus.reading), asdict(ReadOptions())
     for name in _ADDED_OPTIONS:
         if options[name] == defaults[name]:  # As in the keys of the first version.
@@ -123,7 +138,15 @@ def open_prepared(folder: Path) -> tuple[Corpus, PreparedInfo]:
         name: Shards([folder.absolute() / file for file in split.shards])
         for name, split in info.splits.items()
     }
-    return Corpus(splits, info.reading, info.parsing, name=str(folder)), info
+    corpus = Corpus(
+        splits,
+        info.reading,
+        info.parsing,
+        name=str(folder),
+        unlabelled=Shards([folder.absolute() / _UNLABELLED]) if info.unlabelled else (),
+        label_names=info.label_names,
+    )
+    return corpus, info
 
 
 def _write_split(folder: Path, name: str, examples: Iterator[Example]) -> PreparedSplit:
@@ -156,7 +179,7 @@ class Shards(Examples):
         for path in paths:
             with reading(path), path.open("rb") as file:
                 tables.append(map_table(file))
-        super().__init__(pa.concat_tables(tables))
+        super().__init__(pa.concat_tables(tables or [self.schema.empty_table()]))
         self._paths = paths
 
     def __reduce__(self) -> tuple[type[Self], tuple[Sequence[Path]]]:

@@ -9,6 +9,7 @@ import numpy as np
 from syngraph.data.example import LabelValue, as_list, encodable, is_missing
 from syngraph.data.labels import NO_LABEL
 from syngraph.errors import InputError
+from syngraph.utils.formatting import quote_list
 
 _NAMES_PLEASE = "Give a text's several labels as a list of their names."
 
@@ -43,6 +44,18 @@ def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue
         raise InputError("The labels mix strings and numbers. Convert them to one or the other.")
     # 5.0 is what pandas makes of 5 in a column with a gap, and a file would say 5.
     return {v: str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values}
+
+
+def described_labels(named: object, columns: Sequence[LabelValue] | None) -> dict[LabelValue, str]:
+    """From a list of labels, or a dict of their descriptions. One without any describes itself."""
+    if named is None:
+        return {}
+    given = named if isinstance(named, Mapping) else dict.fromkeys(as_list(named, "label_names"))
+    if any(map(is_missing, given)) or not all(isinstance(x, str | None) for x in given.values()):
+        raise InputError("label_names must be a list of labels, or a dict from each to a string.")
+    if columns and (others := [label for label in given if label not in columns]):
+        raise InputError(f"label_names has {quote_list(others)}, for which y has no column.")
+    return {_label(x): encodable((words or "").strip() or str(x)) for x, words in given.items()}
 
 
 def by_label_name(weights: object, names: Mapping[LabelValue, str]) -> object:

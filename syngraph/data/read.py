@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import compress, repeat
 
 from pyarrow import compute
@@ -12,8 +13,10 @@ from pyarrow import compute
 from syngraph.data.columns import Columns, TargetColumns, choose_columns
 from syngraph.data.example import Example, check_text, is_blank
 from syngraph.data.exports import find_export
-from syngraph.data.formats.detect import Source, read_table
+from syngraph.data.formats.detect import Source, opened, read_table
+from syngraph.data.formats.lines import PLAIN_LINES
 from syngraph.data.formats.table import Row, Table, cell_text, holds_objects
+from syngraph.data.guess import is_clearly_label
 from syngraph.data.input_file import InputFile
 from syngraph.data.label_columns import column_labels
 from syngraph.data.labels import (
@@ -29,12 +32,14 @@ from syngraph.data.labels import (
 )
 from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
 from syngraph.data.stored_examples import Examples
+from syngraph.data.suggested import guessed_columns
 from syngraph.data.targets import Target, TargetLocator, spelled_alike, tree_with_appended
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count
+from syngraph.utils.progress import quiet
 
-__all__ = ["InputFile", "ReadOptions", "read_file"]
+__all__ = ["InputFile", "ReadOptions", "read_file", "read_partly_labelled"]
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +55,12 @@ def read_file(
     remembered: ReadOptions | None = None,
     known_labels: Collection[str] = (),
     not_labels: Collection[str] = (),
+    lines_up: bool = True,
 ) -> InputFile:
-    """Read a file or a folder of texts, and say in a line what it holds. See ``Hints``."""
+    """Read a file or a folder of texts, and say in a line what it holds. See ``Hints``.
+
+    ``lines_up`` is whether each of its rows will get a row of results.
+    """
     hints = Hints(options, labelled, remembered or ReadOptions(), known_labels, not_labels)
     table = read_table(source, hints)
     if not table.rows and (labelled or not table.columns):
@@ -91,15 +100,40 @@ def read_file(
     if columns.is_guess:
         _check_guess(file, labels, hints)
     log.info("%s", _summary(file, labels, export.tool))
+    if guessed := [name for name in names if name in guessed_columns(table)]:
+        log.warning("%s: %r holds a model's guesses, and nobody's labels.", table.name, guessed[0])
     note_other_separator(labels)
     _check_mojibake(table, examples)
-    if not labelled and (blank := compute.sum(compute.equal(examples.table["text"], "")).as_py()):
+    blank = compute.sum(compute.equal(examples.table["text"], "")).as_py()
+    if blank and lines_up and not labelled:
         note = "%s: kept %s, so that the results line up with the file. Delete any that is no row."
         log.info(note, table.name, plural(blank, "empty row"))
     # A prediction carries its own note on missing columns.
     if labelled and len(texts := hints.remembered.text_columns) > len(file.text_columns):
         log.warning("The model learned from the columns %s.", quote_list(texts))
     return file
+
+
+def read_partly_labelled(
+    source: Source,
+    options: ReadOptions,
+    *,
+    remembered: ReadOptions | None,
+    known_labels: Collection[str],
+    not_labels: Collection[str] = (),
+) -> InputFile:
+    """With its labels if it has any, and else as texts alone."""
+    read = partial(read_file, source := opened(source), remembered=remembered, lines_up=False)
+    texts_alone = options.with_label_columns(())
+    try:
+        return read(options, labelled=True, known_labels=known_labels, not_labels=not_labels)
+    except NoLabels:
+        pass
+    except InputError:  # Prose with commas makes a broken table.
+        with quiet():
+            if read_table(source, Hints(texts_alone, labelled=False)).format != PLAIN_LINES:
+                raise
+    return read(texts_alone, labelled=False)
 
 
 def _labels(
@@ -134,7 +168,15 @@ def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[s
 def _check_guess(file: InputFile, labels: Collection[str], hints: Hints) -> None:
     """A file that lacks the training file's label column may have no labels at all."""
     expected, found = hints.remembered.label_columns, quote_list(file.label_columns)
-    if not expected or not hints.known_labels or expected == file.label_columns:
+    if not labels or not hints.known_labels or expected == file.label_columns:
+        return
+    if not expected:
+        is_clear = any(map(is_clearly_label, file.label_columns))
+        if not is_clear and not count_known_labels(labels, hints.known_labels):
+            raise NoLabels(
+                f"{file.table.name}: {found} has none of the known labels. Add them, or name "
+                "their column with --label-column."
+            )
         return
     place = f"{file.table.name} has no column {quote_list(expected)}"
     if not count_known_labels(labels, hints.known_labels):

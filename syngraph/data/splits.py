@@ -27,7 +27,7 @@ _MAX_SHARE_OF_RARE_LABEL = 1 / 3
 def with_validation(corpus: Corpus, *, share: float, seed: int, version: int) -> Corpus:
     """With a ``share`` of its training rows set aside, unless it has validation rows or too few."""
     rows, fixed = list(corpus.splits["train"]), "training takes a fixed number of steps"
-    if corpus.splits.get("val") or share == 0:
+    if corpus.splits.get("val") or share == 0 or not rows:
         return corpus
     if len(rows) < _MIN_ROWS_TO_SPLIT:
         log.warning("%s are too few to validate on, so %s.", plural(len(rows), "row"), fixed)

@@ -232,7 +232,7 @@ def _resolve_imbalance(config: Config, train: LabelSets) -> Config:
     if isinstance(named, dict) and (unknown := named.keys() - counts.keys()):
         label = min(unknown)
         raise InputError(f"No training row has the label {label!r}. {did_you_mean(label, counts)}")
-    ratio = max(counts.values()) / min(counts.values())
+    ratio = max(counts.values(), default=1) / min(counts.values(), default=1)
     metric, weights = ("macro-f1", "sqrt") if ratio >= _IMBALANCED else ("accuracy", "none")
     chosen = _where_auto(config, {"training.metric": metric, "training.class_weight": weights})
     if chosen and ratio >= _IMBALANCED:
@@ -246,5 +246,5 @@ def _epochs(settings: TrainingConfig, rows: int, *, validated: bool) -> int:
     epochs = settings.auto_epochs
     if not validated and settings.schedule == "constant":
         epochs = math.ceil(epochs / 4)  # With nothing to stop it, a long run would only overfit.
-    steps = math.ceil(rows / settings.batch_size)
+    steps = math.ceil(rows / settings.batch_size) or 1
     return max(math.ceil(settings.min_steps / steps), min(epochs, settings.max_steps // steps), 1)

@@ -7,6 +7,20 @@ import pytest
 from tests.released.common import HERE, RELEASES, read_json
 from tests.released.surface import PARTS
 
+# What a release said, and what has taken its place, which accepts all that it did.
+WIDENED = {
+    **{
+        f"{command} argument 0 is DATA, nargs 1": f"{command} argument 0 is DATA, nargs -1"
+        for command in ("train", "preprocess", "compare")
+    },
+    "train requires 2 arguments or options": "train requires 1 arguments or options",
+    "preprocess requires 2 arguments or options": "preprocess requires 1 arguments or options",
+    "Classifier.fit requires (X, y)": "Classifier.fit requires (X)",
+    "Classifier.fit(y) positional or keyword at 1": (
+        "Classifier.fit(y=None) positional or keyword at 1"
+    ),
+}
+
 
 def test_the_first_release_is_on_record():
     """Without a folder, the other tests here would be skipped and not fail."""
@@ -17,7 +31,8 @@ def test_the_first_release_is_on_record():
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 def test_nothing_was_removed_or_renamed(release, part, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(release, tmp_path / "release"))
-    lost = set(read_json(release / "surface.json").get(part, ())) - set(PARTS[part]())
+    promised = read_json(release / "surface.json").get(part, ())
+    lost = {WIDENED.get(fact, fact) for fact in promised} - set(PARTS[part]())
     assert not lost, "\n".join([f"True of {release.name}, and no longer:", *sorted(lost)])
 
 

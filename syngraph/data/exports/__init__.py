@@ -13,10 +13,13 @@ from syngraph.data.exports.qualtrics import read_qualtrics
 from syngraph.data.exports.spacy import read_spacy
 from syngraph.data.formats.table import Table
 from syngraph.data.options import Hints
+from syngraph.data.suggested import asked_columns
 
 
 def find_export(table: Table, hints: Hints) -> Export:
     """An empty one for an ordinary table."""
+    if asked_columns(table):  # It may have kept a tool's columns, but its labels are in its own.
+        return Export()
     return (
         read_prodigy(table, hints.label_columns)
         or read_label_studio(table, hints.separator)

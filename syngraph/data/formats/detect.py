@@ -27,6 +27,7 @@ from syngraph.data.formats.raw_file import (
     OLD_OFFICE_SIGNATURE,
     STANDARD_INPUT,
     ZIP_SIGNATURE,
+    RawFile,
     read_raw,
 )
 from syngraph.data.formats.table import Table
@@ -37,7 +38,7 @@ from syngraph.errors import InputError
 
 log = logging.getLogger(__name__)
 
-Source = Path | tuple[Path, ...]
+Source = Path | RawFile | tuple[Path, ...]
 """A file, a folder, or the files of one split."""
 
 _FIRST_LINES = 50
@@ -53,13 +54,20 @@ _FASTTEXT_LABEL = re.compile(rf"(^|\s){LABEL_PREFIX}\S")
 _LABEL_COLUMN = re.compile(rf"^{LABEL_PREFIX}[^\s,;]+[,;](?!{LABEL_PREFIX})\S")
 
 
+def opened(source: Source) -> Source:
+    """A file as bytes that can be read again, which a pipe's cannot."""
+    if isinstance(source, Path) and (source == STANDARD_INPUT or not source.is_dir()):
+        return read_raw(source)
+    return source
+
+
 def read_table(source: Source, hints: Hints) -> Table:
     """Read a file of any format, several that make one table, or a folder of texts."""
-    if isinstance(source, tuple):
-        return read_parts(source, hints, read_table)
-    if source != STANDARD_INPUT and source.is_dir():
-        return read_folder(source, hints, read_table)
-    raw, options = read_raw(source), hints.options
+    raw, options = opened(source), hints.options
+    if isinstance(raw, tuple):
+        return read_parts(raw, hints, read_table)
+    if isinstance(raw, Path):
+        return read_folder(raw, hints, read_table)
     is_workbook, is_parquet = raw.start.startswith(_WORKBOOKS), _PARQUET.match(raw.start)
     if options.sheet is not None and not is_workbook:
         log.warning("%s is no workbook, so --sheet does not apply to it.", raw.name)
