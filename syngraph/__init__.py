@@ -7,18 +7,19 @@ The names below are the public interface. They are imported on first use, so tha
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from syngraph.version import __version__ as __version__
+
 if TYPE_CHECKING:
-    from syngraph.classifier import Classifier, load
+    from syngraph.classifier import Classifier
     from syngraph.data.corpus import parse
     from syngraph.dataset import GraphDataset
     from syngraph.errors import InputError, SyngraphError
     from syngraph.inference.explanation import Explanation
+    from syngraph.loading import load
     from syngraph.models.inspect import Insides
     from syngraph.tree import Tree
     from syngraph.viz.capsules import plot_capsules
     from syngraph.viz.trees import plot_adjacency, plot_tree, to_networkx
-
-__version__ = "0.1.0"
 
 _MODULES = {
     "Classifier": "classifier",
@@ -28,7 +29,7 @@ _MODULES = {
     "Insides": "models.inspect",
     "SyngraphError": "errors",
     "Tree": "tree",
-    "load": "classifier",
+    "load": "loading",
     "parse": "data.corpus",
     "plot_adjacency": "viz.trees",
     "plot_capsules": "viz.capsules",

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
 from syngraph.config import Config, Keep, Metric, Precision, Weighting
-from syngraph.data.checks import check_corpus, note_unknown_labels
-from syngraph.data.example import Example, LabelValue, TextRow, examples_of
+from syngraph.data.checks import check_corpus
+from syngraph.data.example import LabelValue, TextRow, examples_of
 from syngraph.data.load import load_lists
 from syngraph.data.python_labels import (
     as_label_sets,
@@ -26,10 +25,7 @@ from syngraph.data.python_labels import (
 )
 from syngraph.errors import InputError
 from syngraph.inference.explainer import Explainer
-from syngraph.inference.explanation import DEFAULT_METHOD, Explanation, Method
-from syngraph.inference.model_info import MODEL
-from syngraph.inference.predictor import Prediction
-from syngraph.metrics import exact_match
+from syngraph.inference.model_info import MODEL, ModelInfo
 from syngraph.models.backend import TorchBackend
 from syngraph.models.custom import CustomModules
 from syngraph.models.graph_transform import Transform, record_transform, restore_transform
@@ -37,6 +33,7 @@ from syngraph.models.model import Model
 from syngraph.models.network import Network
 from syngraph.models.runtime import Runtime
 from syngraph.parsing.parser import WORDS_ONLY, Parser
+from syngraph.predicting import Predicting, one_example
 from syngraph.presets import (
     DEFAULT_PRESET,
     PRESETS,
@@ -49,7 +46,6 @@ from syngraph.training.fit import fit
 from syngraph.training.resolve import as_multi_label, resolve
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.files import atomic_folder
-from syngraph.utils.formatting import plural
 
 if TYPE_CHECKING:
     from syngraph.models.inspect import Insides
@@ -59,10 +55,9 @@ log = logging.getLogger(__name__)
 PathLike = str | os.PathLike[str]
 
 _SETTING = "settings__"
-_MIN_ROWS_IN_FOLD = 10
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A text classifier, as a scikit-learn estimator.
 
     The arguments mean what the options of ``syngraph train`` do. ``None`` leaves a value
@@ -89,8 +84,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes_: The labels in sorted order, which is that of ``predict_proba``'s columns.
             After a matrix of 0s and 1s, they are its columns.
     """
-
-    _is_clone = False
 
     def __init__(
         self,
@@ -179,46 +172,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # A model that only split words is left free to find a parser for its explanations.
         return self._set_model(model, None if model.info.parsing.parser == WORDS_ONLY else parser)
 
-    def predict(self, X: Iterable[TextRow]) -> np.ndarray:
-        """Each text's label, or ``None`` if it is blank.
-
-        A multi-label model gives lists, or 0s and 1s if it learned from such.
-        """
-        predictions = self._predictions(X)
-        values = self._label_values()
-        if self._model.info.label_columns:
-            chosen = [dict.fromkeys(found.labels, 1.0) for found in predictions]
-            return self._by_class(chosen, blank=0.0).astype(int)
-        if self._model.info.settings.labels.multi_label:
-            lists = ([values[name] for name in found.labels] for found in predictions)
-            return np.fromiter(lists, dtype=object, count=len(predictions))
-        blank = self.classes_[0] if self._is_clone else None  # scikit-learn's metrics refuse None.
-        if self._is_clone and (count := sum(found.label is None for found in predictions)):
-            log.warning(
-                "Gave %s the first class, '%s': a clone must, since scikit-learn's metrics refuse "
-                "None. Leave such rows out.",
-                plural(count, "blank text"),
-                blank,
-            )
-        labels = [blank if found.label is None else values[found.label] for found in predictions]
-        return np.array(labels, dtype=object if None in labels else self.classes_.dtype)
-
-    def predict_proba(self, X: Iterable[TextRow]) -> np.ndarray:
-        """``(texts, classes)``. A row sums to 1, unless the model is multi-label.
-
-        A blank text scores every label the same.
-        """
-        scores = [found.scores for found in self._predictions(X)]
-        multi_label = self._model.info.multi_label
-        return self._by_class(scores, blank=0.0 if multi_label else 1 / len(self.classes_))
-
-    def raw_scores(self, X: Iterable[TextRow]) -> np.ndarray:
-        """``(texts, classes)`` before calibration: each capsule's probability or length.
-
-        A blank text scores 0 for every label.
-        """
-        return self._by_class([found.raw_scores for found in self._predictions(X)], blank=0.0)
-
     def embed(self, X: Iterable[TextRow]) -> np.ndarray:
         """``(texts, width)``: the mean of the vectors that the head reads, or else the ``[CLS]``
         state if it reads an encoder's tokens. A blank text gets zeros.
@@ -244,58 +197,33 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._model.network
 
-    @property
-    def notes_(self) -> list[str]:
-        """What qualifies its scores, such as a label that validation could not measure."""
-        check_is_fitted(self)
-        return list(self._model.info.notes)
-
-    def explain(
-        self, text: TextRow, label: LabelValue | None = None, method: Method = DEFAULT_METHOD
-    ) -> Explanation:
-        """Which words and phrases speak for ``label``, or else for the predicted one.
-
-        ``method`` is ``shapley`` or ``occlusion``.
-        """
-        explainer, values = self._explainer(), self._label_values()
-        name = None if label is None else label_names([(label,)])[label]
-        [found] = explainer.explain(_one_example(text), name, method)
-        return replace(
-            found,
-            labels=tuple(values.get(str(name), name) for name in found.labels),
-            scores={values.get(str(name), name): score for name, score in found.scores.items()},
-            explained=values.get(str(found.explained), found.explained) if found.labels else None,
-        )
-
     def inspect(self, text: TextRow) -> "Insides":
         """The attention and routing for one text. They are not an explanation."""
         from syngraph.models.inspect import inspect_example  # matplotlib is slow to import.
 
-        [example] = self._explainer().predictor.parse(_one_example(text))
+        [example] = self._explainer().predictor.parse(one_example(text))
         return inspect_example(self._model, example, self._runtime().device)
-
-    def score(
-        self, X: Iterable[TextRow], y: Iterable[Any], sample_weight: Iterable[float] | None = None
-    ) -> float:
-        """Accuracy: the share of texts whose labels are all right."""
-        predictions = self._predictions(X)
-        label_sets = as_label_sets(y, self._model.info.label_columns)
-        if len(predictions) != len(label_sets):
-            raise InputError(
-                f"There are {len(predictions):,} texts and {len(label_sets):,} labels."
-            )
-        # By stored name, so that the number 1 matches a label that a file gave as "1".
-        names = label_names(label_sets) | {v: name for name, v in self._label_values().items()}
-        truth = [[names[value] for value in row] for row in label_sets]
-        note_unknown_labels(truth, self._model.info.labels)
-        weights = None if sample_weight is None else list(sample_weight)
-        return exact_match(truth, [found.labels for found in predictions], weights)
 
     def save(self, path: PathLike) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""
         check_is_fitted(self)
         with atomic_folder(Path(path), MODEL, overwrite=True) as folder:
             self._model.save(folder)
+
+    def export(self, path: PathLike, *, int8: bool = False, check: Iterable[TextRow] = ()) -> None:
+        """Write a folder that predicts without torch, as ``syngraph export`` does.
+
+        It replaces an earlier export there, and nothing else. A custom context or head becomes
+        part of it. ``check`` has rows on which to compare it with this model, as its README tells.
+        """
+        from syngraph.models.export import export_model
+
+        check_is_fitted(self)
+        rows = examples_of(check)
+        agreement = export_model(
+            self._model, Path(path), int8=int8, overwrite=True, rows=rows, parser=self._parser
+        )
+        log.log(logging.WARNING if agreement.changed_labels else logging.INFO, "%s", agreement)
 
     def set_params(self, **params: Any) -> Self:
         single = {k.removeprefix(_SETTING): v for k, v in params.items() if k.startswith(_SETTING)}
@@ -313,6 +241,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         twin: Self = super().__sklearn_clone__()
         twin._is_clone = True
         return twin
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -343,18 +274,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._runtime()  # A wrong device is refused now.
         return self
 
-    def _label_values(self) -> dict[str, LabelValue]:
-        """From each label's stored name to its value, in the order of ``classes_``."""
-        info = self._model.info
-        if info.label_columns:
-            return {name: v for v, name in label_names([tuple(info.label_columns)]).items()}
-        pairs = zip(info.labels, info.label_values or info.labels, strict=True)
-        return dict(sorted(pairs, key=lambda pair: pair[1]))
-
-    def _by_class(self, rows: list[dict[str, float]], *, blank: float) -> np.ndarray:
-        names = list(self._label_values())
-        scores = [[row.get(name, blank) for name in names] for row in rows]
-        return np.array(scores).reshape(len(rows), len(names))
+    @property
+    def _info(self) -> ModelInfo:
+        check_is_fitted(self)
+        return self._model.info
 
     def _explainer(self, cache: CacheMode = "off") -> Explainer:
         """One for each setting of the arguments that may change after ``fit``."""
@@ -367,41 +290,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._explainers[key] = Explainer(predictor)
         return self._explainers[key]
 
-    def _predictions(self, texts: Iterable[TextRow]) -> list[Prediction]:
-        examples = examples_of(texts)
-        # The rows that one fold holds out, another has trained on.
-        is_fold = self._is_clone and len(examples) >= _MIN_ROWS_IN_FOLD
-        return list(self._explainer("read" if is_fold else "off").predictor.predict(examples))
 
-
-def _one_example(text: TextRow) -> list[Example]:
-    if not isinstance(text, str | tuple):
-        raise InputError(
-            f"Give one string, or one tuple with its targets, and not a {type(text).__name__}. "
-            "For several, use a loop."
-        )
-    return examples_of([text])
-
-
-def load(
-    path: PathLike,
-    *,
-    parser: str | Parser | None = None,
-    context: nn.Module | None = None,
-    head: nn.Module | None = None,
-    transform: Transform | None = None,
-    device: str = "auto",
+def load_classifier(
+    path: Path,
+    parser: str | Parser | None,
+    context: nn.Module | None,
+    head: nn.Module | None,
+    transform: Transform | None,
+    device: str,
 ) -> Classifier:
-    """Open a model folder. No code is stored in one, and none is run from it.
-
-    Args:
-        parser: Needed only if the model was trained on CoNLL-U or with a custom parser,
-            or if its parser's folder has moved.
-        context: If the model was trained with a custom one, a module built the same way.
-        head: Likewise.
-        transform: Likewise, unless it is one of ``syngraph.transforms``, or a ``Compose`` of them.
-    """
-    model = Model.load(Path(path), CustomModules(context, head), transform)
+    model = Model.load(path, CustomModules(context, head), transform)
     stored = model.info.settings
     preset = model.info.preset if model.info.preset in PRESETS else nearest_preset(stored)
     settings = stored.differences_from(find_config(preset, targets=model.info.num_targets))

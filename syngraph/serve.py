@@ -7,7 +7,6 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from typing import Annotated, Any
 from urllib.parse import parse_qs
 
@@ -25,6 +24,7 @@ from syngraph.data.targets import MAX_TARGETS
 from syngraph.errors import InputError
 from syngraph.inference.batcher import Batcher
 from syngraph.inference.explanation import DEFAULT_METHOD, Method
+from syngraph.version import __version__
 from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
@@ -212,7 +212,7 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
     info = batcher.predictor.info
     app = FastAPI(
         title="syngraph",
-        version=version("syngraph"),
+        version=__version__,
         description=f"A request holds up to {limits.body:,} bytes, and up to {limits.texts:,} "
         f"texts to predict or {limits.explained:,} to explain.",
         redoc_url=None,

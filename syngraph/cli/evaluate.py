@@ -55,11 +55,11 @@ def evaluate(
         from syngraph.evaluation.evaluate import evaluate
         from syngraph.evaluation.report import Report
         from syngraph.inference.explainer import Explainer
-        from syngraph.models.model import Model
+        from syngraph.models.stored import load_model
 
-        loaded, asked = Model.load(model), options.predictor_options(params)
+        loaded, asked = load_model(model), options.predictor_options(params)
     predictor = asked.predictor(loaded, params["workers"])
-    old = asked.predictor(Model.load(against), params["workers"]) if against else None
+    old = asked.predictor(load_model(against), params["workers"]) if against else None
 
     with atomic_file(report) if report else nullcontext() as path:
         corpus = load_for_testing(data, loaded.info, params)

@@ -57,9 +57,9 @@ def explain(
     with heavy_imports():
         from syngraph.cli.explanations import write_explanations
         from syngraph.cli.inputs import read_unlabelled
-        from syngraph.models.model import Model
+        from syngraph.models.stored import load_model
 
-        loaded = Model.load(model)
+        loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
     source = read_unlabelled(file, texts, loaded.info, params)
     predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
@@ -96,9 +96,9 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
         from syngraph.cli.inputs import read_unlabelled
         from syngraph.inference import summary
         from syngraph.inference.finder import find_targets
-        from syngraph.models.model import Model
+        from syngraph.models.stored import load_model
 
-        loaded = Model.load(model)
+        loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
     with atomic_file(out) if out else nullcontext() as path:
         source = read_unlabelled(file, (), loaded.info, params)

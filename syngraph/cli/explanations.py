@@ -1,10 +1,10 @@
 """Explanations in the terminal, as JSON Lines, as a page or as a picture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import click
-import matplotlib
 from rich.console import Console
 from rich.text import Text
 
@@ -13,17 +13,20 @@ from syngraph.cli.terminal import format_table, json_line
 from syngraph.data.example import Example
 from syngraph.errors import InputError
 from syngraph.inference.explainer import Explainer
+from syngraph.inference.model_info import ExportInfo
 from syngraph.inference.predictor import Predictor
-from syngraph.models.inspect import Insides, inspect_example
-from syngraph.models.model import Model
+from syngraph.models.stored import StoredModel
 from syngraph.utils.files import atomic_file
 from syngraph.utils.formatting import ellipsize, printable, signed
 from syngraph.utils.progress import track
-from syngraph.viz.canvas import write_picture
 from syngraph.viz.colours import INK
 from syngraph.viz.drawing import stacked
 from syngraph.viz.explanation_view import ExplanationView, Segment
 from syngraph.viz.html import render
+
+if TYPE_CHECKING:
+    from syngraph.models.inspect import Insides
+    from syngraph.models.model import Model
 
 _MAX_IN_PICTURE, _MAX_WORDS_LISTED = 20, 5
 
@@ -31,21 +34,13 @@ _Rows = Iterable[tuple[Example, ExplanationView]]
 
 
 def write_explanations(
-    model: Model,
+    model: StoredModel,
     predictor: Predictor,
     examples: Sequence[Example],
     out: Path | None,
     params: options.Params,
 ) -> None:
-    if params["insides"]:
-        matplotlib.use("agg")  # Or pyplot would start a desktop's window system.
-
-    def insides(example: Example, view: ExplanationView) -> Insides | None:
-        if not (params["insides"] and view.words):
-            return None
-        [parsed] = predictor.parse([example])
-        return inspect_example(model, parsed, options.runtime(params).device)
-
+    inspect = _inspector(model, predictor, params) if params["insides"] else None
     found = Explainer(predictor).explain(examples, params["label"], params["method"])
     views = map(ExplanationView, found)
     rows: _Rows = zip(examples, views, strict=True)
@@ -61,16 +56,39 @@ def write_explanations(
             if suffix == ".jsonl":
                 path.write_bytes("".join(_json(*row) + "\n" for row in rows).encode())
             elif suffix == ".html":
-                shown = ((example.row, view, insides(example, view)) for example, view in rows)
+                shown = (
+                    (example.row, view, inspect(example) if inspect and view.words else None)
+                    for example, view in rows
+                )
                 page = render("explanations.html", title="Explanations", rows=shown)
                 path.write_bytes(page.encode())
             else:
+                from syngraph.viz.canvas import write_picture  # Only it needs matplotlib.
+
                 write_picture(stacked((view.picture() for _, view in rows), gap=1.5), path, suffix)
     if params["as_json"]:
         for row in rows:
             click.echo(_json(*row))
     elif out is None:
         _print(rows)
+
+
+def _inspector(
+    model: StoredModel, predictor: Predictor, params: options.Params
+) -> Callable[[Example], "Insides"]:
+    if isinstance(model.info, ExportInfo):
+        raise InputError("An export keeps no --insides. Use the model that it came from.")
+    import matplotlib
+
+    from syngraph.models.inspect import inspect_example
+
+    matplotlib.use("agg")  # Or pyplot would start a desktop's window system.
+
+    def inspect(example: Example) -> "Insides":
+        [parsed] = predictor.parse([example])
+        return inspect_example(cast("Model", model), parsed, options.runtime(params).device)
+
+    return inspect
 
 
 def _json(example: Example, view: ExplanationView) -> str:

@@ -1,19 +1,18 @@
-"""Reading the rows that a command's options name. It is slow to import."""
+"""Reading the rows that a command's options name.
+
+The readers of files are imported on use, since an export answers ``--text`` without them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from syngraph.cli.options import Params, fields_of
-from syngraph.data.checks import check_corpus
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import encodable, examples_of
-from syngraph.data.formats.raw_file import STANDARD_INPUT
 from syngraph.data.formats.table import Table
-from syngraph.data.label_names import read_label_names
-from syngraph.data.load import load_corpus, load_split
+from syngraph.data.input_file import InputFile
 from syngraph.data.options import ReadOptions
-from syngraph.data.read import InputFile, read_file
 from syngraph.errors import InputError
 from syngraph.inference.model_info import ModelInfo
 
@@ -24,12 +23,17 @@ def read_options(params: Params) -> ReadOptions:
 
 
 def load_data(data: Sequence[Path], params: Params) -> Corpus:
+    from syngraph.data.label_names import read_label_names
+    from syngraph.data.load import load_corpus
+
     extra_splits = {split: params[split] for split in ("val", "test") if params.get(split)}
     names = params["label_names"] and read_label_names(params["label_names"])
     return load_corpus(data, read_options(params), extra_splits, names)
 
 
 def load_for_training(data: Sequence[Path], params: Params) -> Corpus:
+    from syngraph.data.checks import check_corpus
+
     corpus = load_data(data, params)
     check_corpus(corpus)
     return corpus
@@ -37,6 +41,8 @@ def load_for_training(data: Sequence[Path], params: Params) -> Corpus:
 
 def load_for_testing(data: Path, info: ModelInfo, params: Params) -> Corpus:
     """Each model reads the rows as it read those that it was trained on."""
+    from syngraph.data.load import load_split
+
     split, options = params["split"], read_options(params)
     return load_split(
         data, split, options, role="test", remembered=info.reading, known_labels=info.labels
@@ -48,6 +54,9 @@ def read_unlabelled(
 ) -> InputFile:
     """From ``--text``, or else from the file, or else from standard input."""
     if not texts:
+        from syngraph.data.formats.raw_file import STANDARD_INPUT
+        from syngraph.data.read import read_file
+
         options, known = read_options(params), info.reading
         known = replace(known, target_columns=()) if params.get("find_targets") else known
         source = file or STANDARD_INPUT

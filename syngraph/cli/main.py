@@ -8,6 +8,7 @@ from syngraph import __version__
 from syngraph.cli.compare import audit, compare
 from syngraph.cli.evaluate import evaluate
 from syngraph.cli.explain import explain, summarize, tree
+from syngraph.cli.export import export
 from syngraph.cli.manage import clear_cache, download, info
 from syngraph.cli.predict import predict, serve
 from syngraph.cli.terminal import report_errors, set_up
@@ -28,7 +29,7 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     commands=[
-        *(train, evaluate, predict, explain, summarize, tree, compare, audit, serve),
+        *(train, evaluate, predict, explain, summarize, tree, compare, audit, serve, export),
         *(preprocess, download, info, clear_cache),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

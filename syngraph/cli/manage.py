@@ -68,7 +68,7 @@ def _fetch(spec: str, lang: str) -> Path:
 @click.command()
 @click.argument("subject", required=False, metavar="[MODEL|DIR|PRESET]")
 def info(subject: str | None) -> None:
-    """Say what a model, prepared data or a preset holds.
+    """Say what a model, an export, prepared data or a preset holds.
 
     A preset or a recipe is printed as TOML, which train --model reads. With no argument, this lists
     the presets, the recipes and what is installed.
@@ -108,8 +108,13 @@ def _describe_installation() -> str:
 
 
 def _describe_folder(folder: Path) -> str:
-    from syngraph.data.prepared import PREPARED
-    from syngraph.inference.model_info import MODEL, model_facts
+    from syngraph.inference.model_info import EXPORT, MODEL, model_facts
+
+    if EXPORT.found_in(folder):
+        info = EXPORT.read_manifest(folder)
+        weights = "weights", "int8" if info.int8 else "float32"
+        return format_table([("export", str(folder)), weights, *model_facts(info)])
+    from syngraph.data.prepared import PREPARED  # An export does without pyarrow.
 
     if PREPARED.found_in(folder):
         return describe_prepared(folder, PREPARED.read_manifest(folder))

@@ -12,8 +12,8 @@ from syngraph.config import Keep, ParsingConfig, Precision
 from syngraph.errors import InputError
 
 if TYPE_CHECKING:
-    from syngraph.models.cluster import PredictorOptions
     from syngraph.models.runtime import Runtime
+    from syngraph.models.stored import PredictorOptions
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 Params = dict[str, Any]
@@ -246,7 +246,7 @@ def runtime(params: Params) -> "Runtime":
 
 
 def predictor_options(params: Params) -> "PredictorOptions":
-    from syngraph.models.cluster import PredictorOptions
+    from syngraph.models.stored import PredictorOptions
 
     return PredictorOptions(**fields_of(PredictorOptions, params))
 

@@ -54,15 +54,14 @@ def predict(
         from syngraph.cli.inputs import read_unlabelled
         from syngraph.cli.output import RowWriter
         from syngraph.inference.finder import find_targets
-        from syngraph.inference.model_info import MODEL
         from syngraph.inference.predictor import count_unreadable
         from syngraph.models.cluster import predict_on_cluster
-        from syngraph.models.model import Model
+        from syngraph.models.stored import format_of, load_model
 
         asked = options.predictor_options(params)
-        predictor = None if on_cluster else asked.predictor(Model.load(model), params["workers"])
+        predictor = None if on_cluster else asked.predictor(load_model(model), params["workers"])
 
-    info = predictor.info if predictor else MODEL.read_manifest(model)
+    info = predictor.info if predictor else format_of(model).read_manifest(model)
     with atomic_file(out) if out else nullcontext() as path:
         source = read_unlabelled(file, texts, info, params)
         has_columns = len(source.text_columns) >= len(info.reading.text_columns)
@@ -114,11 +113,11 @@ def serve(model: Path, host: str, port: int, **params: Any) -> None:
         raise InputError("serve needs FastAPI and uvicorn. Install syngraph's extra 'serve'.")
     with heavy_imports():
         from syngraph.inference.batcher import Batcher
-        from syngraph.models.model import Model
+        from syngraph.models.stored import load_model
         from syngraph.serve import RequestLimits, create_app, listen, run
 
     limits = RequestLimits(params["max_bytes"], params["max_texts"], params["max_explained"])
     with listen(host, port) as listener, no_progress_bars():
-        batcher = Batcher(options.predictor_options(params).predictor(Model.load(model), workers=1))
+        batcher = Batcher(options.predictor_options(params).predictor(load_model(model), workers=1))
         batcher.warm_up()
         run(create_app(batcher, model.resolve().name, limits), listener)

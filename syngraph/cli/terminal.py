@@ -91,6 +91,13 @@ def report_errors() -> Iterator[None]:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}.{_REMEDIES.get(error.errno, '')}", 2)
+    except ModuleNotFoundError as error:
+        _fail(
+            f"This needs {error.name}, which is not installed. In a clone of syngraph, "
+            "pip install './runtime[files]' lets an export read files, evaluate and draw, and "
+            "pip install . in a new environment gives everything.",
+            2,
+        )
     except SyngraphError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, groupby
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -12,11 +13,13 @@ from syngraph.config import Metric
 from syngraph.data.example import Example, LabelSets
 from syngraph.data.splits import assign_groups
 from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
-from syngraph.evaluation.candidates import Candidate
 from syngraph.evaluation.results import RunRecord
 from syngraph.metrics import PrecisionRecall, compute_metric, compute_metrics
 from syngraph.training.caveats import no_better
 from syngraph.utils.formatting import plural, points
+
+if TYPE_CHECKING:  # It imports torch, which evaluating an export does without.
+    from syngraph.evaluation.candidates import Candidate
 
 _ENOUGH_GROUPS = 20
 
@@ -25,7 +28,7 @@ _ENOUGH_GROUPS = 20
 class FinishedRun:
     """A run: its ``labels`` for the scored rows at ``positions``."""
 
-    candidate: Candidate
+    candidate: "Candidate"
     seed: int
     fold: int | None
     positions: Sequence[int]

@@ -9,14 +9,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from syngraph.evaluation.evaluate import Evaluation
 from syngraph.evaluation.leaderboard import Comparison
-from syngraph.models.model import Model
+from syngraph.models.stored import StoredModel
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import literal_text
 from syngraph.viz.colours import GREY, INK, NEGATIVE, NO_LABEL, PALE
 from syngraph.viz.emoji_text import show_emoji
 
 
-def learning_curves(model: Model) -> dict[str, Figure]:
+def learning_curves(model: StoredModel) -> dict[str, Figure]:
     """By title, those of the loss and of any validation score, with a ring at the epoch kept."""
     curves, kept = {"Training loss": [epoch.loss for epoch in model.history]}, model.info.best_epoch
     if scores := [epoch.val_score for epoch in model.history if epoch.val_score is not None]:

@@ -12,7 +12,7 @@ from syngraph.inference.explainer import Explainer
 from syngraph.inference.model_info import model_facts
 from syngraph.inference.parts import explain_in_parts
 from syngraph.inference.predictor import Prediction
-from syngraph.models.model import Model
+from syngraph.models.stored import StoredModel
 from syngraph.utils.progress import track
 from syngraph.viz.canvas import data_url
 from syngraph.viz.explanation_view import ExplanationView
@@ -40,7 +40,7 @@ class Report:
     """
 
     name: str
-    model: Model
+    model: StoredModel
     basis: str
     evaluation: Evaluation | None
     explainer: Explainer | None

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from syngraph.config import Config, EncoderConfig
 from syngraph.data.example import LabelValue
-from syngraph.data.read import ReadOptions
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError, by_interface, option
 from syngraph.inference.calibration import Calibration, Decoder
 from syngraph.parsing.parser import ParserInfo
@@ -21,6 +21,7 @@ REPORT, CARD = "report.html", "README.md"
 CHECKPOINT = "checkpoint/run.safetensors"
 HISTORY, WEIGHTS = "history.jsonl", "weights.safetensors"
 VOCABULARY, ENCODER = "vocabulary.json", "encoder"
+GRAPH, TOKENIZER, PARSER = "model.onnx", "tokenizer.json", "parser"
 
 Fact = tuple[str, str]
 
@@ -151,6 +152,23 @@ MODEL = FolderFormat(
     files=(WEIGHTS, VOCABULARY, f"{ENCODER}/*"),
     extras=(HISTORY, REPORT, CARD),
     checkpoint=CHECKPOINT,
+)
+
+
+class ExportInfo(ModelInfo):
+    """The manifest of an export. ``max_tokens`` is the most that any encoder reads."""
+
+    int8: bool
+    max_tokens: int | None
+
+
+EXPORT = FolderFormat(
+    noun="a syngraph export",
+    manifest="syngraph-export.json",
+    content=ExportInfo,
+    version=1,
+    files=(GRAPH, TOKENIZER, VOCABULARY, f"{PARSER}/**/*"),
+    extras=(CARD,),
 )
 
 

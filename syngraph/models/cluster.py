@@ -4,17 +4,13 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from syngraph.config import Precision
 from syngraph.data.example import Example
 from syngraph.errors import InputError, command_line
-from syngraph.inference.model_info import MODEL
 from syngraph.inference.predictor import Prediction, Predictor
-from syngraph.models.model import Model
-from syngraph.models.runtime import Runtime
+from syngraph.models.stored import PredictorOptions, format_of, load_model
 from syngraph.utils.manifest import file_digest
 from syngraph.utils.parallel import worker_pool
 from syngraph.utils.progress import no_progress_bars, progress_bar
@@ -23,29 +19,12 @@ _ROWS_PER_TASK, _TASKS_PER_WORKER = 512, 2
 _ONE_AT_A_TIME = threading.Lock()  # A Dask worker has several threads, and one model.
 
 
-@dataclass(frozen=True)
-class PredictorOptions:
-    """All that a process needs to make the same :class:`Predictor` of a model."""
-
-    device: str
-    precision: Precision
-    parser: str | None = None
-    threshold: float | None = None
-    min_score: float = 0.0
-    batch_size: int | None = None
-    has_columns: bool = False
-
-    def predictor(self, model: Model, workers: int | None) -> Predictor:
-        options = asdict(self)
-        runtime = Runtime.choose(options.pop("device"), options.pop("precision"), workers)
-        return model.predictor(runtime, **options)
-
-
 def predict_on_cluster(
     address: str, folder: Path, options: PredictorOptions, examples: Sequence[Example]
 ) -> Iterator[Prediction]:
     """One prediction an example, in order."""
-    model, truncated = (folder.resolve(), file_digest(folder / MODEL.manifest)), 0
+    kind = format_of(folder)
+    model, truncated = (folder.resolve(), file_digest(folder / kind.manifest)), 0
     with worker_pool(address) as pool, progress_bar("Predicting", len(examples)) as advance:
         pending: deque[Future[list[Prediction]]] = deque()
         for start in range(0, len(examples), _ROWS_PER_TASK):
@@ -56,7 +35,7 @@ def predict_on_cluster(
                 truncated += sum(found.example.parsed.cut for found in predictions)
                 advance(len(predictions))
                 yield from predictions
-    MODEL.read_manifest(folder).note_truncated(truncated)
+    kind.read_manifest(folder).note_truncated(truncated)
 
 
 def _predict(
@@ -68,6 +47,7 @@ def _predict(
 
 @lru_cache(maxsize=1)
 def _load(folder: Path, digest: str, options: PredictorOptions) -> Predictor:
-    if not MODEL.found_in(folder) or file_digest(folder / MODEL.manifest) != digest:
+    kind = format_of(folder)
+    if not kind.found_in(folder) or file_digest(folder / kind.manifest) != digest:
         raise InputError(f"A worker lacks this model at {folder}. Put it where all see it.")
-    return options.predictor(Model.load(folder), workers=1)
+    return options.predictor(load_model(folder), workers=1)

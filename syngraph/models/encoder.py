@@ -58,7 +58,7 @@ class EncoderFeatures(nn.Module):
     def forward(self, graphs: Batch) -> HiddenStates:
         if "token_state" in graphs:
             tokens = HiddenStates.pad(graphs.token_state.float(), graphs.token_count)
-        elif "target_mask" in graphs and not self.training:
+        elif torch.onnx.is_in_onnx_export() or ("target_mask" in graphs and not self.training):
             tokens = self._run_distinct(graphs.token_id, graphs.token_count)
         else:
             tokens = self._run(graphs.token_id, graphs.token_count)
@@ -142,7 +142,7 @@ class EncoderFeatures(nn.Module):
         return padded.with_x(mix_layers(layers, self.config.layers).float())
 
     def _run_distinct(self, ids: Tensor, counts: Tensor) -> HiddenStates:
-        """Rows that differ only in their targets share one pass."""
+        """Rows that differ only in their targets, or their edges, share one pass."""
         padded = HiddenStates.pad(ids + 1, counts)  # So that 0 is padding, and nothing else.
         texts, text_of_row = padded.x.unique(dim=0, return_inverse=True)
         layers = self.transformer((texts - 1).clamp(min=0), texts > 0)
@@ -187,5 +187,5 @@ def mix_layers(states: Sequence[Tensor], layers: int | Literal["half", "all"]) -
     top = [each for each in states[-count:] if each.shape == states[-1].shape]
     if len(top) == 1:
         return top[0]
-    first, *rest = (layer_norm(each.float(), each.shape[-1:]) for each in top)
+    first, *rest = (layer_norm(each.float(), [int(each.size(-1))]) for each in top)
     return sum(rest, first) / len(top)

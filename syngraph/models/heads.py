@@ -88,7 +88,7 @@ class Lexicon(nn.Module):
         rows = embedding(graphs.token_id % len(self.weight), self.weight)
         padded = HiddenStates.pad(rows, graphs.token_count)
         counts = padded.mask.sum(1, keepdim=True).clamp(min=1)
-        return _LEXICON_GAIN * padded.x.sum(1) * counts.rsqrt()
+        return _LEXICON_GAIN * padded.x.sum(1) * counts.float().rsqrt()
 
 
 class RoutedCapsuleHead(RoutedCapsules):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Protocol, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -37,10 +37,11 @@ class HiddenStates:
     def pad(cls, rows: Tensor, counts: Tensor) -> Self:
         """From PyG's layout, in which each text's ``counts`` rows follow the last text's."""
         # At least one position, so that a batch of texts without words still has a shape.
-        mask = torch.arange(max(1, int(counts.max()))) < counts[:, None]
+        longest = cast(int, counts.max().clamp(min=1))  # int() would fix it in an exported graph.
+        mask = torch.arange(longest) < counts[:, None]
         x = rows.new_zeros(mask.numel(), *rows.shape[1:])
         x.index_copy_(0, _row_index(mask, rows.device), rows)
-        return cls(x.unflatten(0, mask.shape), to_device(mask, rows.device), mask)
+        return cls(x.view(*mask.shape, *rows.shape[1:]), to_device(mask, rows.device), mask)
 
     def with_x(self, x: Tensor, cls: Tensor | None = None) -> Self:
         """Other vectors for the same positions. An earlier ``cls`` would bypass them, and goes."""

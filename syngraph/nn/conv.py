@@ -126,12 +126,12 @@ class TypedSyntaxConv(nn.Module):
         else:
             _check_types(edge_type, edge_index, self.num_relations)
             types = one_hot(edge_type, self.num_relations).to(x.dtype)
-            incoming = self.count(edge_index, types, len(x))
+            incoming = self.count(edge_index, types, x.size(0))
             is_root = (1 - incoming.sum(1, keepdim=True)).relu()
             h = x + torch.cat([incoming[:, 1:], is_root], dim=1) @ self.relations.weight[1:]
 
             upward = edge_index.flip(0)
-            dependents = self.count(upward, types.sum(1, keepdim=True), len(x))
+            dependents = self.count(upward, types.sum(1, keepdim=True), x.size(0))
             from_dependents = self.from_dependents(h, upward) * (dependents + 1).rsqrt()
             message = self.own(h) + self.from_head(h, edge_index) + from_dependents
         out: Tensor = self.output(gelu(message))

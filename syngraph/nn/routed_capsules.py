@@ -126,4 +126,4 @@ class RoutedCapsules(nn.Module):
     def _window_capsules(self, primary: Tensor) -> Tensor:
         """``(graphs, nodes, capsules, channels)``, both in and out."""
         routed = self.window_routing._route(windows(primary, self.window))
-        return torch.unflatten(routed, 0, (len(primary), -1))[:, : primary.size(1)]
+        return routed.reshape(primary.size(0), -1, *routed.shape[1:])[:, : primary.size(1)]

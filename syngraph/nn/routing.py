@@ -88,7 +88,7 @@ class DynamicRouting(nn.Module):
 
     def _route(self, u: Tensor, scale: Tensor | float = 1.0) -> Tensor:
         """From :func:`homogeneous` inputs. ``scale (groups, 1, 1)`` multiplies each sum."""
-        if self.leaky or self.amend:
+        if self.leaky or self.amend or torch.onnx.is_in_onnx_export():
             return self._route_with_couplings(u, scale)[0]
         scales = (u.new_ones(len(u), 1, 1) * scale)[:, 0]
         arguments = u, self.weight, scales, self.iterations, self.squash_constant
@@ -105,7 +105,8 @@ class DynamicRouting(nn.Module):
 
         # All logits start at zero, so one sum serves every output in the first iteration.
         outputs = len(self.weight)
-        couplings = u.new_full((), 1 / (outputs + self.leaky)).expand(len(u), outputs, u.size(1))
+        share = u.new_full((), 1 / (outputs + self.leaky))
+        couplings = share.expand(u.size(0), outputs, u.size(1))
         pooled = summands.sum(1, keepdim=True) / (outputs + self.leaky)
         v = self._activate(pooled.expand(-1, outputs, -1), scale)
 

@@ -34,6 +34,8 @@ def windows(x: Tensor, size: int) -> Tensor:
     """
     before, after = (size - 1) // 2, size // 2
     line = pad(pad(x, (0, 0, 0, 0, 0, after)).flatten(0, 1), (0, 0, 0, 0, before, after))
+    if torch.onnx.is_in_onnx_export():  # ONNX has no overlapping views.
+        return torch.cat([line[at : line.size(0) - size + 1 + at] for at in range(size)], dim=1)
     overlapping: Tensor = _Overlapping.apply(line, size)  # type: ignore[no-untyped-call]
     return overlapping
 

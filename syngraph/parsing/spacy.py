@@ -17,7 +17,7 @@ from syngraph.parsing.spacy_models import find_spacy_model
 from syngraph.tree import Tree, Word
 
 # Leaving these out halves the time and changes no tree.
-_UNUSED = ["ner", "lemmatizer", "senter"]
+UNUSED_COMPONENTS = ["ner", "lemmatizer", "senter"]
 
 # spaCy's rules for these need other packages, so their words would differ between machines.
 _WITHOUT_RULES = frozenset({"ja", "ko", "th", "vi", "zh"})
@@ -54,7 +54,7 @@ class SpacyParser:
 
 def _pipeline(parser: SpacyParser) -> Language:
     try:
-        return spacy.load(parser.folder, exclude=_UNUSED)
+        return spacy.load(parser.folder, exclude=UNUSED_COMPONENTS)
     except (OSError, ValueError, ImportError) as error:
         raise InputError(f"spaCy cannot load {parser.folder}: {error}") from None
 

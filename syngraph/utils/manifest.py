@@ -53,7 +53,8 @@ class FolderFormat(Generic[Content]):
 
     def write_manifest(self, folder: Path, content: Content) -> None:
         """Seal ``folder``. Call it last: it records the files that are there."""
-        paths = sorted(path for pattern in self.files for path in folder.glob(pattern))
+        found = (path for pattern in self.files for path in folder.glob(pattern))
+        paths = sorted(filter(Path.is_file, found))
         manifest = {
             "format_version": self.version,
             **content.model_dump(mode="json"),

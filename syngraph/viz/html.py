@@ -4,12 +4,12 @@ import base64
 import hashlib
 import re
 from functools import cache
-from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, points, printable, signed
+from syngraph.version import __version__
 from syngraph.viz import colours
 from syngraph.viz.drawing import HALO, OUTLINE, THIN_LINE, Line, Point, padded
 
@@ -31,7 +31,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"colours": colours, "version": version("syngraph")}
+    environment.globals |= {"colours": colours, "version": __version__}
     environment.globals |= {"widths": {"thin": THIN_LINE, "outline": OUTLINE, "halo": HALO}}
     environment.filters |= {
         "plural": plural,

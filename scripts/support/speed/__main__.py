@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 import click
 import torch
 
-from support.speed import help_desk, predicting, routing, scaling, training
+from support.speed import exporting, help_desk, predicting, routing, scaling, training
 from syngraph.cli.terminal import report_errors
 
 PARTS = (
@@ -13,6 +13,7 @@ PARTS = (
     "predict",
     "launch",
     "summarize",
+    "export",
     "help-desk",
     "workers",
     "rows",
@@ -40,7 +41,7 @@ def _lines(
     data: Path, parts: set[str], given: Path | None, steps: int | None, folder: Path
 ) -> Iterator[str]:
     model = given if given and "train" not in parts else folder / "model"
-    if model != given and parts & {"train", "predict", "launch", "summarize"}:
+    if model != given and parts & {"train", "predict", "launch", "summarize", "export"}:
         seconds = training.train_default(data, model)
         if "train" in parts:
             yield from training.measure(data, model, seconds)
@@ -50,6 +51,8 @@ def _lines(
         yield from predicting.measure_launch(model)
     if "summarize" in parts:
         yield predicting.measure_summary(data, model)
+    if "export" in parts:
+        yield from exporting.measure(data, model, folder)
     if "help-desk" in parts:
         yield from help_desk.measure(data, folder)
     if "workers" in parts:

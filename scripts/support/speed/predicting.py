@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -18,17 +18,23 @@ from syngraph.models.runtime import Runtime
 SENTENCES, SUMMARIZED, LAUNCHES = 5_000, 10_000, 5
 
 
-def measure(data: Path, model: Path) -> Iterator[str]:
-    texts, ours = (
-        [row.text for row in rows_of(data)[:SENTENCES]],
-        syngraph.load(model, device="cpu"),
-    )
-    stock = pipeline(
+def stock_pipeline(model: Path) -> Callable[..., object]:
+    """On the model's encoder, with an untrained head."""
+    stock: Callable[..., object] = pipeline(
         "text-classification",
         model=AutoModelForSequenceClassification.from_pretrained(model / "encoder"),
         tokenizer=AutoTokenizer.from_pretrained(model / "encoder"),
         device="cpu",
     )
+    return stock
+
+
+def measure(data: Path, model: Path) -> Iterator[str]:
+    texts, ours = (
+        [row.text for row in rows_of(data)[:SENTENCES]],
+        syngraph.load(model, device="cpu"),
+    )
+    stock = stock_pipeline(model)
     ours.predict(texts[:64])
     stock(texts[:64], batch_size=32)
     before = seconds_of(lambda: ours.predict(texts))

@@ -1,0 +1,55 @@
+"""Record small exports in this format version, with their answers.
+
+Run ``python -m tests.released.make_exports`` once for each new version. Never remake or edit an
+earlier version's folder: it stands for what users have on their disks.
+"""
+
+import json
+import sys
+from contextlib import chdir
+
+import syngraph
+from syngraph.data.example import examples_of
+from syngraph.inference.finder import find_targets
+from syngraph.inference.model_info import EXPORT
+from tests.released.common import HERE, answers
+from tests.support.samples import QUICK, ChainParser, reviews
+
+EXPORTS = HERE.resolve() / "exports"
+TEXTS = ["The plot was dull , but the music lovely", "awful plot", "A naïve plot"]
+
+
+def recorded(folder):
+    """Its answers. The parser is the tests' own, so that no folder need carry one."""
+    model = syngraph.load(folder, parser=ChainParser() if folder.name == "aspects" else None)
+    if folder.name != "aspects":
+        return answers(model, TEXTS)
+    found = find_targets(model._explainer().predictor, examples_of(TEXTS))
+    targets = [[target.text for target in each.example.targets] for each in found]
+    return answers(model, [(text, "plot") for text in TEXTS]) | {"found": targets}
+
+
+def main():
+    out = EXPORTS / str(EXPORT.version)
+    if out.exists():
+        sys.exit(f"{out} exists, and a version is recorded only once.")
+    texts, labels = zip(*reviews(), strict=True)
+    small = QUICK | {"features.learned_width": 4, "head.feature_maps": 4}
+    words = syngraph.Classifier("textcnn", vectors="learned", settings=small, precision="fp32")
+    words.fit(texts, labels).export(out / "words")
+
+    rows = [
+        (text, text.split()[1 if text.startswith("The") else 3 if text[0] == "I" else 2])
+        for text in texts
+    ]
+    settings = {"context.width": 8, "context.syntax_layers": 1, "training.learning_rate": 0.02}
+    with chdir(HERE / "0.1.0"):  # So that the stored path is relative.
+        aspects = syngraph.Classifier(encoder="encoder", parser=ChainParser(), settings=settings)
+        aspects.fit(rows, labels).export(out / "aspects", int8=True)
+    for name in ("words", "aspects"):
+        (out / name / "README.md").unlink()
+        (out / f"{name}.json").write_bytes(f"{json.dumps(recorded(out / name))}\n".encode())
+
+
+if __name__ == "__main__":
+    main()
