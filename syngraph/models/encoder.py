@@ -20,6 +20,7 @@ from syngraph.models.encoder_cache import CachedStates, EncoderCache
 from syngraph.models.encoder_files import find_encoder
 from syngraph.models.network import HiddenStates
 from syngraph.models.runtime import Runtime
+from syngraph.nn.dropout import QuickDropout
 from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.manifest import json_digest
@@ -53,7 +54,7 @@ class EncoderFeatures(nn.Module):
             self.register_buffer("centre", torch.zeros(self.width))
             self.norm = nn.LayerNorm(self.width)
             self.length = word_norm(config, self.width)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = QuickDropout(config.dropout)
 
     def forward(self, graphs: Batch) -> HiddenStates:
         if "token_state" in graphs:

@@ -8,6 +8,7 @@ from torch_geometric.data import Batch
 
 from syngraph.config import TargetSyntaxConfig
 from syngraph.models.network import HiddenStates
+from syngraph.nn.dropout import QuickDropout
 
 # The least and the most of each distance that are told apart. Stored models rely on them.
 _RANGES = {"line_distance": (-16, 16), "tree_distance": (0, 12), "path_distance": (0, 3)}
@@ -53,20 +54,6 @@ def target_means(x: Tensor, graphs: Batch) -> Tensor:
     """``(texts, targets * width)``: each target's mean of ``x``, side by side."""
     mask = HiddenStates.pad(graphs.target_mask, graphs.word_count).x.to(x.dtype)
     return ((mask / mask.sum(1, keepdim=True).clamp(min=1)).mT @ x).flatten(1)
-
-
-class QuickDropout(nn.Dropout):
-    """A CPU draws random numbers one at a time, so each of 64 bits decides four values here.
-
-    It takes a third of the time of torch's own.
-    """
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.p and x.is_cpu):
-            return super().forward(x)
-        bits = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        kept = bits.view(torch.int16)[: x.numel()] >= int(self.p * 2**16) - 2**15
-        return x * kept.view_as(x).to(x.dtype).div_(1 - self.p)
 
 
 class TargetMarks(nn.Module):

@@ -15,7 +15,7 @@ from syngraph.data.target_arrays import bio_tags
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import WordTokenizer
 from syngraph.models.network import to_batch
-from syngraph.models.target_marks import ProximityMarks, QuickDropout, TargetMarks
+from syngraph.models.target_marks import ProximityMarks, TargetMarks
 from syngraph.models.targets import Shortcut, TargetCapsuleHead, TargetFinder, TargetSyntaxContext
 from tests.support import equations
 from tests.support.samples import random_states, tree_of
@@ -109,14 +109,6 @@ def test_word_dropout_takes_whole_states_from_the_targets_means_and_the_shortcut
     found = layer.train()(hidden, graphs)
     torch.testing.assert_close(found.x, expected)
     torch.testing.assert_close(found.unmarked, kept * hidden.x)
-
-
-def test_quick_dropout_drops_its_share_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropped = QuickDropout(0.2)(torch.ones(20_001, 4))
-    assert dropped.unique().tolist() == [0, 1.25]
-    assert dropped.mean(0).tolist() == pytest.approx([1] * 4, abs=0.02)
-    assert QuickDropout(0.2)(torch.ones(3)).shape == (3,)
 
 
 @pytest.mark.parametrize("syntax", [True, False])
