@@ -44,6 +44,7 @@ from syngraph.presets import (
 )
 from syngraph.training.fit import fit
 from syngraph.training.resolve import as_multi_label, resolve
+from syngraph.training.suggestions import suggest
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.files import atomic_folder
 
@@ -186,6 +187,18 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
                 predictor.featurizer(read)
             )
         return vectors
+
+    def suggest(self, X: Iterable[TextRow], top: int = 50) -> list[int]:
+        """The positions of the ``top`` texts that are most worth labelling next.
+
+        They are unsure and unlike each other. Blank texts, copies and the texts that it had labels
+        for are left out. Their trees and states are cached, for the next round.
+        """
+        if top < 1:
+            raise InputError(f"top is a number of texts, 1 or more, and not {top}.")
+        predictor = self._explainer("write").predictor
+        found = suggest(predictor, examples_of(X), self._model.labelled, top)
+        return [each.example.row - 1 for each in found]
 
     @property
     def module_(self) -> Network:

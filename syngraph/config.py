@@ -31,7 +31,12 @@ def _items(value: object) -> object:
 
 
 MULTILINGUAL = "multi"
-ADDED_SETTINGS = ("features.prefix", "context.syntax_layers", "training.finder_weight")
+ADDED_SETTINGS = (
+    "features.prefix",
+    "context.syntax_layers",
+    "head.prototypes",
+    "training.finder_weight",
+)
 """Those that the first release lacked. At their defaults, a stored hash leaves them out."""
 
 Auto = Literal["auto"]
@@ -154,13 +159,14 @@ class RoutedConfig(Settings):
 
 
 class ClassCapsuleConfig(Settings):
-    """One attending capsule a label."""
+    """One attending capsule a label, on top of any ``prototypes`` in closed form."""
 
     kind: Literal["class-capsules"] = "class-capsules"
     loss: Literal["cross-entropy", "hinge", "printed-hinge"] = "cross-entropy"
     dropout: Share = 0.3
     smoothing: Share = 0.0
     lexicon: bool = False
+    prototypes: bool = False
 
 
 class TargetCapsuleConfig(Settings):
@@ -303,6 +309,14 @@ class Config(Settings):
         return isinstance(self.head, ClassCapsuleConfig) and self.head.loss != "cross-entropy"
 
     @property
+    def has_prototypes(self) -> bool:
+        """They need states that stay as they are, and would bypass a user's own context."""
+        is_frozen = isinstance(self.features, EncoderConfig) and not self.features.finetune
+        asked = isinstance(self.head, ClassCapsuleConfig) and self.head.prototypes
+        is_custom = isinstance(self.context, CustomConfig)
+        return asked and is_frozen and self.uses_softmax and not is_custom
+
+    @property
     def uses_softmax(self) -> bool:
         """Whether raw scores are the softmax of the logits, and not the sigmoid of each."""
         independent = self.labels.multi_label or isinstance(self.head, RoutedConfig)
@@ -316,7 +330,8 @@ class Config(Settings):
         """What two runs must share to be the same. Their parser is compared by its trees."""
         defaults = Config().changed({f"{slot}.kind": getattr(self, slot).kind for slot in _KINDS})
         unchanged = {x for x in ADDED_SETTINGS if self.by_key().get(x) == defaults.by_key().get(x)}
-        return {k: v for k, v in self.by_key().items() if k not in {"parsing.parser", *unchanged}}
+        ignored = {"parsing.parser", *unchanged, *["head.prototypes"] * (not self.has_prototypes)}
+        return {key: value for key, value in self.by_key().items() if key not in ignored}
 
     def differences_from(self, other: Self) -> dict[str, object]:
         """The changes that make ``other`` into this."""

@@ -46,7 +46,8 @@ def load(
     """Open a model folder, or an export. No code is stored in one, and none is run from it.
 
     A model gives a ``Classifier``. An export gives an object with its ``classes_``, ``notes_``,
-    ``predict``, ``predict_proba``, ``raw_scores``, ``explain`` and ``score``, and needs no torch.
+    ``predict``, ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain`` and ``score``,
+    and needs no torch.
 
     Args:
         parser: Needed only if the model was trained on CoNLL-U or with a custom parser,

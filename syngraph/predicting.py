@@ -74,6 +74,17 @@ class Predicting(ABC):
         """
         return self._by_class([found.raw_scores for found in self._predictions(X)], blank=0.0)
 
+    def familiarity(self, X: Iterable[TextRow]) -> np.ndarray:
+        """``(texts,)``, from 0 to 1: how like the training texts each is. A blank text gets 0.
+
+        Of texts that are like them, about 5% get under 0.05. Only the default preset has it.
+        """
+        self._info.check_familiarity()
+        predictor, examples = self._explainer().predictor, examples_of(X)
+        predictor.check_targets(examples)
+        chunks = predictor.truncated(predictor.parse(examples))
+        return np.array([x for chunk in chunks for x in predictor.with_familiarity(chunk)[1]])
+
     @property
     def notes_(self) -> list[str]:
         """What qualifies its scores, such as a label that validation could not measure."""

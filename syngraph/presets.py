@@ -70,7 +70,7 @@ PRESETS = {
     "syntax-bert-capsule": Config(
         features=DEFAULT_ENCODER,
         context=TypedSyntaxConfig(),
-        head=ClassCapsuleConfig(smoothing=0.1, lexicon=True),
+        head=ClassCapsuleConfig(smoothing=0.1, lexicon=True, prototypes=True),
         labels=LabelConfig(joined_rows=0.5, extra_share=0.05),
         training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 0.0025, "max_steps": 10_000}),
     ),

@@ -80,7 +80,7 @@ def test_every_preset_scores_the_same_in_a_batch_of_any_shape(preset, tmp_path, 
     predictor = ExportedModel.load(tmp_path / "export").predictor(parser=model.parser)
     parsed = predictor.featurizer.truncate(predictor.parse(examples_of([*NEW[-7:-3], NEW[-1]])))
     graphs, backend = predictor.featurizer(parsed), predictor.backend
-    assert backend.run("logits", graphs) == pytest.approx(backend.logits(graphs), abs=1e-4)
+    assert backend.run(graphs, "logits") == pytest.approx(backend.logits(graphs), abs=1e-4)
 
 
 @pytest.mark.parametrize("family", ["byte-level", "sentencepiece"])

@@ -70,6 +70,9 @@ def test_every_parameter_gets_a_gradient(fitted):
     trees = [syngraph.parse(text) for text in (TEXTS[0], TEXTS[0], "great", "great")]
     graphs = batch_of(model.network.features, trees, relations=model.info.relations)
     graphs.y = torch.tensor([0, 1, 0, 1])
+    if model.info.best_epoch == 0:  # The capsules are still silent, and pass nothing back.
+        for parameter in model.network.head.parameters():
+            torch.nn.init.normal_(parameter, std=0.1)
     losses = model.network.train().loss(graphs)
     (losses * torch.arange(1, 5)).sum().backward()
     trained = {name: p for name, p in model.network.named_parameters() if p.requires_grad}
@@ -195,7 +198,7 @@ def test_only_presets_with_syntax_learn_what_the_tree_alone_decides(
     trees = tmp_path / "trees.conllu"
     trees.write_text(conllu((tree_of("a b c d e", heads[x]), x) for x in labels), encoding="utf-8")
     settings = small_settings(preset, vectors=not changes) | changes
-    settings["training.min_steps"] = 300 if accuracy == 1 and not changes else 100
+    settings["training.epochs"] = 60 if accuracy == 1 and not changes else 20
     settings["training.batch_size"] = 10
     options = [f"--set={key}={value}" for key, value in settings.items()]
     run("train", trees, "--model", preset, "--out", tmp_path / "model", "--no-report", *options)

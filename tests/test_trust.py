@@ -110,6 +110,8 @@ def test_a_lead_on_few_rows_is_doubted_and_not_denied():
     assert "may be no better than guessing: with 6 rows" in note
     assert "(accuracy 83.3% against 50.0%)" in note
     assert no_better("accuracy", truth * 5, found * 5, "these rows") == []
+    copies = [*range(len(truth))] * 5
+    assert no_better("accuracy", truth * 5, found * 5, "these rows", groups=copies)
 
 
 def test_a_sound_model_has_no_note(run, model, data):
@@ -208,7 +210,7 @@ def test_work_that_an_earlier_release_began_keeps_its_splits(run, train, tmp_pat
 
     with monkeypatch.context() as patch:
         patch.setattr("syngraph.cli.training_job.split_version_in", lambda folder: 1)
-        patch.setattr("syngraph.training.trainer.calibrate", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("syngraph.training.fit.calibrate", Mock(side_effect=KeyboardInterrupt))
         run("train", file, "--out", tmp_path / "model", *OPTIONS, status=1)
     assert "Resuming" in train(COPIES[:120], "--resume")[0].stderr
     assert "nothing to resume" in train(COPIES[:120], "--resume")[0].stderr

@@ -5,12 +5,11 @@ import json
 import random
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import mean, median, stdev
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -18,6 +17,7 @@ import click
 from sklearn.metrics import accuracy_score
 
 import syngraph
+from support.seeds import Result, print_results
 from syngraph.cli.process import keep_freed_memory
 from syngraph.cli.terminal import report_errors
 from syngraph.transforms import ChainGraph, RandomTree
@@ -31,7 +31,6 @@ CONTROLS: dict[str, Callable[[int], dict[str, Any]]] = {
 }
 
 Row = tuple[Any, ...]
-Result = tuple[str, float]
 
 
 def read_rows(file: Path) -> tuple[list[Row], list[str]]:
@@ -159,17 +158,7 @@ def main(
     keep_freed_memory()
     benchmark = Benchmark(folder, split, dict(each.partition("=")[::2] for each in assignments))
     for part in parts or [name for name in PARTS if name != "finetune"]:
-        results: dict[str, list[float]] = {}
-        for seed in seeds:
-            started = time.perf_counter()
-            for name, value in PARTS[part](benchmark, seed):
-                results.setdefault(name, []).append(value)
-                click.echo(
-                    f"{name}, seed {seed}: {value:.2f} ({time.perf_counter() - started:.0f} s)"
-                )
-                started = time.perf_counter()
-        for name, values in results.items() if len(seeds) > 1 else ():
-            click.echo(f"{name}, mean of {len(values)}: {mean(values):.2f} ± {stdev(values):.2f}")
+        print_results(partial(PARTS[part], benchmark), seeds)
 
 
 if __name__ == "__main__":

@@ -122,19 +122,17 @@ def _configs(
 def audit(data: Path, model: str, out: Path | None, top: int | None, **params: Any) -> None:
     """List the rows whose label is probably wrong, worst first.
 
-    Each row is scored by a model that was trained without it. DATA is a file or a folder.
+    Each row is scored by a model that never saw it. DATA is a file or a folder.
     """
     options.check_not_input(out, data, *(data.iterdir() if data.is_dir() else ()))
-    if params["as_json"] and params["output_format"] not in (None, "jsonl"):
-        raise click.UsageError("Give either --json or --format, not both.")
-    chosen = options.chosen_format("jsonl" if params["as_json"] else params["output_format"], out)
+    chosen = options.format_or_json(params, out)
     config = settings.config(model, params, targets=settings.count_targets([data], params))
     with heavy_imports():
         from syngraph.cli.inputs import read_options
         from syngraph.cli.output import RowWriter
         from syngraph.data.checks import check_corpus
         from syngraph.data.load import load_split
-        from syngraph.evaluation.cross_validation import audit
+        from syngraph.evaluation.audit import audit
     keep_freed_memory()
 
     runtime = options.runtime(params)

@@ -79,7 +79,7 @@ def explain(
     "--top", type=options.COUNT, default=15, show_default=True, help="The most phrases a label."
 )
 @click.option("--find-targets", is_flag=True, help="Let a one-target model find them.")
-@options.min_score
+@options.abstaining
 @options.threshold
 @options.texts
 @options.model_parser

@@ -11,6 +11,7 @@ from syngraph.cli.explain import explain, summarize, tree
 from syngraph.cli.export import export
 from syngraph.cli.manage import clear_cache, download, info
 from syngraph.cli.predict import predict, serve
+from syngraph.cli.suggest import suggest
 from syngraph.cli.terminal import report_errors, set_up
 from syngraph.cli.train import preprocess, train
 
@@ -29,8 +30,8 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     commands=[
-        *(train, evaluate, predict, explain, summarize, tree, compare, audit, serve, export),
-        *(preprocess, download, info, clear_cache),
+        *(train, evaluate, predict, explain, summarize, tree, suggest, compare, audit),
+        *(serve, export, preprocess, download, info, clear_cache),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

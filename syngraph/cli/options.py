@@ -108,14 +108,15 @@ targets = click.option(
     metavar="WORDS",
     help="What a --text is asked about, if the model takes targets. Give two for a relation.",
 )
+label_column = click.option(
+    "--label-column",
+    "label_columns",
+    multiple=True,
+    metavar="NAME",
+    help="The column of labels. Repeat it for columns of 0s and 1s, or of names.",
+)
 labels = together(
-    click.option(
-        "--label-column",
-        "label_columns",
-        multiple=True,
-        metavar="NAME",
-        help="The column of labels. Repeat it for columns of 0s and 1s, or of names.",
-    ),
+    label_column,
     click.option(
         "--label-separator",
         metavar="TEXT",
@@ -175,12 +176,21 @@ threshold = click.option(
     metavar="SCORE",
     help="What a multi-label model's further labels must score, in place of tuned values.",
 )
-min_score = click.option(
-    "--min-score",
-    type=click.FloatRange(0, 1),
-    default=0.0,
-    metavar="SCORE",
-    help="Give no label to a text whose top score is lower. evaluate shows what that costs.",
+abstaining = together(
+    click.option(
+        "--min-score",
+        type=click.FloatRange(0, 1),
+        default=0.0,
+        metavar="SCORE",
+        help="Give no label to a text whose top score is lower. evaluate shows what that costs.",
+    ),
+    click.option(
+        "--min-familiarity",
+        type=click.FloatRange(0, 1),
+        default=0.0,
+        metavar="SHARE",
+        help="Nor to one that is unlike the training texts. 0.05 costs 5% of those that are like.",
+    ),
 )
 
 # Where the work is done.
@@ -249,6 +259,12 @@ def predictor_options(params: Params) -> "PredictorOptions":
     from syngraph.models.stored import PredictorOptions
 
     return PredictorOptions(**fields_of(PredictorOptions, params))
+
+
+def format_or_json(params: Params, out: Path | None) -> str:
+    if params["as_json"] and params["output_format"] not in (None, "jsonl"):
+        raise click.UsageError("Give either --json or --format, not both.")
+    return chosen_format("jsonl" if params["as_json"] else params["output_format"], out)
 
 
 def chosen_format(named: str | None, out: Path | None) -> str:

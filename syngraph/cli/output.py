@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 from syngraph.cli.terminal import format_table, json_line, text_width
 from syngraph.data.formats.table import Row, Table, Typed, cell_text
+from syngraph.data.suggested import SCORE_COLUMN, suggestion_column
 from syngraph.data.targets import Target, describe_targets
 from syngraph.data.write import check_fits_sheet, write_csv, write_xlsx
 from syngraph.inference.predictor import Prediction
 from syngraph.utils.formatting import ellipsize
 
 if TYPE_CHECKING:
-    from syngraph.evaluation.cross_validation import LabelIssue
+    from syngraph.evaluation.audit import LabelIssue
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,22 @@ class RowWriter:
             rows.append((cells, [Typed(str(row), row), suggested, _score_cell(score)]))
         columns = table.columns if table else ("text", *["target"][:count], "label")
         self._write(lines, records, self._sheet(columns, ("row", "suggested", "score"), rows))
+
+    def suggestions(self, found: Sequence[Prediction], table: Table, asked: Sequence[str]) -> None:
+        """The columns that a person is ``asked`` to fill in are blank, beside the model's guess."""
+        blank = [name for name in asked if name not in table.columns]
+        added = [*blank, suggestion_column(asked[0]), SCORE_COLUMN]
+        lines, records, rows = [("row", "suggested", "score", "text")], [], []
+        for each in found:
+            row, text, label = each.example.row, each.example.text, self.separator.join(each.labels)
+            score, targets = max(each.scores.values()), each.example.targets
+            lines.append((str(row), label, f"{score:.2f}", ellipsize(text, text_width())))
+            records.append(
+                {"row": row, "text": text, "label": label, "score": score}
+                | ({"targets": [target._asdict() for target in targets]} if targets else {})
+            )
+            rows.append((table.rows[row - 1], [*[""] * len(blank), label, _score_cell(score)]))
+        self._write(lines, records, self._sheet(table.columns, added, rows))
 
     def _write(
         self, lines: Iterable[Sequence[str]], records: Iterable[object], sheet: Iterable[list[str]]

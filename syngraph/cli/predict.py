@@ -29,7 +29,7 @@ from syngraph.utils.progress import no_progress_bars
 @options.output
 @click.option("--batch-size", type=options.COUNT, help="The most texts to score at once.")
 @click.option("--raw-scores", is_flag=True, help="In jsonl, add the scores before calibration.")
-@options.min_score
+@options.abstaining
 @options.threshold
 @options.texts
 @options.model_parser
@@ -98,7 +98,7 @@ def predict(
 )
 @click.option("--max-texts", type=options.COUNT, default=256, help="In one request to predict.")
 @click.option("--max-explained", type=options.COUNT, default=16, help="In one request to explain.")
-@options.min_score
+@options.abstaining
 @options.threshold
 @options.model_parser
 @options.device

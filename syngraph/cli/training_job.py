@@ -96,6 +96,8 @@ def _train_and_report(
         # Validation rows need not be encoded again. Test rows are scored as predict would.
         predictor = model.predictor(runtime, cache="read" if split == "val" else "off")
         evaluation = evaluate(predictor, plan.corpus, split) if split else None
+        if not split and model.held_out is not None:
+            evaluation = evaluate(predictor, plan.corpus, "train", model.held_out)
         tested = evaluation.metrics if evaluation and split == "test" else None
         if evaluation and tested:
             for note in evaluation.notes:
@@ -141,6 +143,11 @@ def _basis(evaluation: Evaluation | None, split: str | None) -> str:
     rows = evaluation.metrics.rows
     if split == "test":
         return f"Measured on {plural(rows, 'test row')}, which played no part in training."
+    if split is None:
+        return (
+            f"Measured by cross-validation on the {plural(rows, 'training row')}, each scored "
+            "by a model that lacked it. The reasons are those of the final model, which had all."
+        )
     return (
         f"Measured on {plural(rows, 'validation row')}. These chose the epoch, and "
         "any calibration and thresholds, so expect a little less on new rows."

@@ -4,6 +4,7 @@ import logging
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from hashlib import blake2b
 from itertools import combinations
 
 from syngraph.data.corpus import Corpus
@@ -19,6 +20,12 @@ log = logging.getLogger(__name__)
 def text_key(text: str) -> str:
     """Texts with the same key are copies of one another."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def row_digest(example: Example) -> str:
+    """A short stand-in for what a label is about: the text, and the words of any targets."""
+    parts = example.text, *(target.text for target in example.targets)
+    return blake2b("\n".join(map(text_key, parts)).encode(), digest_size=8).hexdigest()
 
 
 def check_corpus(corpus: Corpus) -> None:

@@ -89,12 +89,20 @@ def hold_out(
 
 
 def assign_folds(
-    examples: Sequence[Example], folds: int, *, seed: int, version: int = SPLIT_VERSION
+    examples: Sequence[Example],
+    folds: int,
+    *,
+    seed: int,
+    version: int = SPLIT_VERSION,
+    exactly: bool = True,
 ) -> list[int]:
-    """Each row's fold, from 0. Labels are spread evenly, and related rows share a fold."""
+    """Each row's fold, from 0. Labels are spread evenly, and related rows share a fold.
+
+    Unless ``exactly``, too few rows leave some folds empty.
+    """
     labels = [example.labels for example in examples]
     clusters = _clusters(examples, version)
-    if len(clusters) < folds:
+    if exactly and len(clusters) < folds:
         raise InputError(
             f"{folds} folds need as many different texts or groups, and there are "
             f"{len(clusters)}. Lower --folds."

@@ -24,7 +24,7 @@ from syngraph.metrics import compute_metric
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.runtime import Runtime, library_versions
 from syngraph.training.caveats import unmeasured
-from syngraph.training.fit import rows_digest
+from syngraph.training.fit import other_evidence, rows_digest
 from syngraph.training.resolve import Plan, resolve
 from syngraph.utils.formatting import plural
 from syngraph.utils.manifest import file_digest, json_digest
@@ -152,7 +152,9 @@ def _trials(
     digests = {name: rows_digest(rows) for name, rows in corpus.splits.items()}
     groups = [row.group for rows in corpus.splits.values() for row in rows]
     parts = [plan.recorded.identity(), digests, groups, folds, _sources(plan.config)]
-    key = json_digest(parts + [plan.split_version] * (plan.split_version > 1))
+    key = json_digest(
+        parts + [plan.split_version] * (plan.split_version > 1) + other_evidence(plan)
+    )
     splits, pooled = zip(*_scored(corpus, folds), strict=True)
     for seed, held in enumerate(held_out):
         for number, positions in enumerate(held, start=1):

@@ -1,30 +1,22 @@
-"""Training on some rows to predict others, and the audit of labels that this allows."""
+"""Training on some rows to predict others."""
 
-import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from syngraph.config import Config, EncoderConfig
+from syngraph.config import EncoderConfig
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
-from syngraph.data.leakage import note_leaks
 from syngraph.data.splits import assign_folds
-from syngraph.data.targets import Target
 from syngraph.errors import InputError
 from syngraph.inference.model_info import Epoch
 from syngraph.inference.predictor import Prediction
 from syngraph.models.encoder import FrozenEncoder
-from syngraph.models.runtime import Runtime
-from syngraph.training.caveats import no_better
 from syngraph.training.fit import fit
-from syngraph.training.resolve import Plan, resolve
+from syngraph.training.resolve import Plan
 from syngraph.utils.formatting import quote_list
-from syngraph.utils.progress import quiet
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -75,53 +67,3 @@ def encode_ahead(plan: Plan) -> None:
     if isinstance(features, EncoderConfig) and not features.finetune:
         examples = chain(*plan.corpus.splits.values())
         FrozenEncoder(features, examples, plan.config.parsing, plan.runtime)
-
-
-@dataclass(frozen=True)
-class LabelIssue:
-    """``score``, from 0 to 1, is how far the model doubts ``labels``."""
-
-    row: int
-    text: str
-    labels: tuple[str, ...]
-    suggested: tuple[str, ...]
-    score: float
-    targets: tuple[Target, ...] = ()
-
-    @property
-    def disputed(self) -> bool:
-        return set(self.labels) != set(self.suggested)
-
-
-def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> list[LabelIssue]:
-    """Every training row, as scored by a model that never saw it, with the worst first."""
-    config = config.changed({"labels.extra_share": 0})  # It would dispute that share of sound rows.
-    note_leaks(corpus)
-    plan = resolve(config, corpus, runtime, for_trials=True)
-    rows, seed = list(plan.train), config.training.seed
-    held_out = fold_positions(rows, folds, seed, plan.split_version)
-    corpora = [fold_corpus(plan.corpus, rows, fold) for fold in held_out]
-    encode_ahead(plan)
-    issues = []
-    for number, fold in enumerate(corpora, start=1):
-        log.info("Fold %d of %d.", number, folds)
-        with quiet():
-            predictions = run_trial(plan.for_trial(fold, seed)).predictions
-        for found in predictions:
-            row, score = found.example, _doubt(found, multi_label=plan.config.labels.multi_label)
-            issues.append(
-                LabelIssue(row.row, row.text, row.labels, found.labels, score, row.targets)
-            )
-    truth, suggested = [each.labels for each in issues], [each.suggested for each in issues]
-    weak = no_better(plan.config.training.metric, truth, suggested, "the folds")
-    for note in unlearnable(rows, held_out) + weak:
-        log.warning("%s", note)
-    return sorted(issues, key=lambda each: (not each.disputed, -each.score, each.row))
-
-
-def _doubt(found: Prediction, *, multi_label: bool) -> float:
-    """The probability that its likeliest error is real: a wrong label, or a missing one."""
-    labels = found.example.labels
-    wrong = [1 - found.scores.get(label, 0.0) for label in labels]
-    missing = [score for label, score in found.scores.items() if label not in labels]
-    return max(wrong + missing * multi_label)

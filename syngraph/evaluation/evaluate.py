@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from syngraph.data.checks import note_unknown_labels
 from syngraph.data.corpus import Corpus
 from syngraph.data.targets import Target
@@ -103,17 +105,24 @@ class Evaluation:
         }
 
 
-def evaluate(predictor: Predictor, corpus: Corpus, split: str = "test") -> Evaluation:
+def evaluate(
+    predictor: Predictor, corpus: Corpus, split: str = "test", logits: np.ndarray | None = None
+) -> Evaluation:
+    """``logits`` are the rows', where they come from folds and not from the predictor."""
     labels, examples = predictor.info.labels, corpus.splits[split]
     predictor.check_targets(examples)
     note_unknown_labels((example.labels for example in examples), labels)
     trees_fit = _has_trees_for(predictor.info, corpus)
     parsed = examples if trees_fit else predictor.parse(examples, cache="write")
+    if logits is None:
+        predictions = predictor.predict_parsed(parsed)
+    else:
+        predictions = predictor.decode(predictor.featurizer.truncate(parsed), logits)
     answers: list[Answer] = []
 
     def mistakes() -> Iterator[Mistake]:
         """One at a time, so that only the wrong rows' trees stay in memory."""
-        for e, found in zip(examples, predictor.predict_parsed(parsed), strict=True):
+        for e, found in zip(examples, predictions, strict=True):
             score = max(found.scores.values())
             answers.append(Answer(e.row, e.text, e.labels, found.labels, score, e.targets))
             if not answers[-1].right:

@@ -26,7 +26,8 @@ def learning_curves(model: StoredModel) -> dict[str, Figure]:
         ax = figures[name].add_subplot()
         epochs = range(1, len(values) + 1)
         ax.plot(epochs, values, color=GREY, marker="o" if len(values) <= 30 else "", markersize=4)
-        ax.scatter([kept], [values[kept - 1]], 110, facecolor="none", edgecolor=INK, zorder=3)
+        if kept:
+            ax.scatter([kept], [values[kept - 1]], 110, facecolor="none", edgecolor=INK, zorder=3)
         _style_axes(ax, name, "epoch")
         ax.margins(0.07, 0.15)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -49,7 +49,7 @@ class Report:
     def page(self) -> str:
         """HTML that needs no other file."""
         model, evaluation = self.model, self.evaluation
-        has_history = len(model.history) == model.info.epochs  # A model works without it.
+        has_history = 0 < len(model.history) == model.info.epochs  # A model works without it.
         curves = learning_curves(model) if has_history else {}
         labels = evaluation.metrics.per_label if evaluation else {}
         count = len(evaluation.mistakes) if evaluation else 0

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +16,13 @@ from syngraph.data.example import Example
 from syngraph.data.targets import Target
 from syngraph.inference.explainer import Explainer
 from syngraph.inference.explanation import Explanation, Method
-from syngraph.inference.predictor import Backend, EncodingBackend, Prediction, Predictor
+from syngraph.inference.predictor import (
+    Backend,
+    EncodingBackend,
+    FamiliarityBackend,
+    Prediction,
+    Predictor,
+)
 
 _Request = tuple[Sequence[Example], Future[list[Prediction]]]
 
@@ -36,6 +43,9 @@ class _SlicedBackend:
             self.give_way()
             logits.append(self.backend.logits([graphs[at] for at in positions]))
         return np.concatenate(logits)[np.argsort(np.concatenate(slices))]
+
+    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
+        return cast(FamiliarityBackend, self.backend).with_familiarity(graphs)
 
     def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
         self.give_way()

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 REPORT, CARD = "report.html", "README.md"
 CHECKPOINT = "checkpoint/run.safetensors"
 HISTORY, WEIGHTS = "history.jsonl", "weights.safetensors"
-VOCABULARY, ENCODER = "vocabulary.json", "encoder"
+VOCABULARY, ENCODER, LABELLED = "vocabulary.json", "encoder", "labelled.json"
 GRAPH, TOKENIZER, PARSER = "model.onnx", "tokenizer.json", "parser"
 
 Fact = tuple[str, str]
@@ -58,8 +58,11 @@ class ModelInfo(BaseModel):
         finds_targets: Whether it has learned which spans are targets.
         parsing: How the training text was parsed. ``settings.parsing`` may truncate further.
         rows: How many rows each split had.
+        unlabelled: How many other texts its prototypes had.
+        folds: How many folds of the training rows stood in for validation rows, if any did.
         parameters: How many numbers training could change.
         val_score: That of ``best_epoch``, whose weights the model has, at its final thresholds.
+            Epoch 0 is the start: the prototypes alone.
         thresholds: Those that were tuned, for calibrated scores.
         notes: What qualifies its scores, such as labels that could not be measured.
     """
@@ -79,6 +82,8 @@ class ModelInfo(BaseModel):
     parsing: ParserInfo
     data_hash: str
     rows: dict[str, int]
+    unlabelled: int = 0
+    folds: int = 0
     split_version: int = 1
     parameters: int = 0
     epochs: int = 0
@@ -92,6 +97,17 @@ class ModelInfo(BaseModel):
     @property
     def multi_label(self) -> bool:
         return self.settings.labels.multi_label
+
+    @property
+    def has_familiarity(self) -> bool:
+        return self.settings.has_prototypes and self.rows["train"] + self.unlabelled > 0
+
+    def check_familiarity(self) -> None:
+        if not self.has_familiarity:
+            raise InputError(
+                "This model cannot tell which texts are familiar. That takes the default preset, "
+                "trained anew on some texts, with a frozen encoder, one label each and no targets."
+            )
 
     def decoder(self, threshold: float | None = None) -> Decoder:
         """``threshold`` overrules the model's own."""
@@ -148,8 +164,8 @@ MODEL = FolderFormat(
     noun="a syngraph model",
     manifest="syngraph.json",
     content=ModelInfo,
-    version=2,  # The first had no tags, transforms or targets.
-    files=(WEIGHTS, VOCABULARY, f"{ENCODER}/*"),
+    version=2,  # The first had no tags, transforms, targets or prototypes.
+    files=(WEIGHTS, VOCABULARY, LABELLED, f"{ENCODER}/*"),
     extras=(HISTORY, REPORT, CARD),
     checkpoint=CHECKPOINT,
 )
@@ -176,6 +192,7 @@ def model_facts(info: ModelInfo) -> list[Fact]:
     base = info.preset if info.preset in PRESETS | RECIPES else nearest_preset(info.settings)
     changed = info.settings.differences_from(find_config(base, targets=info.num_targets))
     thresholds = [f"{label} {value:.2f}" for label, value in info.thresholds.items()]
+    others = f" and {plural(info.unlabelled, 'unlabelled text')}" * bool(info.unlabelled)
     return [
         ("preset", base if base == info.preset else f"{base}, as changed by {info.preset}"),
         ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
@@ -184,7 +201,7 @@ def model_facts(info: ModelInfo) -> list[Fact]:
         parser_fact(info.parsing),
         *(("transform", transform.name) for transform in info.transforms),
         *([("parameters", f"{info.parameters:,} trained")] if info.parameters else []),
-        ("trained on", f"{plural(info.rows['train'], 'row')}, with seed {info.seed}"),
+        ("trained on", f"{plural(info.rows['train'], 'row')}{others}, with seed {info.seed}"),
         *outcome_facts(info),
         ("scores", "calibrated" if info.calibration else "not calibrated"),
         *([("tuned thresholds", ", ".join(thresholds))] if thresholds else []),
@@ -193,9 +210,11 @@ def model_facts(info: ModelInfo) -> list[Fact]:
 
 
 def outcome_facts(info: ModelInfo) -> list[Fact]:
-    facts = [("epoch kept", f"{info.best_epoch} of {info.epochs}")]
+    kept = f"{info.best_epoch} of {info.epochs}"
+    facts = [("epoch kept", kept if info.best_epoch else "none: the prototypes alone")]
     if info.val_score is not None:
-        score = f"{info.val_score:.1%} on {plural(info.rows['val'], 'row')}"
+        rows = plural(info.rows["train" if info.folds else "val"], "row")
+        score = f"{info.val_score:.1%} on {rows}" + f", in {info.folds} folds" * bool(info.folds)
         facts.append((f"validation {info.settings.training.metric}", score))
     return [*facts, *(("note", note) for note in info.notes)]
 

@@ -28,25 +28,28 @@ class OnnxBackend:
         self.max_rows = 1 if takes_one_row(config) else batch_size or _MAX_ROWS
 
     def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
-        return np.array(self._rows("logits", graphs), np.float64)
+        return np.array(self._rows(graphs, "logits"), np.float64)
+
+    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
+        return np.array(self._rows(graphs, "logits", "familiarity"), np.float64)
 
     def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
         """The graph takes no states. It encodes the rows of a batch that share a text once."""
         return graphs
 
     def tag_logits(self, graphs: Sequence[Graph]) -> list[np.ndarray]:
-        rows = self._rows("tag_logits", list(map(_with_empty_target, graphs)))
+        rows = self._rows(list(map(_with_empty_target, graphs)), "tag_logits")
         return [row[: graph["word_count"].item()] for row, graph in zip(rows, graphs, strict=True)]
 
-    def run(self, output: str, graphs: Sequence[Graph]) -> np.ndarray:
-        """As one batch."""
+    def run(self, graphs: Sequence[Graph], *outputs: str) -> np.ndarray:
+        """As one batch, with the outputs side by side."""
         batch = collate(graphs)
         inputs = {each.name: batch[each.name] for each in self.session.get_inputs()}
-        return np.asarray(self.session.run([output], inputs)[0])
+        return np.column_stack(self.session.run(outputs, inputs))
 
-    def _rows(self, output: str, graphs: Sequence[Graph]) -> list[np.ndarray]:
+    def _rows(self, graphs: Sequence[Graph], *outputs: str) -> list[np.ndarray]:
         def run(batch: list[int]) -> dict[int, np.ndarray]:
-            return dict(zip(batch, self.run(output, [graphs[at] for at in batch]), strict=True))
+            return dict(zip(batch, self.run([graphs[at] for at in batch], *outputs), strict=True))
 
         batches = list(self._batches(graphs))
         pool = ThreadPoolExecutor(min(physical_cores(), _MAX_THREADS) if len(batches) > 1 else 1)

@@ -1,10 +1,10 @@
 """From examples to predictions. Every command and the Python class come through here."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, islice
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -33,6 +33,11 @@ class Backend(Protocol):
 class EncodingBackend(Protocol):
     def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
         """With any encoder's ``token_state``, so that it need not run again."""
+
+
+class FamiliarityBackend(Protocol):
+    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
+        """``(graphs, labels + 1)``: each one's logits, and then its familiarity."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,7 @@ class Predictor:
         min_score: A text whose top score is lower gets no label.
         cache: For trees.
         has_columns: Whether the texts were joined from as many columns as in training.
+        min_familiarity: Nor does a text get a label if it is less like the training texts.
     """
 
     info: ModelInfo
@@ -100,11 +106,14 @@ class Predictor:
     min_score: float = 0.0
     cache: CacheMode = "off"
     has_columns: bool = False
+    min_familiarity: float = 0.0
 
     def __post_init__(self) -> None:
         self._parser: Parser | None = None
         self._noted_columns = False
         self.decoder = self.info.decoder(self.threshold)
+        if self.min_familiarity:
+            self.info.check_familiarity()
         if self.threshold is not None and not self.info.multi_label:
             log.warning("This model gives one label a text, so the threshold has no effect.")
 
@@ -151,19 +160,32 @@ class Predictor:
         for chunk in self.truncated(examples):
             relations.update(*(edge_relations(example.parsed) for example in chunk))
             self.check_targets(chunk)
-            yield from self.decode(chunk, self.logits(chunk)[0])
+            if self.min_familiarity:
+                logits, familiarity = self.with_familiarity(chunk)
+                yield from map(self._if_familiar, self.decode(chunk, logits), familiarity)
+            else:
+                yield from self.decode(chunk, self.logits(chunk)[0])
         if self.info.parsing.parser == CONLLU_TREES:
             self._note_unknown(relations)
 
     def logits(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
         """For truncated examples, and which of them have words. The others are not scored."""
+        return self._run(self.backend.logits, examples, len(self.info.labels))
+
+    def with_familiarity(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
+        """The logits of truncated examples, and how familiar each is."""
+        backend = cast(FamiliarityBackend, self.backend)
+        both, _ = self._run(backend.with_familiarity, examples, len(self.info.labels) + 1)
+        return both[:, :-1], both[:, -1]
+
+    def _run(
+        self, run: Callable[[list[Graph]], np.ndarray], examples: Sequence[Example], width: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         has_words = np.array([len(example.parsed) for example in examples], bool)
-        logits = np.zeros((len(examples), len(self.info.labels)))
+        rows = np.zeros((len(examples), width))
         if has_words.any():
-            logits[has_words] = self.backend.logits(
-                self.featurizer([*compress(examples, has_words)])
-            )
-        return logits, has_words
+            rows[has_words] = run(self.featurizer([*compress(examples, has_words)]))
+        return rows, has_words
 
     def decode(self, examples: Sequence[Example], logits: np.ndarray) -> Iterator[Prediction]:
         has_words = np.array([len(example.parsed) for example in examples], bool)
@@ -183,6 +205,11 @@ class Predictor:
         if scores.max() < self.min_score:
             return Prediction(example, (), named[0], named[1], f"unsure: under {self.min_score:g}")
         return Prediction(example, labels, named[0], named[1])
+
+    def _if_familiar(self, found: Prediction, familiarity: float) -> Prediction:
+        if familiarity >= self.min_familiarity or not found.scores:
+            return found
+        return replace(found, labels=()).with_note(f"unfamiliar: under {self.min_familiarity:g}")
 
     def _with_missing_columns(self, found: Prediction) -> Prediction:
         columns, parts = self.info.reading.text_columns, found.example.text.count("\n\n") + 1

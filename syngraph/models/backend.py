@@ -47,6 +47,16 @@ class TorchBackend:
     def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
         return self._run(self.network, graphs, np.zeros((len(graphs), self.network.labels)))
 
+    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
+        network = self.network
+
+        def both(batch: Batch) -> Tensor:
+            hidden = network.hidden_states(batch)
+            logits = network.head.logits(hidden, batch).float()
+            return torch.column_stack([logits, network.familiarity(hidden)])
+
+        return self._run(both, graphs, np.zeros((len(graphs), network.labels + 1)))
+
     def embed(self, graphs: Sequence[Graph]) -> np.ndarray:
         """``(graphs, width)``: the mean of what the head reads, or else its ``[CLS]`` state."""
         out = np.zeros((len(graphs), self.network.width), np.float32)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import torch
 from torch import nn
@@ -36,6 +37,7 @@ from syngraph.models.encoder import EncoderFeatures
 from syngraph.models.encoder_files import find_encoder
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, LinearHead, RoutedCapsuleHead
 from syngraph.models.network import Context, Features, Head, HiddenStates, Marks, Network, to_batch
+from syngraph.models.prototypes import Prototypes
 from syngraph.models.target_marks import ProximityMarks, TargetMarks
 from syngraph.models.targets import TargetCapsuleHead, TargetFinder, TargetSyntaxContext
 from syngraph.tree import Tree, Word
@@ -104,7 +106,9 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
     width, multi_label = sample.x.size(-1), config.labels.multi_label
     match head := config.head:
         case ClassCapsuleConfig():
-            return ClassCapsuleHead(head, width, labels, multi_label, features.vocabulary_size)
+            start = Prototypes(features.width, labels) if config.has_prototypes else None
+            tokens = features.vocabulary_size
+            return ClassCapsuleHead(head, width, labels, multi_label, tokens, start)
         case TargetCapsuleConfig():
             targets, syntax = info.num_targets, config.reads_trees
             return TargetCapsuleHead(
@@ -134,7 +138,7 @@ def _sample(features: Features, featurizer: Featurizer, targets: int) -> tuple[H
     shape = int(graphs.word_count.sum()), features.width
     x = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * features.length
     hidden = HiddenStates.pad(x / features.width**0.5, graphs.word_count)
-    return hidden.with_extra_features(graphs), graphs
+    return replace(hidden, summary=hidden.pooled()).with_extra_features(graphs), graphs
 
 
 @contextmanager

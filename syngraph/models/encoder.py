@@ -1,6 +1,7 @@
 """A Hugging Face encoder as a model's features."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -25,7 +26,7 @@ from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.manifest import json_digest
 
-_GPU_BATCH_TOKENS = 8_192
+_GPU_BATCH_TOKENS, _TEXTS_AT_ONCE = 8_192, 256
 _TEXTS_FOR_CENTRE, _WORDS_FOR_CENTRE = 128, 32
 
 
@@ -59,6 +60,7 @@ class EncoderFeatures(nn.Module):
     def forward(self, graphs: Batch) -> HiddenStates:
         if "token_state" in graphs:
             tokens = HiddenStates.pad(graphs.token_state.float(), graphs.token_count)
+            tokens = replace(tokens, summary=graphs.summary.float())
         elif torch.onnx.is_in_onnx_export() or ("target_mask" in graphs and not self.training):
             tokens = self._run_distinct(graphs.token_id, graphs.token_count)
         else:
@@ -67,7 +69,8 @@ class EncoderFeatures(nn.Module):
             x = self.dropout(tokens.x)
             return tokens.with_x(x, x[:, 0] if self.transformer.starts_with_cls else None)
         spans = HiddenStates.pad(graphs.token_span, graphs.word_count)
-        return spans.with_x(self.dropout(self.pool_words(tokens.x, spans.x)))
+        words = spans.with_x(self.dropout(self.pool_words(tokens.x, spans.x)))
+        return replace(words, summary=tokens.summary)
 
     def pool_words(self, tokens: Tensor, spans: Tensor) -> Tensor:
         """``(*, tokens, width)``, ``(*, words, 2)`` -> ``(*, words, width)``"""
@@ -84,17 +87,22 @@ class EncoderFeatures(nn.Module):
         sample = trees[:: -(-len(trees) // _TEXTS_FOR_CENTRE)]
         starts = [tree.keeping(range(min(len(tree), _WORDS_FOR_CENTRE))) for tree in sample]
         texts = [tokens.ids for tokens in self.tokenizer.encode(starts)]
-        self.centre = torch.cat(self.encode(texts)).mean(0)
+        self.centre = torch.cat([states[:-1] for states in self.encode(texts)]).mean(0)
 
     def encode(self, texts: Sequence[np.ndarray]) -> list[Tensor]:
-        """``(tokens, width)`` for each text's token ids. Texts of one length go together."""
+        """``(tokens + 1, width)`` for each text's token ids: their states, and then its summary.
+
+        Texts of one length go together.
+        """
         lengths, device = list(map(len, texts)), self._device
         size = CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS
 
         def encode_batch(batch: list[int]) -> dict[int, Tensor]:
             ids = torch.from_numpy(np.concatenate([texts[at] for at in batch])).to(device)
-            states = self._run(ids, torch.tensor([lengths[at] for at in batch])).x.cpu()
-            return {at: text[: lengths[at]] for at, text in zip(batch, states, strict=True)}
+            found = self._run(ids, torch.tensor([lengths[at] for at in batch]))
+            assert found.summary is not None
+            each = zip(batch, found.x.cpu(), found.summary.cpu()[:, None], strict=True)
+            return {at: torch.cat([x[: lengths[at]], summary]) for at, x, summary in each}
 
         found = thread_map(encode_batch, sorted_batches(lengths, texts=size, words=size), device)
         by_position = {at: states for batch in found for at, states in batch.items()}
@@ -105,18 +113,24 @@ class EncoderFeatures(nn.Module):
         if cache == "off" or self.config.finetune:
             return None
         precision = torch.is_autocast_enabled(self._device.type)
-        fingerprint = json_digest([self.fingerprint(), self.config.layers, precision])
+        fingerprint = json_digest([self.transformer.content_digest, self.config.layers, precision])
         encode = self.encode if cache == "write" else None
         return EncoderCache(fingerprint, self.width).states(texts, encode)
+
+    def summaries(self, texts: Sequence[np.ndarray]) -> Tensor:
+        """``(texts, width)``, on the CPU. Without room in the cache, few texts are held at once."""
+        if (states := self.cached_states(texts, "write")) is not None:
+            return torch.stack([states[at][-1].float() for at in range(len(texts))])
+        chunks = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
+        return torch.cat([torch.stack([x[-1] for x in self.encode(chunk)]) for chunk in chunks])
 
     def with_cached_states(self, graphs: Sequence[Graph], cache: CacheMode) -> Sequence[Graph]:
         if (states := self.cached_states([graph["token_id"] for graph in graphs], cache)) is None:
             return graphs
-        return [graph | {"token_state": states[at].numpy()} for at, graph in enumerate(graphs)]
+        return [_with_states(graph, states[at]) for at, graph in enumerate(graphs)]
 
     def with_states(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        states = self.encode([graph["token_id"] for graph in graphs])
-        return [graph | {"token_state": x.numpy()} for graph, x in zip(graphs, states, strict=True)]
+        return list(map(_with_states, graphs, self.encode([x["token_id"] for x in graphs])))
 
     def lr_factors(self) -> dict[nn.Parameter, float]:
         top, decay = self.config.rate_factor, self.config.layer_decay
@@ -139,15 +153,18 @@ class EncoderFeatures(nn.Module):
 
     def _run(self, ids: Tensor, counts: Tensor) -> HiddenStates:
         padded = HiddenStates.pad(ids, counts)
-        layers = self.transformer(padded.x, padded.mask)
-        return padded.with_x(mix_layers(layers, self.config.layers).float())
+        return self._read(padded, self.transformer(padded.x, padded.mask), slice(None))
 
     def _run_distinct(self, ids: Tensor, counts: Tensor) -> HiddenStates:
         """Rows that differ only in their targets, or their edges, share one pass."""
         padded = HiddenStates.pad(ids + 1, counts)  # So that 0 is padding, and nothing else.
         texts, text_of_row = padded.x.unique(dim=0, return_inverse=True)
         layers = self.transformer((texts - 1).clamp(min=0), texts > 0)
-        return padded.with_x(mix_layers(layers, self.config.layers).float()[text_of_row])
+        return self._read(padded, layers, text_of_row)
+
+    def _read(self, ids: HiddenStates, layers: list[Tensor], rows: Tensor | slice) -> HiddenStates:
+        summary = ids.with_x(layers[-1].float()[rows]).pooled()
+        return replace(ids, x=mix_layers(layers, self.config.layers).float()[rows], summary=summary)
 
 
 class FrozenEncoder:
@@ -171,9 +188,21 @@ class FrozenEncoder:
 
     def __getitem__(self, index: int) -> Tensor:
         """``(tokens, width)`` for the example at ``index``."""
+        return self._states(index)[:-1]
+
+    def means(self, index: int) -> Tensor:
+        """``(2, width)``: the mean of those states, and the summary."""
+        states = self._states(index)
+        return torch.stack([states[:-1].mean(0), states[-1]])
+
+    def _states(self, index: int) -> Tensor:
         if self._cached is None:
             return self.features.encode([self._texts[index]])[0]
         return self._cached[index].float()
+
+
+def _with_states(graph: Graph, states: Tensor) -> Graph:
+    return graph | {"token_state": states[:-1].numpy(), "summary": states[-1:].numpy()}
 
 
 def mix_layers(states: Sequence[Tensor], layers: int | Literal["half", "all"]) -> Tensor:

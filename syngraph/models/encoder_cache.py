@@ -34,13 +34,13 @@ _DTYPE = torch.float16
 _ABANDONED_SECONDS = 3_600
 
 Encode = Callable[[list[np.ndarray]], list[Tensor]]
-"""From texts as token ids to each one's ``(tokens, width)`` states."""
+"""From texts as token ids to each one's states, about one a token."""
 
 Place = tuple[Path, int, int]
 
 
 class CachedStates:
-    """The ``(tokens, width)`` states of each of some texts, as views of files."""
+    """The states of each of some texts, as views of files."""
 
     def __init__(self, places: list[Place]) -> None:
         self.__setstate__(places)

@@ -14,6 +14,7 @@ from torch_geometric.data import Batch
 
 from syngraph.config import ClassCapsuleConfig, CnnConfig, LinearConfig, RoutedConfig
 from syngraph.models.network import HiddenStates
+from syngraph.models.prototypes import Prototypes
 from syngraph.nn import ClassCapsules, RoutedCapsules, margin_loss
 from syngraph.nn.losses import hinge_loss
 from syngraph.nn.windows import ngram_conv
@@ -34,6 +35,9 @@ class ClassCapsuleHead(ClassCapsules):
     As printed, ``y_i`` is -1 for the true label and 1 for the others. With many labels the
     others outweigh it, and every capsule falls silent. So ``"hinge"`` shares one unit of
     weight among them, and bounds ``v_s . r_i`` as ``p_i cos(v_s, v_i)``.
+
+    With ``prototypes``, the capsules learn only what those get wrong. The prototypes know their
+    own rows by heart, so a training row brings the ``start_logit`` that they gave it held out.
     """
 
     def __init__(
@@ -43,20 +47,22 @@ class ClassCapsuleHead(ClassCapsules):
         labels: int,
         multi_label: bool,
         vocabulary: int,
+        prototypes: Prototypes | None = None,
     ) -> None:
         super().__init__(width, labels, config.dropout, zero_init=config.loss == "cross-entropy")
         self.config = config
         self.multi_label = multi_label
+        self.prototypes = prototypes
         self.lexicon = Lexicon(vocabulary, labels) if config.lexicon else None
         if config.lexicon:  # Checkpoints number the parameters, with the lexicon's first.
             self._modules = {"lexicon": self.lexicon} | self._modules
 
     def logits(self, hidden: HiddenStates, graphs: Batch) -> Tensor:
-        return self._logits(self._capsules(hidden.x, hidden.mask), graphs)
+        return self._logits(self._capsules(hidden.x, hidden.mask), hidden, graphs)
 
     def loss(self, hidden: HiddenStates, graphs: Batch, targets: Tensor) -> Tensor:
         v = self._capsules(hidden.x, hidden.mask)
-        logits, smoothing = self._logits(v, graphs), self.config.smoothing
+        logits, smoothing = self._logits(v, hidden, graphs), self.config.smoothing
         if self.config.loss == "cross-entropy":
             return smoothed_cross_entropy(logits, targets, smoothing, self.multi_label)
         p, v_s = logits.sigmoid(), hidden.pooled()[:, None]
@@ -67,8 +73,12 @@ class ClassCapsuleHead(ClassCapsules):
         j, u = (hinge_loss(a, targets, wrong_weight=wrong_weight) for a in (p, p * similarity))
         return j + u
 
-    def _logits(self, capsules: Tensor, graphs: Batch) -> Tensor:
+    def _logits(self, capsules: Tensor, hidden: HiddenStates, graphs: Batch) -> Tensor:
         logits = self._classify(capsules)
+        if "start_logit" in graphs:
+            logits = logits + graphs.start_logit
+        elif self.prototypes is not None:
+            logits = logits + self.prototypes(hidden.summary)
         return logits if self.lexicon is None else logits + self.lexicon(graphs)
 
 

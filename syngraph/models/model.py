@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
@@ -21,6 +22,7 @@ from syngraph.errors import InputError
 from syngraph.inference.model_info import (
     ENCODER,
     HISTORY,
+    LABELLED,
     MODEL,
     VOCABULARY,
     WEIGHTS,
@@ -43,10 +45,19 @@ from syngraph.utils.manifest import reading
 
 @dataclass
 class Model:
+    """A classifier, as training leaves it or as its folder has it.
+
+    Attributes:
+        labelled: The digests of the texts that it had labels for.
+        held_out: If it was just cross-validated, each training row's logits from its fold.
+    """
+
     info: ModelInfo
     network: Network
     featurizer: Featurizer
     history: list[Epoch] = field(default_factory=list)
+    labelled: set[str] = field(default_factory=set)
+    held_out: np.ndarray | None = None
 
     @classmethod
     def build(
@@ -66,6 +77,7 @@ class Model:
         parser: str | Parser | None = None,
         threshold: float | None = None,
         min_score: float = 0.0,
+        min_familiarity: float = 0.0,
         batch_size: int | None = None,
         cache: CacheMode = "off",
         has_columns: bool = False,
@@ -81,12 +93,14 @@ class Model:
             min_score,
             cache,
             has_columns,
+            min_familiarity,
         )
 
     def save(self, folder: Path) -> None:
         self.network.features.save(folder)
         (folder / WEIGHTS).write_bytes(save(unshared(_stored_weights(self.network))))
         save_history(folder, self.history)
+        (folder / LABELLED).write_bytes(json.dumps(sorted(self.labelled)).encode())
         MODEL.write_manifest(folder, self.info)
 
     @classmethod
@@ -107,6 +121,9 @@ class Model:
         _check_shapes(folder, weights, _stored_weights(model.network))
         model.network.eval().load_state_dict(weights, strict=False)
         model.history = _load_history(folder)
+        if (folder / LABELLED).exists():
+            with reading(folder / LABELLED):
+                model.labelled = set(json.loads((folder / LABELLED).read_bytes()))
         return model
 
 

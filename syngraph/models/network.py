@@ -1,7 +1,7 @@
 """Every model is three slots in a row: features, context and head."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, Self, cast
 
@@ -12,6 +12,7 @@ from torch_geometric.data import Batch
 
 from syngraph.data.collate import Graph, collate
 from syngraph.data.tokenization import TreeTokenizer
+from syngraph.models.prototypes import Prototypes
 from syngraph.utils.cache import CacheMode
 
 
@@ -25,6 +26,7 @@ class HiddenStates:
         cpu_mask: Shapes come from this copy, so that a step never waits for a GPU.
         cls: ``(texts, width)``, where the features have a state for the whole text.
         unmarked: Where rows have targets, the features before their marks, for a head's use.
+        summary: ``(texts, width)``, the mean of an encoder's last layer. No context changes it.
     """
 
     x: Tensor
@@ -32,6 +34,7 @@ class HiddenStates:
     cpu_mask: Tensor
     cls: Tensor | None = None
     unmarked: Tensor | None = None
+    summary: Tensor | None = None
 
     @classmethod
     def pad(cls, rows: Tensor, counts: Tensor) -> Self:
@@ -45,7 +48,7 @@ class HiddenStates:
 
     def with_x(self, x: Tensor, cls: Tensor | None = None) -> Self:
         """Other vectors for the same positions. An earlier ``cls`` would bypass them, and goes."""
-        return type(self)(x, self.mask, self.cpu_mask, cls, self.unmarked)
+        return replace(self, x=x, cls=cls)
 
     def with_extra_features(self, graphs: Batch) -> Self:
         """Joined with any ``x`` that a transform has made, such as each word's degree."""
@@ -158,6 +161,16 @@ class Network(nn.Module):
 
     def hidden_states(self, graphs: Batch) -> HiddenStates:
         return self.context.update(self.context_input(self.features(graphs), graphs), graphs)
+
+    @property
+    def prototypes(self) -> Prototypes | None:
+        """The head's start in closed form, if it has one."""
+        return getattr(self.head, "prototypes", None)
+
+    def familiarity(self, hidden: HiddenStates) -> Tensor:
+        assert self.prototypes is not None
+        assert hidden.summary is not None
+        return self.prototypes.familiarity(hidden.summary)
 
     def context_input(self, features: HiddenStates, graphs: Batch) -> HiddenStates:
         hidden = features.with_extra_features(graphs)

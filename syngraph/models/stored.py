@@ -39,6 +39,7 @@ class PredictorOptions:
     parser: str | None = None
     threshold: float | None = None
     min_score: float = 0.0
+    min_familiarity: float = 0.0
     batch_size: int | None = None
     has_columns: bool = False
 

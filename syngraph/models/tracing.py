@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,11 @@ from syngraph.data.collate import Graph, collate
 from syngraph.models.network import Network
 
 _OPSET = 18
-_OUTPUTS = {"logits": {0: "texts"}, "tag_logits": {0: "texts", 1: "longest"}}
+_OUTPUTS = {
+    "logits": {0: "texts"},
+    "familiarity": {0: "texts"},
+    "tag_logits": {0: "texts", 1: "longest"},
+}
 _ROWS = {"word_count": "texts", "token_count": "texts", "token_id": "tokens", "edge_type": "edges"}
 
 
@@ -32,6 +37,8 @@ class _WithPlainInputs(nn.Module):
         features = network.features(graphs)
         hidden = network.context.update(network.context_input(features, graphs), graphs)
         logits = network.head.logits(hidden, graphs)
+        if network.prototypes is not None:
+            return logits, network.familiarity(features)
         return (logits,) if network.finder is None else (logits, network.finder(features))
 
 
@@ -42,7 +49,7 @@ def trace(network: Network, sample: Sequence[Graph]) -> onnx.ModelProto:
     so the result must be checked on other texts.
     """
     batch, file = collate(sample), io.BytesIO()
-    outputs = list(_OUTPUTS)[: 1 + (network.finder is not None)]
+    outputs = list(compress(_OUTPUTS, (network, network.prototypes, network.finder)))
     axes = {name: {0: _ROWS.get(name, "words")} for name in batch} | {"edge_index": {1: "edges"}}
     register_custom_op_symbolic("aten::mT", _last_two_swapped, _OPSET)
     with warnings.catch_warnings(action="ignore"), _silenced(), torch.no_grad():

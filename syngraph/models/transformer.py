@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from pickle import UnpicklingError
@@ -21,6 +22,7 @@ from syngraph.models.encoder_files import weight_files
 from syngraph.utils.manifest import file_digest, json_digest
 
 _OFFLINE_AND_INERT: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+_SET_BY_SAVING = ("_name_or_path", "architectures", "dtype", "transformers_version")
 _TAKE_FULL_MASKS = {"bert", "roberta", "xlm-roberta"}
 _WIDE, _LONG = 768, 128  # From here, fine-tuning BERT-base would take over 4 GB.
 
@@ -120,6 +122,17 @@ class Transformer(nn.Module):
         """A hash of all that decides the hidden states, short of training."""
         files = [self.folder / "config.json", *weight_files(self.folder)]
         return json_digest([version("transformers"), *map(file_digest, files)])
+
+    @cached_property
+    def content_digest(self) -> str:
+        """Likewise, but of what was loaded and not of its files, so a saved copy has the same."""
+        weights = sha256()
+        for tensor in self.model.state_dict().values():
+            weights.update(tensor.cpu().flatten().view(torch.uint8).numpy())
+        config = self.model.config.to_dict() | dict.fromkeys(_SET_BY_SAVING)
+        return json_digest(
+            [version("transformers"), weights.hexdigest(), repr(sorted(config.items()))]
+        )
 
     def save(self, folder: Path) -> None:
         """In Hugging Face's own form, which later versions of transformers will read."""

@@ -6,21 +6,27 @@ from pathlib import Path
 
 import numpy as np
 
-from syngraph.data.checks import note_unknown_labels
+from syngraph.data.checks import note_unknown_labels, row_digest
 from syngraph.data.collate import Graph, edge_relations, encode_labels, names_by_id
-from syngraph.data.example import Example, parse_examples
+from syngraph.data.example import Example, LabelSets, parse_examples
+from syngraph.data.splits import assign_folds
 from syngraph.data.target_arrays import OUTSIDE, bio_tags
 from syngraph.errors import InputError, TrainingError
 from syngraph.inference.model_info import ModelInfo
 from syngraph.models.build import build_features
 from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
+from syngraph.models.encoder import EncoderFeatures
 from syngraph.models.graph_transform import Transform, record_transform
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime, library_versions, seeded
 from syngraph.parsing.parser import WORDS_ONLY
+from syngraph.training.caveats import no_better, unmeasured
 from syngraph.training.checkpoint import Checkpoint
+from syngraph.training.folds import FOLDS, cross_validate
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import count_joined, joined_rows, row_weights
+from syngraph.training.start import start
+from syngraph.training.thresholds import calibrate, chosen_labels, validation_score
 from syngraph.training.tracking import NO_TRACKER, Tracker
 from syngraph.training.trainer import Trainer
 from syngraph.utils.formatting import plural
@@ -52,7 +58,7 @@ def fit(
         checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
         tracker.log_settings(model.info.settings)
         try:
-            caveats = Trainer(model, plan, *featurize(model, plan)).run(checkpoint, tracker)
+            caveats = _train(model, plan, checkpoint, tracker)
         except TrainingError:
             if checkpoint:  # It could only lead to the same end.
                 checkpoint.discard()
@@ -61,6 +67,64 @@ def fit(
     for note in caveats if warns else ():
         log.warning("%s", note)
     return model
+
+
+def _train(model: Model, plan: Plan, checkpoint: Checkpoint | None, tracker: Tracker) -> list[str]:
+    """Leave the model trained and calibrated. Gives what qualifies its score."""
+    info, (train, val) = model.info, featurize(model, plan)
+    folds = _start(model, plan, train) if plan.config.has_prototypes else []
+    if not train:
+        return _judge_names(model, plan, val)
+    helps = True
+    if plan.cross_validates:
+        model.held_out, helps = cross_validate(model, plan, train, folds)
+    trainer = Trainer(model, plan, train, val)
+    if helps:
+        trainer.run(checkpoint, tracker)
+    if model.held_out is not None:
+        info.folds, truth = len(set(folds)), [row.labels for row in plan.train]
+        info.val_score = validation_score(info, model.held_out, truth)
+        notes = _judge(info, model.held_out, truth, len(truth), "the folds")
+    else:
+        notes = _judge(info, *trainer.validate(), len(val), "the validation rows")
+    return notes + trainer.notes
+
+
+def _start(model: Model, plan: Plan, train: Sequence[Graph]) -> list[int]:
+    """Solve for the prototypes, and give each training row its ``start_logit`` and its fold."""
+    network = model.network
+    assert network.prototypes is not None
+    assert isinstance(network.features, EncoderFeatures)
+    folds = assign_folds(plan.train, FOLDS, seed=plan.config.training.seed, exactly=False)
+    logits = start(network.prototypes, network.features, plan, folds)
+    network.to(plan.runtime.device)
+    for graph, row in zip(train, logits.numpy(), strict=True):
+        graph["start_logit"] = row[None]
+    return folds
+
+
+def _judge_names(model: Model, plan: Plan, val: list[Graph]) -> list[str]:
+    """With no training row, there is nothing to train on."""
+    if not val:
+        return [
+            "Its scores are unmeasured: it learned from the labels' names, and no labelled row. "
+            "Label some rows that suggest picks, and train on them too."
+        ]
+    logits, truth = Trainer(model, plan, [], val).validate()
+    model.info.val_score = validation_score(model.info, logits, truth)
+    return _judge(model.info, logits, truth, len(val), "the validation rows")
+
+
+def _judge(
+    info: ModelInfo, logits: np.ndarray, truth: LabelSets, count: int, rows: str
+) -> list[str]:
+    """Calibrate on the first ``count``, which were held out. Any others were trained on."""
+    calibrate(info, logits[:count], truth[:count])
+    metric, predicted = info.settings.training.metric, chosen_labels(info, logits)
+    notes = unmeasured(info.labels, truth[:count], rows) if count else []
+    if len(set(map(frozenset, truth[:count]))) > 1:
+        return notes + no_better(metric, truth[:count], predicted[:count], rows)
+    return notes + no_better(metric, truth, predicted, "rows that it has seen")
 
 
 def build_model(
@@ -78,7 +142,7 @@ def build_model(
         preset=preset,
         settings=plan.recorded,
         seed=config.training.seed,
-        labels=sorted({label for example in train for label in example.labels}),
+        labels=corpus.labels,
         relations=names_by_id(name for e in train for name in edge_relations(e.parsed)),
         tags=names_by_id(tag for e in train for tag in e.parsed.tags),
         transforms=record_transform(transform),
@@ -88,11 +152,13 @@ def build_model(
         parsing=corpus.parsing,
         data_hash=data_hash(plan),
         rows={"train": len(train), "val": len(val)},
+        unlabelled=len(plan.unlabelled),
         split_version=plan.split_version,
         notes=list(plan.leaks),
         versions=library_versions(),
     )
-    model = Model.build(info, build_features(config, train), custom, transform)
+    model = Model.build(info, build_features(config, train or plan.names), custom, transform)
+    model.labelled = set(map(row_digest, (*plan.train, *plan.val)))
     info.parameters = sum(p.numel() for p in model.network.parameters() if p.requires_grad)
     return model
 
@@ -123,7 +189,12 @@ def featurize(model: Model, plan: Plan) -> tuple[list[Graph], list[Graph]]:
 
 
 def data_hash(plan: Plan) -> str:
-    return json_digest(map(rows_digest, _rows(plan)))
+    return json_digest([*map(rows_digest, _rows(plan)), *other_evidence(plan)])
+
+
+def other_evidence(plan: Plan) -> list[str]:
+    """The texts besides its rows that a model learns from."""
+    return [example.text for example in (*plan.names, *plan.unlabelled)]
 
 
 def _rows(plan: Plan) -> list[list[Example]]:

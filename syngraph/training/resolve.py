@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from heapq import nsmallest
 
 from syngraph.config import (
     MULTILINGUAL,
@@ -14,19 +15,20 @@ from syngraph.config import (
     ParsingConfig,
     TargetCapsuleConfig,
     TargetSyntaxConfig,
-    TrainingConfig,
 )
+from syngraph.data.checks import row_digest
 from syngraph.data.corpus import Corpus
-from syngraph.data.example import Example, LabelSets
+from syngraph.data.example import Example, LabelSets, examples_of, parse_examples
 from syngraph.data.leakage import note_leaks
 from syngraph.data.splits import SPLIT_VERSION, with_validation
 from syngraph.errors import InputError, by_interface, option
 from syngraph.models.encoder_files import resolve_encoder
 from syngraph.models.runtime import Runtime
 from syngraph.models.vectors import LEARNED, resolve_vectors
+from syngraph.parsing.load import load_parser
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.training.sampling import count_joined
-from syngraph.utils.formatting import did_you_mean
+from syngraph.utils.formatting import did_you_mean, quote_list
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,23 @@ _IMBALANCED = 4  # How many times more rows the commonest label has than the rar
 # These make up for a lack of multi-label rows, up to this share of the training rows.
 _NO_AUGMENTATION = {"labels.joined_rows": 0, "labels.extra_share": 0}
 _ENOUGH_MULTI_LABEL = 0.02
+
+# Fewer rows are cross-validated, since a tenth of them would be missed and would measure little.
+_ROWS_TO_SET_ASIDE, _ROWS_A_LABEL_TO_SET_ASIDE, _MOST_ROWS_TO_CROSS_VALIDATE = 1_000, 20, 2_000
+# Past so many rows a label, unlabelled texts add nothing. More of them would only take longer.
+_ROWS_A_LABEL_WITH_UNLABELLED, _MOST_UNLABELLED = 100, 5_000
+
+# Centred on names instead, every text would lean to the name that is most like a sentence.
+_BACKGROUND = (
+    "I got there on Tuesday, and we talked about it for a while.",
+    "Can you tell me what I should do next?",
+    "The group said on Monday that it would look into the matter later this year.",
+    "It is about the same as the one that I had before.",
+    "Officials gave no further details, and a report is expected next week.",
+    "Hello, I have a question about something that happened yesterday.",
+    "There are several ways to do this, and each takes some time.",
+    "She opened the door and looked around the room.",
+)
 
 # BERT-base keeps over a megabyte a token for the backward pass.
 _FINETUNED_TOKENS_ON_CPU = 768
@@ -50,6 +69,10 @@ class Plan:
         config: What the run uses.
         recorded: What its model stores. The parser, the epochs and the batches' size stay as
             they were asked for, so that these settings suit other rows and devices too.
+        cross_validates: Whether folds of the training rows stand in for validation rows.
+        names: For prototypes, the words of each label as a text, in the labels' order.
+        unlabelled: The texts that prototypes may learn from.
+        background: Where there is no text at all, ordinary sentences to centre them on.
         leaks: Notes on how the corpus gives its answers away.
     """
 
@@ -58,6 +81,10 @@ class Plan:
     recorded: Config
     runtime: Runtime
     split_version: int
+    cross_validates: bool = False
+    names: Sequence[Example] = ()
+    unlabelled: Sequence[Example] = ()
+    background: Sequence[Example] = ()
     leaks: Sequence[str] = ()
 
     @property
@@ -67,6 +94,11 @@ class Plan:
     @property
     def val(self) -> Sequence[Example]:
         return self.corpus.splits.get("val", [])
+
+    @property
+    def may_stay_at_start(self) -> bool:
+        """Whether the prototypes alone are kept if training does not improve on them."""
+        return self.config.has_prototypes and self.recorded.training.epochs == "auto"
 
     def for_trial(self, corpus: Corpus, seed: int) -> "Plan":
         """The same model on a fold of these rows, or with another seed."""
@@ -92,7 +124,10 @@ def resolve(
     """
     leaks = [] if for_trials else note_leaks(corpus)
     config = _resolve_targets(config, corpus)
+    if config.has_prototypes and (corpus.num_targets or split_version < SPLIT_VERSION):
+        config = config.changed({"head.prototypes": False})  # They know only the whole text.
     config = _resolve_parser(config, corpus, custom=parser is not None)
+    _check_labels_have_rows(config, corpus)
     config = _resolve_features(config)
     if corpus.parsing is None or config.parsing.parser == WORDS_ONLY:
         parser = corpus.choose_parser(config.parsing, parser)
@@ -116,19 +151,61 @@ def _plan(
     config: Config, corpus: Corpus, runtime: Runtime, split_version: int, *, set_aside: bool = True
 ) -> Plan:
     share = config.training.validation_share if set_aside else 0
+    if cross_validates := share > 0 and _is_for_cross_validation(config, corpus):
+        share = 0
     corpus = with_validation(corpus, share=share, seed=config.training.seed, version=split_version)
     train, val = ([e.labels for e in corpus.splits.get(name, [])] for name in ("train", "val"))
-    recorded = config = _resolve_imbalance(_resolve_multi_label(config, train, val), train)
+    config = _resolve_multi_label(config, train, val)
+    recorded = config = _resolve_imbalance(config, train, corpus.labels)
     rows, settings = len(train) + count_joined(config, len(train)), config.training
     is_large = config.tunes_encoder and runtime.device.type == "cpu"
     assert corpus.parsing is not None
     choices = {
         "features.finetune": True,
-        "training.epochs": _epochs(settings, rows, validated=bool(val)),
+        "training.epochs": _epochs(config, rows, validated=bool(val)),
         "training.batch_words": _FINETUNED_TOKENS_ON_CPU if is_large else settings.max_batch_words,
     }
     chosen = _where_auto(config, choices) | {"parsing.parser": corpus.parsing.parser}
-    return Plan(corpus, config.changed(chosen), recorded, runtime, split_version)
+    plan = Plan(corpus, config.changed(chosen), recorded, runtime, split_version, cross_validates)
+    return _with_other_evidence(plan) if config.has_prototypes else plan
+
+
+def _is_for_cross_validation(config: Config, corpus: Corpus) -> bool:
+    """Prototypes make it cheap. Whoever names the epochs has left nothing for it to choose."""
+    rows, by_labels = corpus.splits["train"], _ROWS_A_LABEL_TO_SET_ASIDE * len(corpus.labels)
+    enough = max(_ROWS_TO_SET_ASIDE, min(by_labels, _MOST_ROWS_TO_CROSS_VALIDATE))
+    is_open = config.has_prototypes and config.training.epochs == "auto"
+    is_few = 0 < len(rows) < enough and not corpus.splits.get("val")
+    return is_open and is_few and all(len(row.labels) == 1 for row in rows)
+
+
+def _with_other_evidence(plan: Plan) -> Plan:
+    """Prototypes read no trees, so these texts are only split into words."""
+    corpus, limit = plan.corpus, plan.config.parsing
+    words = (corpus.label_names.get(label, label).replace("_", " ") for label in corpus.labels)
+    names = [Example(row, text) for row, text in enumerate(words, start=1)]
+    is_few = len(plan.train) <= _ROWS_A_LABEL_WITH_UNLABELLED * len(names)
+    count = min(len(corpus.unlabelled), _MOST_UNLABELLED) if is_few else 0
+    # By text, so that a later round takes nearly the same ones, and finds their states cached.
+    unlabelled = nsmallest(count, corpus.unlabelled, key=row_digest)
+    background = [] if unlabelled or plan.train else examples_of(_BACKGROUND)
+    splitter = load_parser(WORDS_ONLY, limit.lang)
+    names, unlabelled, background = (
+        list(parse_examples(texts, splitter, limit)) for texts in (names, unlabelled, background)
+    )
+    return replace(plan, names=names, unlabelled=unlabelled, background=background)
+
+
+def _check_labels_have_rows(config: Config, corpus: Corpus) -> None:
+    rows = corpus.splits["train"]
+    if config.has_prototypes and all(len(row.labels) == 1 for row in rows):
+        return
+    able = "the default preset, with a frozen encoder, one label a text and no targets"
+    if not rows:
+        raise InputError(f"No row has a label, and names alone can train only {able}.")
+    if named := corpus.label_names.keys() - {label for row in rows for label in row.labels}:
+        lost = quote_list(sorted(named))
+        log.warning("This model cannot learn %s: a name counts only for %s.", lost, able)
 
 
 def _where_auto(config: Config, choices: Mapping[str, object]) -> dict[str, object]:
@@ -225,11 +302,11 @@ def _resolve_multi_label(config: Config, train: LabelSets, val: LabelSets) -> Co
     return config
 
 
-def _resolve_imbalance(config: Config, train: LabelSets) -> Config:
+def _resolve_imbalance(config: Config, train: LabelSets, labels: Sequence[str]) -> Config:
     """Rare labels get more weight, and a metric that sees them."""
     counts = Counter(label for row in train for label in row)
     named = config.training.class_weight
-    if isinstance(named, dict) and (unknown := named.keys() - counts.keys()):
+    if isinstance(named, dict) and (unknown := named.keys() - set(labels)):
         label = min(unknown)
         raise InputError(f"No training row has the label {label!r}. {did_you_mean(label, counts)}")
     ratio = max(counts.values(), default=1) / min(counts.values(), default=1)
@@ -241,10 +318,12 @@ def _resolve_imbalance(config: Config, train: LabelSets) -> Config:
     return config.changed(chosen)
 
 
-def _epochs(settings: TrainingConfig, rows: int, *, validated: bool) -> int:
+def _epochs(config: Config, rows: int, *, validated: bool) -> int:
     """Few rows get more, and very many rows fewer."""
+    settings = config.training
     epochs = settings.auto_epochs
     if not validated and settings.schedule == "constant":
         epochs = math.ceil(epochs / 4)  # With nothing to stop it, a long run would only overfit.
     steps = math.ceil(rows / settings.batch_size) or 1
-    return max(math.ceil(settings.min_steps / steps), min(epochs, settings.max_steps // steps), 1)
+    least = 0 if config.has_prototypes and not validated else settings.min_steps
+    return max(math.ceil(least / steps), min(epochs, settings.max_steps // steps), 1)

@@ -22,7 +22,7 @@ def row_weights(rows: LabelSets, weighting: Weighting | Mapping[str, float]) -> 
     if isinstance(weighting, str):
         weighting = {label: count ** -_POWERS[weighting] for label, count in counts.items()}
     weights = np.array([sum(weighting.get(x, 1) for x in row) / len(row) for row in rows])
-    return list(map(float, weights / weights.mean()))
+    return list(map(float, weights / weights.mean())) if rows else []
 
 
 def count_joined(config: Config, rows: int) -> int:

@@ -30,9 +30,8 @@ def calibrate(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> None:
     if settings.calibrate and known.sum() >= _MIN_ROWS_TO_CALIBRATE:
         info.calibration = Calibration.fit(raw[known], truth[known], multi_label=info.multi_label)
     elif settings.calibrate:
-        log.warning(
-            "The scores are not calibrated: that takes %d validation rows.", _MIN_ROWS_TO_CALIBRATE
-        )
+        needed = plural(_MIN_ROWS_TO_CALIBRATE, "labelled row" if info.folds else "validation row")
+        log.warning("The scores are not calibrated: that takes %s.", needed)
 
     decoder = info.decoder()
     tuned = tune_thresholds(decoder, decoder.scores(raw), labels, info.settings)

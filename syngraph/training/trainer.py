@@ -20,11 +20,10 @@ from syngraph.models.backend import TorchBackend
 from syngraph.models.model import Model
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import random_states, set_random_states
-from syngraph.training.caveats import no_better, unmeasured
 from syngraph.training.checkpoint import Checkpoint, EpochProgress, TrainingState
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan
-from syngraph.training.thresholds import calibrate, chosen_labels, validation_score
+from syngraph.training.thresholds import validation_score
 from syngraph.training.tracking import Tracker
 from syngraph.utils.formatting import plural
 from syngraph.utils.progress import progress_bar
@@ -49,12 +48,18 @@ class Trainer:
         self.steps = math.ceil(len(train) / self.settings.batch_size)
         self.optimizer = Optimizer(model.network, self.settings, steps=self.epochs * self.steps)
         self.best_weights: dict[str, Tensor] = {}
+        self.start: list[Epoch] = []  # Where the untrained model is a candidate too.
         self.progress = EpochProgress()
         self.skipped: list[int] = []
         self.stand_ins = _stand_ins(plan)
 
-    def run(self, checkpoint: Checkpoint | None, tracker: Tracker) -> list[str]:
-        """Leave the model calibrated, at its best epoch. Gives what qualifies its score."""
+    def run(self, checkpoint: Checkpoint | None, tracker: Tracker) -> None:
+        """Leave the model at its best epoch."""
+        if self.plan.may_stay_at_start and self.val:
+            self.start = [
+                self._judged(Epoch(epoch=0, steps=0, loss=0, val_score=None, train_seconds=0))
+            ]
+            self.best_weights = copy.deepcopy(self.model.network.trainable_state())
         if checkpoint and (state := checkpoint.load()):
             self.restore(state)
             log.info("Resuming in epoch %d, after %d updates.", len(state.history) + 1, state.steps)
@@ -76,12 +81,31 @@ class Trainer:
             if ended and len(history) % math.ceil(self.epochs / _MAX_LOG_LINES) == 0:
                 log.info("%s", _summary(history[-1], self.settings.metric))
 
-        best = _best(history)
+        best = _best(self.start + history)
         info.epochs, info.best_epoch, info.val_score = len(history), best.epoch, best.val_score
         self.model.network.load_state_dict(self.best_weights, strict=False)
-        logits, truth = self._validate()
-        calibrate(info, logits[: len(self.val)], truth[: len(self.val)])
-        return self._caveats(chosen_labels(info, logits), truth)
+
+    @property
+    def notes(self) -> list[str]:
+        count = len(self.skipped)
+        return [f"Training skipped {plural(count, 'update')} {_WHY}."] if count else []
+
+    def validate(self) -> tuple[np.ndarray, LabelSets]:
+        """The logits and the true labels of the validation rows, and then of the stand-ins."""
+        graphs = [*self.val, *(self.train[at] for at in self.stand_ins)]
+        rows = [*self.plan.val, *(self.plan.train[at] for at in self.stand_ins)]
+        return self.logits(graphs), [row.labels for row in rows]
+
+    def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
+        """One rank scores each, and all ranks get all."""
+        ranks, logits = self.runtime.ranks, np.zeros((len(graphs), len(self.model.info.labels)))
+        shard = ranks.shard([at for at, graph in enumerate(graphs) if graph["word_count"].any()])
+        backend = TorchBackend(self.model.network, self.model.info.settings, self.runtime)
+        logits[shard] = backend.logits([graphs[at] for at in shard])
+        logits = ranks.all_reduce(torch.from_numpy(logits)).numpy()
+        if np.isnan(logits).any():  # The last updates ruined it, too late for skips to show that.
+            raise _diverged(min(len(self.model.history) + 1, self.epochs))
+        return logits
 
     def state(self) -> TrainingState:
         parts = {
@@ -155,41 +179,19 @@ class Trainer:
                 val_score=None,
                 train_seconds=progress.seconds,
             )
-            if count := len(self.val):
-                logits, truth = self._validate()
-                epoch.val_score = validation_score(model.info, logits[:count], truth[:count])
-                if self.stand_ins and self.plan.split_version > 1:
-                    epoch.selection_score = validation_score(model.info, logits, truth)
-            model.history.append(epoch)
-            if _best(model.history) is epoch:
+            model.history.append(self._judged(epoch))
+            if _best(self.start + model.history) is epoch:
                 self.best_weights.clear()  # Or a large encoder would be in memory three times.
                 self.best_weights = copy.deepcopy(model.network.trainable_state())
         self.progress = EpochProgress()
 
-    def _validate(self) -> tuple[np.ndarray, LabelSets]:
-        """The logits and the true labels of the validation rows, and then of the stand-ins.
-
-        One rank scores each row, and all ranks get all.
-        """
-        graphs = [*self.val, *(self.train[at] for at in self.stand_ins)]
-        rows = [*self.plan.val, *(self.plan.train[at] for at in self.stand_ins)]
-        ranks, logits = self.runtime.ranks, np.zeros((len(graphs), len(self.model.info.labels)))
-        shard = ranks.shard([at for at, graph in enumerate(graphs) if graph["word_count"].any()])
-        backend = TorchBackend(self.model.network, self.model.info.settings, self.runtime)
-        logits[shard] = backend.logits([graphs[at] for at in shard])
-        logits = ranks.all_reduce(torch.from_numpy(logits)).numpy()
-        if np.isnan(logits).any():  # The last updates ruined it, too late for skips to show that.
-            raise _diverged(min(len(self.model.history) + 1, self.epochs))
-        return logits, [row.labels for row in rows]
-
-    def _caveats(self, predicted: LabelSets, truth: LabelSets) -> list[str]:
-        count, metric, rows = len(self.val), self.settings.metric, "the validation rows"
-        notes = unmeasured(self.model.info.labels, truth[:count], rows) if count else []
-        if self.skipped:
-            notes.append(f"Training skipped {plural(len(self.skipped), 'update')} {_WHY}.")
-        if len(set(map(frozenset, truth[:count]))) > 1:
-            return notes + no_better(metric, truth[:count], predicted[:count], rows)
-        return notes + no_better(metric, truth, predicted, "rows that it has seen")
+    def _judged(self, epoch: Epoch) -> Epoch:
+        if count := len(self.val):
+            info, (logits, truth) = self.model.info, self.validate()
+            epoch.val_score = validation_score(info, logits[:count], truth[:count])
+            if self.stand_ins and self.plan.split_version > 1:
+                epoch.selection_score = validation_score(info, logits, truth)
+        return epoch
 
     def _should_stop_early(self) -> bool:
         scores = [_score(epoch) for epoch in self.model.history if epoch.val_score is not None]

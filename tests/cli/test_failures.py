@@ -125,8 +125,8 @@ def test_a_write_that_fails_is_one_message_and_the_old_model_stays(model, prepar
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device that is always full")
 def test_a_disk_that_fills_under_predictions(run, model):
-    result = run("predict", model, "--text=a", "--format=csv", "--out=/dev/full", status=2)
-    assert result.stderr.startswith("Error: /dev/full: No space left on device. Free some")
+    result = run("predict", model, "--text=good", "--format=csv", "--out=/dev/full", status=2)
+    assert "Error: /dev/full: No space left on device. Free some" in result.stderr
 
 
 @pytest.mark.parametrize("command", ["train", "preprocess"])

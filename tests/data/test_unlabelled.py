@@ -196,10 +196,10 @@ def test_python_gives_both_to_training(monkeypatch, names, y, described, unlabel
     class Reached(Exception):
         pass
 
-    def stop(plan, **_):
-        raise Reached(plan.corpus)
+    def stop(config, corpus, *_, **__):
+        raise Reached(corpus)
 
-    monkeypatch.setattr("syngraph.classifier.fit", stop)
+    monkeypatch.setattr("syngraph.classifier.resolve", stop)
     with pytest.raises(Reached) as reached:
         Classifier("textcnn", vectors="learned", label_names=names).fit(["a a", "b b", "c c"], y)
     [corpus] = reached.value.args

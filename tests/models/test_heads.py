@@ -62,20 +62,20 @@ def test_scores_losses_and_gradients_equal_the_formulas(loss, multi_label, cls):
         by_the_formulas(head, h, h[0] if cls else h.mean(0), true, softmax)
         for h, true in zip(texts, TRUTH, strict=True)
     ]
-    scores = raw_scores(head.logits(hidden, None), head.config, multi_label)
+    scores = raw_scores(head.logits(hidden, Batch()), head.config, multi_label)
     torch.testing.assert_close(scores, torch.stack([p for p, _ in expected]))
     plain = torch.stack([losses[loss] for _, losses in expected])
-    assert_same_with_gradients(head.loss(hidden, None, TARGETS), plain, list(head.parameters()))
+    assert_same_with_gradients(head.loss(hidden, Batch(), TARGETS), plain, list(head.parameters()))
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_label_smoothing_spreads_its_share_of_the_target_over_all_labels(multi_label):
     hidden, head = random_states(LENGTHS, width=6), class_capsule_head(multi_label, smoothing=0.2)
-    p = raw_scores(head.logits(hidden, None), head.config, multi_label)
+    p = raw_scores(head.logits(hidden, Batch()), head.config, multi_label)
     targets = torch.full_like(p, 0.05)
     targets[range(3), TRUTH] = 0.85
     plain = -(targets * p.log() + multi_label * (1 - targets) * (1 - p).log()).sum(1)
-    torch.testing.assert_close(head.loss(hidden, None, TARGETS), plain)
+    torch.testing.assert_close(head.loss(hidden, Batch(), TARGETS), plain)
 
 
 def test_the_lexicon_adds_each_texts_tokens_to_its_logits():
@@ -103,8 +103,8 @@ def test_with_very_many_labels_tokens_share_the_lexicons_rows():
 def test_the_cnn_equals_convolutions_of_each_text_alone(multi_label):
     hidden, config = random_states(LENGTHS, width=4), CnnConfig(feature_maps=7)
     head = CnnHead(config, 4, LABELS, multi_label=multi_label).double().eval()
-    scores = raw_scores(head.logits(hidden, None), config, multi_label)
-    losses = head.loss(hidden, None, TARGETS)
+    scores = raw_scores(head.logits(hidden, Batch()), config, multi_label)
+    losses = head.loss(hidden, Batch(), TARGETS)
     for x, length, y, found, loss in zip(hidden.x, LENGTHS, TARGETS, scores, losses, strict=True):
         maxima = []
         for size, layer in zip((3, 4, 5), head.convolutions, strict=True):
@@ -124,6 +124,6 @@ def test_the_linear_head_reads_cls_or_else_the_mean(cls):
     head = LinearHead(LinearConfig(), 4, 3, multi_label=False).double().eval()
     whole = [x[0] if cls else x[:n].mean(0) for x, n in zip(hidden.x, LENGTHS, strict=True)]
     logits = head.output(torch.stack(whole))
-    torch.testing.assert_close(head.logits(hidden, None), logits)
-    losses = head.loss(hidden, None, torch.eye(3).double())
+    torch.testing.assert_close(head.logits(hidden, Batch()), logits)
+    losses = head.loss(hidden, Batch(), torch.eye(3).double())
     torch.testing.assert_close(losses, -logits.softmax(1).diag().log())

@@ -74,8 +74,7 @@ def test_a_model_answers_the_same_in_python(release, name):
     recorded = expected(release)["models"][name]
     model = common.load(f"models/{name}", **recorded["load"])
     assert_same(common.answers(model, expected(release)["texts"]), recorded["answers"])
-    params = common.plain(model.get_params())
-    assert {key: params[key] for key in recorded["params"]} == recorded["params"]
+    assert_same(common.plain(model.get_params()), recorded["params"], tolerance=0)
 
 
 @each("models")

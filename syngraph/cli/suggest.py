@@ -1,0 +1,61 @@
+"""The command suggest."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from syngraph.cli import options
+from syngraph.cli.process import heavy_imports
+from syngraph.errors import InputError
+from syngraph.utils.files import atomic_file
+from syngraph.utils.formatting import plural
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("file", type=options.DATA)
+@click.option("--top", type=options.COUNT, default=50, show_default=True, help="How many rows.")
+@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
+@options.output
+@options.texts
+@options.label_column
+@options.model_parser
+@options.hardware
+def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) -> None:
+    """List the rows that are most worth labelling next.
+
+    Fill in the sheet's label column, and give it to train beside your other files. Rows that have
+    a label, in FILE or in the model's training rows, are left out.
+    """
+    options.check_not_input(out, file)
+    chosen = options.format_or_json(params, out)
+    with heavy_imports():
+        from syngraph.cli.inputs import read_options
+        from syngraph.cli.output import RowWriter
+        from syngraph.data.read import read_partly_labelled
+        from syngraph.inference.model_info import EXPORT
+        from syngraph.models.stored import format_of
+        from syngraph.training import suggestions
+
+        if format_of(model) is EXPORT:
+            raise InputError(f"{model} is an export. Give suggest the model that it came from.")
+        from syngraph.models.model import Model
+
+        loaded = Model.load(model)
+    info, reading = loaded.info, loaded.info.reading
+    predictor = loaded.predictor(options.runtime(params), parser=params["parser"], cache="write")
+    with atomic_file(out) if out else nullcontext() as path:
+        source = read_partly_labelled(
+            file, read_options(params), remembered=reading, known_labels=info.labels
+        )
+        predictor.has_columns = len(source.text_columns) >= len(reading.text_columns)
+        found = suggestions.suggest(predictor, source.examples, loaded.labelled, top)
+        if not found:
+            raise InputError(f"Every text of {file} has a label, there or in the model's rows.")
+        if len(found) < top:
+            click.echo(f"Only {plural(len(found), 'row')} can still be labelled.", err=True)
+        asked = source.label_columns or reading.label_columns or ["label"]
+        writer = RowWriter(path, chosen, reading.label_separator or "|", params["raw"])
+        writer.suggestions(found, source.table, asked)

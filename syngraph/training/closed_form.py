@@ -1,0 +1,91 @@
+"""Solving for prototypes from labelled rows, the labels' names, and unlabelled rows.
+
+The metric is a linear discriminant's: the inverse of the covariance within labels, shrunk
+towards the identity. Unlabelled rows join by expectation-maximisation (Nigam et al. 2000).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+_LEAST_SHRINKAGE = 0.7
+_KMEANS_ROUNDS = 10
+_LEAST_AGREEMENT = 0.1  # Names that mean nothing have a cosine near 0 with their labels' rows.
+
+_EM_ROUNDS, _EM_TEMPERATURE = 4, 3.0
+_UNLABELLED_WEIGHT, _LEAST_ROWS_A_LABEL = 4.0, 4
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """``rows (n, width)`` with their ``labels (n,)``, and a row of ``names`` for each label."""
+
+    rows: Tensor
+    labels: Tensor
+    names: Tensor
+    unlabelled: Tensor
+
+    def keeping(self, rows: Tensor) -> Self:
+        return replace(self, rows=self.rows[rows], labels=self.labels[rows])
+
+    def without_unlabelled(self) -> Self:
+        return replace(self, unlabelled=self.unlabelled[:0])
+
+
+def solve(evidence: Evidence, per_label: int) -> tuple[Tensor, Tensor, Tensor]:
+    """What :meth:`Prototypes.place` takes, from vectors that are centred and of length 1."""
+    count, named = len(evidence.names), _named(evidence)
+    x, y = torch.cat([evidence.rows, evidence.names[named]]), torch.cat([evidence.labels, named])
+    shares = torch.eye(count)[y]
+    precision, means = _discriminant(x, shares)
+    if len(others := evidence.unlabelled):
+        weight = _UNLABELLED_WEIGHT * max(len(x), _LEAST_ROWS_A_LABEL * count) / len(others)
+        for _ in range(_EM_ROUNDS):
+            scores = _logits(others, precision, means)
+            guessed = min(weight, 1) * (scores / _EM_TEMPERATURE).softmax(1)
+            precision, means = _discriminant(torch.cat([x, others]), torch.cat([shares, guessed]))
+    prototypes = [_centres(x[y == label], per_label) for label in range(count)]
+    return precision, means, torch.stack(prototypes)
+
+
+def discriminant_logits(x: Tensor, shares: Tensor, others: Tensor) -> Tensor:
+    """Those of ``others``, by the linear discriminant alone. A label without rows gets -inf."""
+    has_rows = shares.any(0)
+    logits = torch.full((len(others), len(has_rows)), -torch.inf)
+    logits[:, has_rows] = _logits(others, *_discriminant(x, shares[:, has_rows]))
+    return logits
+
+
+def _logits(x: Tensor, precision: Tensor, means: Tensor) -> Tensor:
+    dual = means @ precision
+    return x @ dual.T - (means * dual).sum(1) / 2
+
+
+def _named(evidence: Evidence) -> Tensor:
+    """The labels whose names count as a row: those without any, or all if names and rows agree."""
+    sums = torch.zeros_like(evidence.names).index_add_(0, evidence.labels, evidence.rows)
+    has_rows = evidence.labels.bincount(minlength=len(sums)) > 0
+    agreement = (normalize(sums) * evidence.names).sum(1)[has_rows].mean()
+    return (~has_rows | (agreement >= _LEAST_AGREEMENT)).nonzero().squeeze(1)
+
+
+def _discriminant(x: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
+    """The precision and the means, where row ``i`` counts ``shares[i, j]`` towards label ``j``."""
+    width, sizes = x.size(1), shares.sum(0)[:, None]
+    means = shares.T @ x / sizes
+    scatter = (x * shares.sum(1, keepdim=True)).T @ x - (means * sizes).T @ means
+    shrinkage = max(_LEAST_SHRINKAGE, width / (width + 2 * float(sizes.sum())))
+    covariance = (1 - shrinkage) * scatter / sizes.sum() + shrinkage * torch.eye(width) / width
+    return covariance.inverse(), means
+
+
+def _centres(x: Tensor, count: int) -> Tensor:
+    """Spherical k-means. Too few rows are repeated, which changes no maximum."""
+    centres = x[torch.linspace(0, len(x) - 1, count).round().long()]
+    for _ in range(_KMEANS_ROUNDS if len(x) > count else 0):
+        members = torch.eye(count)[(x @ centres.T).argmax(1)]
+        centres = normalize(members.T @ x).where(members.any(0)[:, None], centres)
+    return centres

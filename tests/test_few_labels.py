@@ -1,0 +1,191 @@
+"""The loop from label names to a trained model, on the default's real encoder."""
+
+import csv
+import json
+from itertools import product
+
+import numpy as np
+import pytest
+from openpyxl import load_workbook
+
+import syngraph
+from syngraph.inference.model_info import MODEL
+from syngraph.training.suggestions import spread_out
+from tests.support.samples import reviews, write_csv
+
+pytestmark = pytest.mark.xdist_group("few-labels")
+
+FRAMES = {
+    "billing": ["I was charged twice for the {}.", "The invoice for my {} has the wrong price."],
+    "delivery": ["The courier never brought my {}.", "When will the {} be shipped to me?"],
+    "fault": ["My {} is broken and will not start.", "The {} has a defect and stopped working."],
+}
+THINGS = "kettle lamp printer toaster radio heater blender fan router drill".split()
+TEAM = {
+    frame.format(thing): team
+    for thing, (team, frames) in product(THINGS, FRAMES.items())
+    for frame in frames
+}
+TEXTS, TEAMS = list(TEAM), list(TEAM.values())
+STRANGER = "Photosynthesis turns sunlight into sugar in the leaves of trees."
+QUICK = {"training.min_steps": 4}
+
+
+def rows_in(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def json_lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def folder(run, tmp_path_factory):
+    """With unlabelled tickets, and a model of them and the teams' names."""
+    folder = tmp_path_factory.mktemp("loop")
+    write_csv(folder / "tickets.csv", enumerate(TEXTS), ("Ticket", "Message"))
+    (folder / "teams.txt").write_text("billing\ndelivery\nfault: a broken product\n")
+    names = f"--label-names={folder / 'teams.txt'}"
+    run("train", folder / "tickets.csv", names, "--out", folder / "first")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return syngraph.Classifier(settings=QUICK).fit(TEXTS[:54], TEAMS[:54])
+
+
+def test_names_and_unlabelled_rows_give_a_model_that_says_it_is_unmeasured(folder):
+    model = syngraph.load(folder / "first")
+    assert model.score(TEXTS, TEAMS) > 0.9
+    assert any("unmeasured" in note for note in model.notes_)
+    assert MODEL.read_manifest(folder / "first").val_score is None
+
+
+def test_names_alone_give_a_model(run, folder, tmp_path):
+    run("train", "--label-names", folder / "teams.txt", "--out", tmp_path / "model")
+    assert syngraph.load(tmp_path / "model").score(TEXTS, TEAMS) > 0.8
+
+
+def test_other_presets_refuse_names_alone():
+    with pytest.raises(syngraph.InputError, match="names alone can train only the default"):
+        syngraph.Classifier("textcnn", vectors="learned", label_names=list(FRAMES)).fit(TEXTS)
+
+
+@pytest.mark.parametrize("names", [list(FRAMES), [0, 1, 2]])
+def test_two_rows_a_label_suffice_whatever_the_labels_are_called(names):
+    labels = [names[list(FRAMES).index(team)] for team in TEAMS]
+    model = syngraph.Classifier(settings=QUICK).fit(TEXTS[:6], labels[:6])
+    assert model.score(TEXTS[6:], labels[6:]) > 0.95
+
+
+def test_few_rows_are_all_trained_on_and_yet_measured_and_calibrated(trained, tmp_path):
+    trained.save(tmp_path / "model")
+    info = MODEL.read_manifest(tmp_path / "model")
+    assert (info.rows, info.folds) == ({"train": 54, "val": 0}, 5)
+    assert info.val_score > 0.9
+    assert info.calibration.slope != 1
+    reloaded = syngraph.load(tmp_path / "model")
+    np.testing.assert_allclose(reloaded.predict_proba(TEXTS), trained.predict_proba(TEXTS), 1e-5)
+
+
+def test_folds_do_not_flatter_random_labels():
+    texts = [text for text, _ in reviews()[:60]]
+    labels = np.random.default_rng(0).choice(["a", "b"], len(texts))
+    model = syngraph.Classifier(settings=QUICK).fit(texts, labels)
+    assert any("no better" in note for note in model.notes_)
+
+
+def test_the_filled_in_sheet_goes_back_into_train(run, folder, tmp_path):
+    tickets, sheet, second = folder / "tickets.csv", tmp_path / "next.xlsx", tmp_path / "second"
+    run("suggest", folder / "first", tickets, "--top=9", "--out", sheet)
+    book = load_workbook(sheet)
+    header, *rows = book.active.rows
+    columns = ["Ticket", "Message", "label", "suggested_label", "suggestion_score"]
+    assert [cell.value for cell in header] == columns
+    assert [row[2].value for row in rows] == [None] * 9
+    assert {TEAM[row[1].value] for row in rows} == set(FRAMES)
+
+    refused = run("train", sheet, "--out", second, status=2)
+    assert "Traceback" not in refused.stderr
+    for row in rows[:8]:
+        row[2].value = TEAM[row[1].value]
+    book.save(sheet)
+    names = f"--label-names={folder / 'teams.txt'}"
+    run(
+        "train", tickets, sheet, names, "--out", second, "--no-report", "--set=training.min_steps=4"
+    )
+    info = MODEL.read_manifest(second)
+    assert (info.rows["train"], info.unlabelled) == (8, 52)
+
+    again = run("suggest", second, tickets, "--top=100", "--json")
+    assert "Encoding" not in again.stderr
+    assert "Only 52 rows" in again.stderr
+    found = json_lines(again)
+    assert list(found[0]) == ["row", "text", "label", "score"]
+    assert all(TEXTS[each["row"] - 1] == each["text"] for each in found)
+    assert {each["text"] for each in found} == set(TEXTS) - {row[1].value for row in rows[:8]}
+
+
+def test_suggest_leaves_out_labelled_rows_blanks_and_copies(run, folder, tmp_path):
+    rows = [(TEXTS[0], "billing"), (TEXTS[0].upper(), ""), ("", ""), (TEXTS[2], "delivery")]
+    file = write_csv(tmp_path / "some.csv", [*rows, (TEXTS[4], ""), (TEXTS[4], "")])
+    run("suggest", folder / "first", file, "--out", tmp_path / "next.csv")
+    [row] = rows_in(tmp_path / "next.csv")
+    assert (row["text"], row["label"], row["suggested_label"]) == (TEXTS[4], "", "fault")
+
+    done = run("suggest", folder / "first", write_csv(tmp_path / "done.csv", rows), status=2)
+    assert "Every text" in done.stderr
+
+
+def test_suggest_takes_any_preset(run, model, tmp_path):
+    file = write_csv(tmp_path / "new.csv", zip(TEXTS), ["text"])
+    assert len(json_lines(run("suggest", model, file, "--top=3", "--json"))) == 3
+
+
+def test_suggest_gives_positions_and_prefers_the_unsure(trained):
+    assert sorted(trained.suggest(TEXTS, top=100)) == list(range(54, 60))
+    texts = [text.replace("kettle", f"kettle {n}") for n in range(10) for text in TEXTS[:6]]
+    scores = np.sort(trained.predict_proba(texts))
+    unsure = np.argsort(scores[:, -1] - scores[:, -2])[:21]
+    assert set(trained.suggest(texts, top=2)) < set(unsure)
+
+
+def test_the_chosen_rows_come_from_different_clusters_and_never_twice():
+    vectors = np.repeat(np.eye(4), [50, 3, 3, 3], axis=0)
+    assert sorted(vectors[spread_out(vectors, 4)].argmax(1)) == [0, 1, 2, 3]
+    assert len(set(spread_out(vectors, 9))) == 9
+
+
+def test_an_unfamiliar_text_can_be_abstained_on(run, trained, tmp_path):
+    familiarity = trained.familiarity([*TEXTS[54:], STRANGER, ""])
+    assert familiarity[-2] < 0.01 < np.median(familiarity[:-2])
+    assert familiarity[-1] == 0
+
+    trained.save(tmp_path / "model")
+    trained.export(tmp_path / "export")
+    exported = syngraph.load(tmp_path / "export").familiarity([*TEXTS[54:], STRANGER, ""])
+    np.testing.assert_allclose(exported, familiarity, atol=1e-3)
+    texts = f"--text={TEXTS[0]}", f"--text={STRANGER}"
+    for name in ("model", "export"):
+        result = run("predict", tmp_path / name, *texts, "--min-familiarity=0.05", "--format=jsonl")
+        known, strange = json_lines(result)
+        assert (known["label"], strange["label"]) == ("billing", None)
+        assert "unfamiliar" in strange["note"]
+    assert "is an export" in run("suggest", tmp_path / "export", __file__, status=2).stderr
+
+
+def test_a_model_without_prototypes_refuses_to_judge_familiarity(run, model):
+    result = run("predict", model, "--text=good", "--min-familiarity=0.05", status=2)
+    assert "default" in result.stderr
+
+
+def test_audit_finds_wrong_labels_without_parsing_or_training(run, tmp_path):
+    rows = [*zip(TEXTS, TEAMS, strict=True)]
+    rows[0], rows[20] = (TEXTS[0], "fault"), (TEXTS[20], "billing")
+    result = run("audit", write_csv(tmp_path / "rows.csv", rows), "--json")
+    found = {each["row"]: each["suggested"] for each in json_lines(result)}
+    assert found == {1: TEAMS[0], 21: TEAMS[20]}
+    assert "Pars" not in result.stderr
+    assert "Fold" not in result.stderr
