@@ -142,7 +142,7 @@ def leaderboard(
             note
             for name, seeds in by_seed.items()
             for best in [max(seeds, key=partial(compute_metric, metric, truth))]
-            for note in no_better(metric, truth, best, "these rows", f"{name} at its best")
+            for note in no_better(metric, truth, best, "these rows", f"{name} at its best", groups)
         ],
     )
 

@@ -1,7 +1,7 @@
 """What a score leaves out, and whether it shows that anything was learned."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from sklearn.preprocessing import MultiLabelBinarizer
@@ -11,7 +11,7 @@ from syngraph.data.example import LabelSets
 from syngraph.metrics import compute_metric
 from syngraph.utils.formatting import plural, quote_list
 
-_SHUFFLES, _SIGNIFICANCE = 200, 0.05
+_SHUFFLES, _SIGNIFICANCE, _SIGNIFICANT_Z = 200, 0.05, 1.645
 
 
 def unmeasured(labels: Iterable[str], truth: LabelSets, rows: str) -> list[str]:
@@ -27,9 +27,17 @@ def unmeasured(labels: Iterable[str], truth: LabelSets, rows: str) -> list[str]:
 
 
 def no_better(
-    metric: Metric, truth: LabelSets, predicted: LabelSets, rows: str, model: str = "the model"
+    metric: Metric,
+    truth: LabelSets,
+    predicted: LabelSets,
+    rows: str,
+    model: str = "the model",
+    groups: Sequence[int] = (),
 ) -> list[str]:
-    """A note if giving every row the commonest label, or guessing, would do as well."""
+    """A note if giving every row the commonest label, or guessing, would do as well.
+
+    ``groups`` has each row's, where some rows are related.
+    """
     answers = Counter(tuple(sorted(row)) for row in truth)
     if len(answers) < 2 or (score := compute_metric(metric, truth, predicted)) == 1:
         return []
@@ -43,12 +51,16 @@ def no_better(
         f"On {rows}, {model} may be no better than guessing: with {plural(len(truth), 'row')}, "
         f"chance could explain its lead over {rival}."
     )
-    return [] if _beats_chance(truth, predicted) else [doubt]
+    return [] if _beats_chance(truth, predicted, groups) else [doubt]
 
 
-def _beats_chance(truth: LabelSets, predicted: LabelSets) -> bool:
+def _beats_chance(truth: LabelSets, predicted: LabelSets, groups: Sequence[int]) -> bool:
     """A permutation test: would the same answers, dealt to other rows, be right as often?"""
     both = MultiLabelBinarizer(sparse_output=True).fit_transform([*truth, *predicted])
     true, found, random = both[: len(truth)], both[len(truth) :], np.random.default_rng(0)
+    if len(set(groups)) < len(groups):  # Related rows are lucky together.
+        leads = np.bincount(groups, np.ravel(true.multiply(found).sum(1) - true @ found.mean(0).T))
+        if leads.sum() <= _SIGNIFICANT_Z * np.linalg.norm(leads):
+            return False
     hits = [true.multiply(found[random.permutation(len(truth))]).sum() for _ in range(_SHUFFLES)]
     return bool(np.mean(np.array(hits) >= true.multiply(found).sum()) < _SIGNIFICANCE)

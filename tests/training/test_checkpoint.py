@@ -110,10 +110,10 @@ def interrupt(run, arguments):
     """With Ctrl-C, before the fourth update."""
     real, calls = Optimizer.step, count(1)
 
-    def step(self):
+    def step(self, loss):
         if next(calls) == 4:
             raise KeyboardInterrupt
-        real(self)
+        return real(self, loss)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Optimizer, "step", step)
