@@ -11,7 +11,9 @@ from openpyxl import load_workbook
 import syngraph
 from syngraph.inference.model_info import MODEL
 from syngraph.training.suggestions import spread_out
+from tests.support.nonsense import sentences
 from tests.support.samples import reviews, write_csv
+from tests.support.tiny_encoders import TINY_BERT
 
 pytestmark = pytest.mark.xdist_group("few-labels")
 
@@ -189,3 +191,18 @@ def test_audit_finds_wrong_labels_without_parsing_or_training(run, tmp_path):
     assert found == {1: TEAMS[0], 21: TEAMS[20]}
     assert "Pars" not in result.stderr
     assert "Fold" not in result.stderr
+
+
+@pytest.mark.parametrize(("own_validation", "learned"), [(False, 120), (True, 100)])
+def test_rows_that_were_set_aside_become_prototypes_after_they_are_scored(
+    run, tmp_path, own_validation, learned
+):
+    rows = [(text, f"kind {at % 6}") for at, text in enumerate(sentences(120))]
+    options = [f"--val={write_csv(tmp_path / 'val.csv', rows[100:])}"] * own_validation
+    file, out = write_csv(tmp_path / "rows.csv", rows[:learned]), tmp_path / "model"
+    run("train", file, "--out", out, "--encoder", TINY_BERT, "--epochs=1", "--no-report", *options)
+    prototypes = syngraph.load(out).module_.prototypes.prototypes
+    assert learned <= len(prototypes.unique(dim=0)) <= learned + 6  # Names may count too.
+    score = MODEL.read_manifest(out).val_score
+    assert score < 0.5
+    assert f"{score:.1%}" in (out / "README.md").read_text("utf-8").partition("Measured on")[2]

@@ -95,9 +95,11 @@ def _train_and_report(
         split = next((name for name in ("test", "val") if plan.corpus.splits.get(name)), None)
         # Validation rows need not be encoded again. Test rows are scored as predict would.
         predictor = model.predictor(runtime, cache="read" if split == "val" else "off")
-        evaluation = evaluate(predictor, plan.corpus, split) if split else None
-        if not split and model.held_out is not None:
-            evaluation = evaluate(predictor, plan.corpus, "train", model.held_out)
+        evaluation: Evaluation | None
+        if split != "test" and model.held_out is not None:
+            evaluation = evaluate(predictor, plan.corpus, split or "train", model.held_out)
+        else:
+            evaluation = evaluate(predictor, plan.corpus, split) if split else None
         tested = evaluation.metrics if evaluation and split == "test" else None
         if evaluation and tested:
             for note in evaluation.notes:

@@ -49,7 +49,8 @@ class Model:
 
     Attributes:
         labelled: The digests of the texts that it had labels for.
-        held_out: If it was just cross-validated, each training row's logits from its fold.
+        held_out: If it was just trained, and has since seen the rows that scored it: their logits
+            from before. They are its validation rows, or without any its training rows.
     """
 
     info: ModelInfo

@@ -22,6 +22,7 @@ from syngraph.models.runtime import Runtime, library_versions, seeded
 from syngraph.parsing.parser import WORDS_ONLY
 from syngraph.training.caveats import no_better, unmeasured
 from syngraph.training.checkpoint import Checkpoint
+from syngraph.training.closed_form import Evidence, solve
 from syngraph.training.folds import FOLDS, cross_validate
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import count_joined, joined_rows, row_weights
@@ -71,8 +72,8 @@ def fit(
 
 def _train(model: Model, plan: Plan, checkpoint: Checkpoint | None, tracker: Tracker) -> list[str]:
     """Leave the model trained and calibrated. Gives what qualifies its score."""
-    info, (train, val) = model.info, featurize(model, plan)
-    folds = _start(model, plan, train) if plan.config.has_prototypes else []
+    info, (train, val), prototypes = model.info, featurize(model, plan), model.network.prototypes
+    folds, evidence = ([], None) if prototypes is None else _start(model, plan, train)
     if not train:
         return _judge_names(model, plan, val)
     helps = True
@@ -84,23 +85,27 @@ def _train(model: Model, plan: Plan, checkpoint: Checkpoint | None, tracker: Tra
     if model.held_out is not None:
         info.folds, truth = len(set(folds)), [row.labels for row in plan.train]
         info.val_score = validation_score(info, model.held_out, truth)
-        notes = _judge(info, model.held_out, truth, len(truth), "the folds")
-    else:
-        notes = _judge(info, *trainer.validate(), len(val), "the validation rows")
-    return notes + trainer.notes
+        return _judge(info, model.held_out, truth, len(truth), "the folds") + trainer.notes
+
+    logits, labels = trainer.validate()
+    if prototypes is not None and evidence and plan.set_aside:  # Those rows have done their job.
+        model.held_out = logits[: len(val)]
+        prototypes.place(*solve(evidence, prototypes.per_label))
+        prototypes.to(plan.runtime.device)
+    return _judge(info, logits, labels, len(val), "the validation rows") + trainer.notes
 
 
-def _start(model: Model, plan: Plan, train: Sequence[Graph]) -> list[int]:
+def _start(model: Model, plan: Plan, train: Sequence[Graph]) -> tuple[list[int], Evidence]:
     """Solve for the prototypes, and give each training row its ``start_logit`` and its fold."""
     network = model.network
     assert network.prototypes is not None
     assert isinstance(network.features, EncoderFeatures)
     folds = assign_folds(plan.train, FOLDS, seed=plan.config.training.seed, exactly=False)
-    logits = start(network.prototypes, network.features, plan, folds)
+    logits, evidence = start(network.prototypes, network.features, plan, folds)
     network.to(plan.runtime.device)
     for graph, row in zip(train, logits.numpy(), strict=True):
         graph["start_logit"] = row[None]
-    return folds
+    return folds, evidence
 
 
 def _judge_names(model: Model, plan: Plan, val: list[Graph]) -> list[str]:

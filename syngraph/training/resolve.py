@@ -70,6 +70,7 @@ class Plan:
         recorded: What its model stores. The parser, the epochs and the batches' size stay as
             they were asked for, so that these settings suit other rows and devices too.
         cross_validates: Whether folds of the training rows stand in for validation rows.
+        set_aside: Whether the validation rows were training rows, as the user gave them.
         names: For prototypes, the words of each label as a text, in the labels' order.
         unlabelled: The texts that prototypes may learn from.
         background: Where there is no text at all, ordinary sentences to centre them on.
@@ -82,6 +83,7 @@ class Plan:
     runtime: Runtime
     split_version: int
     cross_validates: bool = False
+    set_aside: bool = False
     names: Sequence[Example] = ()
     unlabelled: Sequence[Example] = ()
     background: Sequence[Example] = ()
@@ -153,6 +155,7 @@ def _plan(
     share = config.training.validation_share if set_aside else 0
     if cross_validates := share > 0 and _is_for_cross_validation(config, corpus):
         share = 0
+    given = corpus.splits.get("val")
     corpus = with_validation(corpus, share=share, seed=config.training.seed, version=split_version)
     train, val = ([e.labels for e in corpus.splits.get(name, [])] for name in ("train", "val"))
     config = _resolve_multi_label(config, train, val)
@@ -167,6 +170,7 @@ def _plan(
     }
     chosen = _where_auto(config, choices) | {"parsing.parser": corpus.parsing.parser}
     plan = Plan(corpus, config.changed(chosen), recorded, runtime, split_version, cross_validates)
+    plan = replace(plan, set_aside=bool(val) and not given)
     return _with_other_evidence(plan) if config.has_prototypes else plan
 
 

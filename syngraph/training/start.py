@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -21,18 +22,31 @@ log = logging.getLogger(__name__)
 _USUAL_SCALE, _ROWS_WORTH_OF_USUAL = 10.0, 10
 
 
+class Start(NamedTuple):
+    """What solving leaves for training.
+
+    Attributes:
+        logits: Each training row's, by the prototypes of the other folds.
+        evidence: All that helps, with the rows that were set aside too.
+    """
+
+    logits: Tensor
+    evidence: Evidence
+
+
 def start(
     prototypes: Prototypes, features: EncoderFeatures, plan: Plan, folds: Sequence[int]
-) -> Tensor:
-    """Solve for the prototypes. Gives each training row's logits by those of the other folds."""
-    evidence, fold = _gather(prototypes, features, plan), torch.tensor(folds, dtype=torch.long)
+) -> Start:
+    """Solve for the prototypes, without the validation rows."""
+    everything, fold = _gather(prototypes, features, plan), torch.tensor(folds, dtype=torch.long)
+    evidence = everything.keeping(torch.arange(len(plan.train)))
     labels = evidence.labels
     logits, likeness = _held_out(prototypes, evidence.without_unlabelled(), fold)
     if count := len(evidence.unlabelled):
         with_them = _held_out(prototypes, evidence, fold)
         if _is_clearly_worse(with_them[0], logits, labels):
             log.info("The unlabelled texts are left out, since they mislead on the labelled ones.")
-            evidence = evidence.without_unlabelled()
+            evidence, everything = evidence.without_unlabelled(), everything.without_unlabelled()
         else:
             log.info("Learning from %s too.", plural(count, "unlabelled text"))
             logits, likeness = with_them
@@ -45,21 +59,22 @@ def start(
         prototypes.log_prior = (labels.bincount(weights, len(evidence.names)) + 1).log()
     if len(known := likeness if len(labels) else prototypes.likeness(evidence.unlabelled)):
         prototypes.rank_against(known)
-    return scale * logits + prototypes.log_prior
+    return Start(scale * logits + prototypes.log_prior, everything)
 
 
 def _gather(prototypes: Prototypes, features: EncoderFeatures, plan: Plan) -> Evidence:
     """It centres the prototypes on the texts. Names are unlike any text, and have their own."""
     featurizer = Featurizer(features.tokenizer, plan.config.parsing)
-    examples = featurizer.truncate([*plan.names, *plan.train, *plan.unlabelled, *plan.background])
+    numbers = {label: at for at, label in enumerate(plan.corpus.labels)}
+    labelled = [*plan.train, *(x for x in plan.val if plan.set_aside and x.labels[0] in numbers)]
+    examples = featurizer.truncate([*plan.names, *labelled, *plan.unlabelled, *plan.background])
     with plan.runtime.autocast(), plan.runtime.ranks.local_main_first():
         summaries = features.summaries([tokens.ids for tokens in featurizer.tokenize(examples)])
     names, texts = summaries[: len(plan.names)], summaries[len(plan.names) :]
     prototypes.cpu().centre = texts.mean(0)
-    sizes = [len(plan.train), len(plan.unlabelled), len(plan.background)]
+    sizes = [len(labelled), len(plan.unlabelled), len(plan.background)]
     rows, unlabelled, _ = prototypes.directions(texts).split(sizes)
-    numbers = {label: at for at, label in enumerate(plan.corpus.labels)}
-    labels = torch.tensor([numbers[row.labels[0]] for row in plan.train], dtype=torch.long)
+    labels = torch.tensor([numbers[row.labels[0]] for row in labelled], dtype=torch.long)
     return Evidence(rows, labels, normalize(names - names.mean(0)), unlabelled)
 
 
