@@ -15,9 +15,9 @@ class Prototypes(nn.Module):
 
     With ``x`` centred, and cosines taken in the metric of the ``precision`` matrix::
 
-        logit_i = scale * (cos(x, mean_i) + max_k cos(x, prototype_ik)) + log_prior_i
+        logit_i = scale * (cos(x, mean_i) + max_k cos(x, prototype_ik) + w_i . x) + log_prior_i
 
-    All is solved for in closed form, and no gradient reaches it.
+    All is solved for before training, and no gradient reaches it.
     """
 
     centre: Tensor
@@ -25,6 +25,7 @@ class Prototypes(nn.Module):
     means: Tensor
     prototypes: Tensor
     lengths: Tensor
+    weights: Tensor
     scale: Tensor
     log_prior: Tensor
     quantiles: Tensor
@@ -38,12 +39,14 @@ class Prototypes(nn.Module):
         self.register_buffer("means", torch.zeros(labels, width))
         self.register_buffer("prototypes", torch.zeros(labels * self.per_label, width))
         self.register_buffer("lengths", torch.ones(labels * self.per_label))
+        self.register_buffer("weights", torch.zeros(labels, width))
         self.register_buffer("scale", torch.ones(()))
         self.register_buffer("log_prior", torch.zeros(labels))
         self.register_buffer("quantiles", torch.zeros(_QUANTILES))
 
-    def place(self, precision: Tensor, means: Tensor, prototypes: Tensor) -> None:
-        """``means (labels, width)``, ``prototypes (labels, per_label, width)``"""
+    def place(self, precision: Tensor, means: Tensor, prototypes: Tensor, weights: Tensor) -> None:
+        """``means``, ``weights (labels, width)``, ``prototypes (labels, per_label, width)``"""
+        self.weights = weights
         self.precision = precision.contiguous()  # As it is loaded, so that it rounds the same.
         self.means = means / _lengths(means, means @ precision)[:, None]
         self.prototypes = normalize(prototypes.flatten(0, 1))
@@ -55,7 +58,7 @@ class Prototypes(nn.Module):
 
     def forward(self, summaries: Tensor) -> Tensor:
         with torch.autocast(summaries.device.type, enabled=False):  # Close cosines need the digits.
-            return self.scale * self.cosines(self.directions(summaries)) + self.log_prior
+            return self.scale * self.similarities(self.directions(summaries)) + self.log_prior
 
     def familiarity(self, summaries: Tensor) -> Tensor:
         """``(texts,)``: the share of known texts that are less like their nearest label."""
@@ -66,10 +69,11 @@ class Prototypes(nn.Module):
     def directions(self, summaries: Tensor) -> Tensor:
         return normalize(summaries.float() - self.centre)
 
-    def cosines(self, x: Tensor) -> Tensor:
+    def similarities(self, x: Tensor) -> Tensor:
         dual = x @ self.precision
         dual = dual / _lengths(x, dual)[:, None]
-        return dual @ self.means.T + self._nearest(dual @ self.prototypes.T / self.lengths)
+        nearest = self._nearest(dual @ self.prototypes.T / self.lengths)
+        return dual @ self.means.T + nearest + x @ self.weights.T
 
     def likeness(self, x: Tensor) -> Tensor:
         """By the plain cosine: whitening discounts the very directions in which strangers differ.

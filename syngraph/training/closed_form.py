@@ -2,14 +2,15 @@
 
 The metric is a linear discriminant's: the inverse of the covariance within labels, shrunk
 towards the identity. Unlabelled rows join by expectation-maximisation (Nigam et al. 2000).
+A logistic regression sharpens the borders between labels that are alike.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import cross_entropy, normalize
 
 _LEAST_SHRINKAGE = 0.7
 _KMEANS_ROUNDS = 10
@@ -17,6 +18,9 @@ _LEAST_AGREEMENT = 0.1  # Names that mean nothing have a cosine near 0 with thei
 
 _EM_ROUNDS, _EM_TEMPERATURE = 4, 3.0
 _UNLABELLED_WEIGHT, _LEAST_ROWS_A_LABEL = 4.0, 4
+
+_LOGISTIC_C, _LOGISTIC_STEPS = 30.0, 40
+_LOGISTIC_SHARE, _ROWS_FOR_HALF_OF_IT = 0.06, 300  # On a few rows it only adds noise.
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,17 @@ class Evidence:
         return replace(self, unlabelled=self.unlabelled[:0])
 
 
-def solve(evidence: Evidence, per_label: int) -> tuple[Tensor, Tensor, Tensor]:
-    """What :meth:`Prototypes.place` takes, from vectors that are centred and of length 1."""
+class Solution(NamedTuple):
+    """What :meth:`Prototypes.place` takes."""
+
+    precision: Tensor
+    means: Tensor
+    prototypes: Tensor
+    weights: Tensor
+
+
+def solve(evidence: Evidence, per_label: int) -> Solution:
+    """From vectors that are centred and of length 1."""
     count, named = len(evidence.names), _named(evidence)
     x, y = torch.cat([evidence.rows, evidence.names[named]]), torch.cat([evidence.labels, named])
     shares = torch.eye(count)[y]
@@ -48,7 +61,26 @@ def solve(evidence: Evidence, per_label: int) -> tuple[Tensor, Tensor, Tensor]:
             guessed = min(weight, 1) * (scores / _EM_TEMPERATURE).softmax(1)
             precision, means = _discriminant(torch.cat([x, others]), torch.cat([shares, guessed]))
     prototypes = [_centres(x[y == label], per_label) for label in range(count)]
-    return precision, means, torch.stack(prototypes)
+    rows = len(evidence.rows)
+    weights = _LOGISTIC_SHARE * rows / (rows + _ROWS_FOR_HALF_OF_IT) * logistic_weights(x, y, count)
+    return Solution(precision, means, torch.stack(prototypes), weights)
+
+
+def logistic_weights(x: Tensor, y: Tensor, count: int) -> Tensor:
+    """``(count, width)``. The labels weigh alike, since their prior is added apart."""
+    weights, balance = torch.zeros(count, x.size(1), requires_grad=True), 1 / y.bincount()
+    optimizer = torch.optim.LBFGS(
+        [weights], max_iter=_LOGISTIC_STEPS, history_size=10, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        penalty = weights.square().sum() / (2 * _LOGISTIC_C * len(y))
+        (total := cross_entropy(x @ weights.T, y, balance) + penalty).backward()
+        return total
+
+    optimizer.step(loss)
+    return weights.detach()
 
 
 def discriminant_logits(x: Tensor, shares: Tensor, others: Tensor) -> Tensor:

@@ -79,28 +79,32 @@ def _gather(prototypes: Prototypes, features: EncoderFeatures, plan: Plan) -> Ev
 
 
 def _held_out(prototypes: Prototypes, evidence: Evidence, folds: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's cosines and likeness."""
-    cosines, likeness = torch.zeros(len(folds), len(evidence.names)), torch.zeros(len(folds))
+    """Each row's similarities and likeness."""
+    similarities, likeness = torch.zeros(len(folds), len(evidence.names)), torch.zeros(len(folds))
     for held in (folds == fold for fold in folds.unique()):
         prototypes.place(*solve(evidence.keeping(~held), prototypes.per_label))
-        cosines[held] = prototypes.cosines(evidence.rows[held])
+        similarities[held] = prototypes.similarities(evidence.rows[held])
         likeness[held] = prototypes.likeness(evidence.rows[held])
-    return cosines, likeness
+    return similarities, likeness
 
 
-def _scale(cosines: Tensor, labels: Tensor) -> float:
+def _scale(similarities: Tensor, labels: Tensor) -> float:
     """The likeliest, drawn towards the usual one as far as the rows are few."""
     if not len(labels):
         return _USUAL_SCALE
-    raw, truth = (_USUAL_SCALE * cosines).softmax(1), one_hot(labels, cosines.size(1)).bool()
+    raw, truth = (
+        (_USUAL_SCALE * similarities).softmax(1),
+        one_hot(labels, similarities.size(1)).bool(),
+    )
     slope = Calibration.fit(raw.double().numpy(), truth.numpy(), multi_label=False).slope
     return float(_USUAL_SCALE * slope ** (len(labels) / (len(labels) + _ROWS_WORTH_OF_USUAL)))
 
 
-def _is_clearly_worse(cosines: Tensor, others: Tensor, labels: Tensor) -> bool:
+def _is_clearly_worse(similarities: Tensor, others: Tensor, labels: Tensor) -> bool:
     """By two standard errors of the log loss."""
     ours, theirs = (
-        cross_entropy(_scale(x, labels) * x, labels, reduction="none") for x in (cosines, others)
+        cross_entropy(_scale(x, labels) * x, labels, reduction="none")
+        for x in (similarities, others)
     )
     excess = ours - theirs
     return len(labels) > 1 and bool(excess.mean() > 2 * excess.std() / len(labels) ** 0.5)

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import normalize
 
 from syngraph.models.prototypes import Prototypes
-from syngraph.training.closed_form import Evidence, discriminant_logits, solve
+from syngraph.training.closed_form import Evidence, discriminant_logits, logistic_weights, solve
 
 WIDTH, LABELS = 12, 3
 CENTRES = normalize(torch.randn(LABELS, WIDTH, generator=torch.Generator().manual_seed(0)))
@@ -39,7 +40,7 @@ def accuracy(evidence):
     return float((placed(evidence)(x).argmax(1) == y).float().mean())
 
 
-def test_a_logit_is_two_cosines_in_the_discriminants_metric():
+def test_a_logit_is_two_cosines_in_the_discriminants_metric_and_a_linear_term():
     (x, y), (queries, _) = draw(5), draw(2, seed=2)
     precision, means = plain_discriminant(x, y)
 
@@ -53,8 +54,16 @@ def test_a_logit_is_two_cosines_in_the_discriminants_metric():
         ]
         for query in queries.numpy()
     ]
+    linear = 0.06 * 15 / 315 * queries @ logistic_weights(x, y, LABELS).T
     logits = placed(Evidence(x, y, -CENTRES, NONE))(queries)
-    np.testing.assert_allclose(logits, expected, atol=1e-5)
+    np.testing.assert_allclose(logits - linear, expected, atol=1e-5)
+
+
+def test_the_linear_term_is_a_balanced_logistic_regression():
+    x, y = draw(30, noise=0.5)
+    x, y = x[(y > 0) | (torch.arange(90) < 30)], y[(y > 0) | (torch.arange(90) < 30)]
+    plain = LogisticRegression(C=30, fit_intercept=False, class_weight="balanced", tol=1e-8)
+    np.testing.assert_allclose(logistic_weights(x, y, LABELS), plain.fit(x, y).coef_, atol=0.05)
 
 
 def test_the_discriminant_ranks_labels_by_mahalanobis_distance():
@@ -70,14 +79,14 @@ def test_the_discriminant_ranks_labels_by_mahalanobis_distance():
 @pytest.mark.parametrize(("names", "count"), [(CENTRES, True), (-CENTRES, False)])
 def test_a_name_counts_as_a_row_only_if_names_agree_with_the_rows(names, count):
     x, y = draw(2)
-    _, means, _ = solve(Evidence(x, y, names, NONE), per_label=4)
+    means = solve(Evidence(x, y, names, NONE), per_label=4).means
     rows = (torch.cat([x, names]), torch.cat([y, torch.arange(LABELS)])) if count else (x, y)
     np.testing.assert_allclose(means, plain_discriminant(*rows)[1], atol=1e-6)
 
 
 def test_a_label_without_rows_has_its_name():
     x, y = draw(2)
-    _, means, _ = solve(Evidence(x[y > 0], y[y > 0], -CENTRES, NONE), per_label=4)
+    means = solve(Evidence(x[y > 0], y[y > 0], -CENTRES, NONE), per_label=4).means
     torch.testing.assert_close(means[0], -CENTRES[0])
 
 
@@ -90,7 +99,7 @@ def test_unlabelled_rows_mend_rough_names():
 def test_many_rows_become_a_few_prototypes_that_cover_each_way_to_say_a_label():
     x, y = draw(40, noise=0.05)
     merged = (y > 0).long()
-    _, _, prototypes = solve(Evidence(x, merged, -CENTRES[:2], NONE), per_label=4)
+    prototypes = solve(Evidence(x, merged, -CENTRES[:2], NONE), per_label=4).prototypes
     assert prototypes.shape == (2, 4, WIDTH)
     assert ((prototypes[1] @ CENTRES[1:].T).amax(0) > 0.98).all()
 
