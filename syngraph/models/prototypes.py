@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 # Stored models rely on all of these.
 _IN_ALL, _FEWEST, _MOST = 2_048, 4, 32
 _QUANTILES, _BANDWIDTH = 100, 0.01
-_RUNNER_UP_SHARE = 0.3
+_RUNNER_UP_SHARE, _LINEAR_SHARE = 0.3, 0.5
 
 
 class Prototypes(nn.Module):
@@ -15,7 +15,8 @@ class Prototypes(nn.Module):
 
     With ``x`` centred, and cosines taken in the metric of the ``precision`` matrix::
 
-        logit_i = scale * (cos(x, mean_i) + max_k cos(x, prototype_ik) + w_i . x) + log_prior_i
+        similarity_i = cos(x, mean_i) + detail * (max_k cos(x, prototype_ik) + w_i . x)
+        logit_i = scale * similarity_i + log_prior_i
 
     All is solved for before training, and no gradient reaches it.
     """
@@ -26,6 +27,7 @@ class Prototypes(nn.Module):
     prototypes: Tensor
     lengths: Tensor
     weights: Tensor
+    detail: Tensor
     scale: Tensor
     log_prior: Tensor
     quantiles: Tensor
@@ -40,13 +42,16 @@ class Prototypes(nn.Module):
         self.register_buffer("prototypes", torch.zeros(labels * self.per_label, width))
         self.register_buffer("lengths", torch.ones(labels * self.per_label))
         self.register_buffer("weights", torch.zeros(labels, width))
+        self.register_buffer("detail", torch.ones(()))
         self.register_buffer("scale", torch.ones(()))
         self.register_buffer("log_prior", torch.zeros(labels))
         self.register_buffer("quantiles", torch.zeros(_QUANTILES))
 
-    def place(self, precision: Tensor, means: Tensor, prototypes: Tensor, weights: Tensor) -> None:
+    def place(
+        self, precision: Tensor, means: Tensor, prototypes: Tensor, weights: Tensor, detail: float
+    ) -> None:
         """``means``, ``weights (labels, width)``, ``prototypes (labels, per_label, width)``"""
-        self.weights = weights
+        self.weights, self.detail = weights, torch.tensor(detail)
         self.precision = precision.contiguous()  # As it is loaded, so that it rounds the same.
         self.means = means / _lengths(means, means @ precision)[:, None]
         self.prototypes = normalize(prototypes.flatten(0, 1))
@@ -73,15 +78,16 @@ class Prototypes(nn.Module):
         dual = x @ self.precision
         dual = dual / _lengths(x, dual)[:, None]
         nearest = self._nearest(dual @ self.prototypes.T / self.lengths)
-        return dual @ self.means.T + nearest + x @ self.weights.T
+        return dual @ self.means.T + self.detail * (nearest + x @ self.weights.T)
 
     def likeness(self, x: Tensor) -> Tensor:
         """By the plain cosine: whitening discounts the very directions in which strangers differ.
 
-        A stranger is also about as like one label as the next.
+        A stranger is also about as like one label as the next, and far inside no label's border.
         """
         best = self._nearest(x @ self.prototypes.T).topk(2).values
-        return best[:, 0] - _RUNNER_UP_SHARE * best[:, 1]
+        linear = (x @ self.weights.T).amax(1)
+        return best[:, 0] - _RUNNER_UP_SHARE * best[:, 1] + _LINEAR_SHARE * linear
 
     def _nearest(self, cosines: Tensor) -> Tensor:
         return cosines.reshape(-1, self.labels, self.per_label).amax(2)

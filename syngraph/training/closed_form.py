@@ -19,8 +19,8 @@ _LEAST_AGREEMENT = 0.1  # Names that mean nothing have a cosine near 0 with thei
 _EM_ROUNDS, _EM_TEMPERATURE = 4, 3.0
 _UNLABELLED_WEIGHT, _LEAST_ROWS_A_LABEL = 4.0, 4
 
-_LOGISTIC_C, _LOGISTIC_STEPS = 30.0, 40
-_LOGISTIC_SHARE, _ROWS_FOR_HALF_OF_IT = 0.06, 300  # On a few rows it only adds noise.
+_LOGISTIC_C, _LOGISTIC_STEPS, _LOGISTIC_GAIN = 30.0, 40, 0.06
+_ROWS_FOR_HALF_THE_DETAIL = 200  # From a few rows, all but the means is mostly noise.
 
 
 @dataclass(frozen=True)
@@ -46,24 +46,26 @@ class Solution(NamedTuple):
     means: Tensor
     prototypes: Tensor
     weights: Tensor
+    detail: float
 
 
 def solve(evidence: Evidence, per_label: int) -> Solution:
     """From vectors that are centred and of length 1."""
     count, named = len(evidence.names), _named(evidence)
     x, y = torch.cat([evidence.rows, evidence.names[named]]), torch.cat([evidence.labels, named])
-    shares = torch.eye(count)[y]
+    shares, rows = torch.eye(count)[y], float(len(x))
     precision, means = _discriminant(x, shares)
     if len(others := evidence.unlabelled):
-        weight = _UNLABELLED_WEIGHT * max(len(x), _LEAST_ROWS_A_LABEL * count) / len(others)
+        worth = min(_UNLABELLED_WEIGHT * max(len(x), _LEAST_ROWS_A_LABEL * count), len(others))
+        rows += worth
         for _ in range(_EM_ROUNDS):
             scores = _logits(others, precision, means)
-            guessed = min(weight, 1) * (scores / _EM_TEMPERATURE).softmax(1)
+            guessed = worth / len(others) * (scores / _EM_TEMPERATURE).softmax(1)
             precision, means = _discriminant(torch.cat([x, others]), torch.cat([shares, guessed]))
     prototypes = [_centres(x[y == label], per_label) for label in range(count)]
-    rows = len(evidence.rows)
-    weights = _LOGISTIC_SHARE * rows / (rows + _ROWS_FOR_HALF_OF_IT) * logistic_weights(x, y, count)
-    return Solution(precision, means, torch.stack(prototypes), weights)
+    weights = _LOGISTIC_GAIN * logistic_weights(x, y, count)
+    detail = rows / (rows + _ROWS_FOR_HALF_THE_DETAIL)
+    return Solution(precision, means, torch.stack(prototypes), weights, detail)
 
 
 def logistic_weights(x: Tensor, y: Tensor, count: int) -> Tensor:
@@ -109,7 +111,7 @@ def _discriminant(x: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
     width, sizes = x.size(1), shares.sum(0)[:, None]
     means = shares.T @ x / sizes
     scatter = (x * shares.sum(1, keepdim=True)).T @ x - (means * sizes).T @ means
-    shrinkage = max(_LEAST_SHRINKAGE, width / (width + 2 * float(sizes.sum())))
+    shrinkage = max(_LEAST_SHRINKAGE, 1 / (1 + (float(sizes.sum()) / width) ** 2))
     covariance = (1 - shrinkage) * scatter / sizes.sum() + shrinkage * torch.eye(width) / width
     return covariance.inverse(), means
 

@@ -24,7 +24,7 @@ def plain_discriminant(x, y):
     x, y = x.double().numpy(), y.numpy()
     means = np.array([x[y == label].mean(0) for label in range(LABELS)])
     pooled = sum(np.outer(row - means[k], row - means[k]) for row, k in zip(x, y, strict=True))
-    shrinkage = max(0.7, WIDTH / (WIDTH + 2 * len(x)))
+    shrinkage = max(0.7, WIDTH**2 / (WIDTH**2 + len(x) ** 2))
     covariance = (1 - shrinkage) * pooled / len(x) + shrinkage * np.eye(WIDTH) / WIDTH
     return np.linalg.inv(covariance), means
 
@@ -49,12 +49,13 @@ def test_a_logit_is_two_cosines_in_the_discriminants_metric_and_a_linear_term():
 
     expected = [
         [
-            cosine(query, means[k]) + max(cosine(query, row) for row in x[y == k].numpy())
+            cosine(query, means[k])
+            + 15 / 215 * max(cosine(query, row) for row in x[y == k].numpy())
             for k in range(LABELS)
         ]
         for query in queries.numpy()
     ]
-    linear = 0.06 * 15 / 315 * queries @ logistic_weights(x, y, LABELS).T
+    linear = 0.06 * 15 / 215 * queries @ logistic_weights(x, y, LABELS).T
     logits = placed(Evidence(x, y, -CENTRES, NONE))(queries)
     np.testing.assert_allclose(logits - linear, expected, atol=1e-5)
 
