@@ -36,8 +36,8 @@ class ClassCapsuleHead(ClassCapsules):
     others outweigh it, and every capsule falls silent. So ``"hinge"`` shares one unit of
     weight among them, and bounds ``v_s . r_i`` as ``p_i cos(v_s, v_i)``.
 
-    With ``prototypes``, the capsules learn only what those get wrong. The prototypes know their
-    own rows by heart, so a training row brings the ``start_logit`` that they gave it held out.
+    With ``prototypes``, the capsules add to their logits. The prototypes know their own rows by
+    heart, so a training row brings the ``start_logit`` that they gave it held out.
     """
 
     def __init__(

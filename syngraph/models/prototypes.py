@@ -57,6 +57,10 @@ class Prototypes(nn.Module):
         self.prototypes = normalize(prototypes.flatten(0, 1))
         self.lengths = _lengths(self.prototypes, self.prototypes @ precision)
 
+    def rescale(self, factor: float) -> None:
+        """All logits."""
+        self.scale, self.log_prior = factor * self.scale, factor * self.log_prior
+
     def rank_against(self, likeness: Tensor) -> None:
         """That of texts which are known, and were not solved for."""
         self.quantiles = likeness.quantile((torch.arange(_QUANTILES) + 0.5) / _QUANTILES)

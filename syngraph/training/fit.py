@@ -35,6 +35,9 @@ from syngraph.utils.manifest import json_digest
 
 log = logging.getLogger(__name__)
 
+# At full strength the prototypes leave the capsules only their noise, which those then memorise.
+_START_SHARE = 0.4
+
 
 def fit(
     plan: Plan,
@@ -82,6 +85,9 @@ def _train(model: Model, plan: Plan, checkpoint: Checkpoint | None, tracker: Tra
     trainer = Trainer(model, plan, train, val)
     if helps:
         trainer.run(checkpoint, tracker)
+    if prototypes is not None and not info.best_epoch:
+        prototypes.rescale(1 / _START_SHARE)
+        model.held_out = None if model.held_out is None else model.held_out / _START_SHARE
     if model.held_out is not None:
         info.folds, truth = len(set(folds)), [row.labels for row in plan.train]
         info.val_score = validation_score(info, model.held_out, truth)
@@ -102,9 +108,10 @@ def _start(model: Model, plan: Plan, train: Sequence[Graph]) -> tuple[list[int],
     assert isinstance(network.features, EncoderFeatures)
     folds = assign_folds(plan.train, FOLDS, seed=plan.config.training.seed, exactly=False)
     logits, evidence = start(network.prototypes, network.features, plan, folds)
+    network.prototypes.rescale(_START_SHARE if train else 1)
     network.to(plan.runtime.device)
     for graph, row in zip(train, logits.numpy(), strict=True):
-        graph["start_logit"] = row[None]
+        graph["start_logit"] = _START_SHARE * row[None]
     return folds, evidence
 
 
