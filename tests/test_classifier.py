@@ -139,3 +139,10 @@ def test_the_full_model_learns_real_reviews_in_two_epochs(corpora):
     model.fit([e.text for e in train], [e.labels for e in train])
     # The majority label is right for under two thirds of them. One epoch is too noisy to judge.
     assert model.score([e.text for e in val], [e.labels for e in val]) > 0.78
+
+
+def test_many_texts_get_the_scores_that_they_get_in_small_calls():
+    model = quick(epochs=1).fit(TEXTS, LABELS)
+    texts = [f"{TEXTS[at % 50]} {TEXTS[at // 50]}" if at % 97 else " " for at in range(600)]
+    parts = [model.predict_proba(texts[at : at + 100]) for at in range(0, 600, 100)]
+    np.testing.assert_allclose(model.predict_proba(texts), np.concatenate(parts), atol=1e-6)

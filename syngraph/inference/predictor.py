@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import compress, islice
 from typing import Protocol, cast, runtime_checkable
@@ -18,7 +19,7 @@ from syngraph.utils.formatting import quote_list
 
 log = logging.getLogger(__name__)
 
-_EXAMPLES_AT_ONCE = 2_048
+_EXAMPLES_AT_ONCE, _EXAMPLES_TO_OVERLAP = 2_048, 256
 _UNREADABLE = "mostly unknown to the model"
 
 
@@ -156,40 +157,60 @@ class Predictor:
         return count_unreadable(self._predict_parsed(examples), self.info)
 
     def _predict_parsed(self, examples: Iterable[Example]) -> Iterator[Prediction]:
+        """The back end runs a full chunk in another thread, while this one prepares the next."""
+        # Cached trees leave little to overlap, and each chunk would search the cache again.
+        size = _EXAMPLES_TO_OVERLAP if self.cache == "off" else _EXAMPLES_AT_ONCE
         relations: set[str] = set()
-        for chunk in self.truncated(examples):
-            relations.update(*(edge_relations(example.parsed) for example in chunk))
-            self.check_targets(chunk)
-            if self.min_familiarity:
-                logits, familiarity = self.with_familiarity(chunk)
-                yield from map(self._if_familiar, self.decode(chunk, logits), familiarity)
-            else:
-                yield from self.decode(chunk, self.logits(chunk)[0])
+        earlier: Iterable[Prediction] = ()
+        with ThreadPoolExecutor(1) as pool:
+            for chunk in self.truncated(examples, size):
+                relations.update(*(edge_relations(example.parsed) for example in chunk))
+                self.check_targets(chunk)
+                run = self._prepare(chunk, familiarity=bool(self.min_familiarity))
+                yield from earlier  # First, so that the back end never runs twice at once.
+                if len(chunk) == size:
+                    run = pool.submit(run).result
+                earlier = self._answers(chunk, run)
+            yield from earlier
         if self.info.parsing.parser == CONLLU_TREES:
             self._note_unknown(relations)
 
+    def _answers(
+        self, examples: Sequence[Example], run: Callable[[], np.ndarray]
+    ) -> Iterator[Prediction]:
+        rows = run()
+        found = self.decode(examples, rows[:, : len(self.info.labels)])
+        yield from map(self._if_familiar, found, rows[:, -1]) if self.min_familiarity else found
+
     def logits(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
         """For truncated examples, and which of them have words. The others are not scored."""
-        return self._run(self.backend.logits, examples, len(self.info.labels))
+        return self._prepare(examples, familiarity=False)(), _have_words(examples)
 
     def with_familiarity(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
         """The logits of truncated examples, and how familiar each is."""
-        backend = cast(FamiliarityBackend, self.backend)
-        both, _ = self._run(backend.with_familiarity, examples, len(self.info.labels) + 1)
+        both = self._prepare(examples, familiarity=True)()
         return both[:, :-1], both[:, -1]
 
-    def _run(
-        self, run: Callable[[list[Graph]], np.ndarray], examples: Sequence[Example], width: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        has_words = np.array([len(example.parsed) for example in examples], bool)
-        rows = np.zeros((len(examples), width))
-        if has_words.any():
-            rows[has_words] = run(self.featurizer([*compress(examples, has_words)]))
-        return rows, has_words
+    def _prepare(
+        self, examples: Sequence[Example], *, familiarity: bool
+    ) -> Callable[[], np.ndarray]:
+        """Tokenize, and give the back end's part of the work, which any thread may do."""
+        has_words, backend = _have_words(examples), self.backend
+        graphs = self.featurizer([*compress(examples, has_words)]) if has_words.any() else []
+        score = (
+            cast(FamiliarityBackend, backend).with_familiarity if familiarity else backend.logits
+        )
+
+        def run() -> np.ndarray:
+            rows = np.zeros((len(examples), len(self.info.labels) + familiarity))
+            if graphs:
+                rows[has_words] = score(graphs)
+            return rows
+
+        return run
 
     def decode(self, examples: Sequence[Example], logits: np.ndarray) -> Iterator[Prediction]:
-        has_words = np.array([len(example.parsed) for example in examples], bool)
-        raw = self.decoder.raw_scores(logits) * has_words[:, None]
+        raw = self.decoder.raw_scores(logits) * _have_words(examples)[:, None]
         scores = self.decoder.scores(raw)
         predictions = map(self._prediction, examples, self.decoder.choose(scores), scores, raw)
         unreadable = self.featurizer.tokenizer.unreadable([e.parsed for e in examples])
@@ -232,6 +253,10 @@ class Predictor:
                 "If they follow another scheme, the scores are unreliable.",
                 quote_list(unknown),
             )
+
+
+def _have_words(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([len(example.parsed) for example in examples], bool)
 
 
 def count_unreadable(predictions: Iterable[Prediction], info: ModelInfo) -> Iterator[Prediction]:
