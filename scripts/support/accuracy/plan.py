@@ -24,7 +24,6 @@ BASELINES = ("encoder-logistic", "tfidf-svm")
 NO_SYNTAX = Path(__file__).with_name("no-syntax.toml")
 WITHOUT_TREES = {DEFAULT_PRESET: NO_SYNTAX.stem, "syntax-at-capsnet": "at-capsnet"}
 
-MOST_ACCURATE = "most-accurate"
 SENTENCES = ("mr", "cr", "subj")
 ON_SENTENCES = ("textcnn", "capsule-a", "at-capsnet", "syntax-at-capsnet")
 ON_REUTERS = (
@@ -85,7 +84,7 @@ def _syntax_jobs(corpus: str) -> list[Job]:
 
 JOBS = {
     "default": [Job(x, DEFAULT_PRESET, 1 if x == "imdb" else 3, baselines=True) for x in CORPORA],
-    "accurate": [Job(corpus, MOST_ACCURATE) for corpus in ("mr", "sst2")],
+    "accurate": [Job("mr", "more-accurate"), *(Job(x, "most-accurate") for x in ("mr", "sst2"))],
     "syntax": [job for corpus in SENTENCES for job in _syntax_jobs(corpus)],
     "sentences": [Job(corpus, model) for corpus in SENTENCES for model in ON_SENTENCES],
     "reuters": [Job("reuters", model, options=_AS_PRINTED) for model in ON_REUTERS],

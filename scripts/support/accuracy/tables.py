@@ -41,11 +41,11 @@ def _default(ledger: Ledger) -> str:
 
 def _accurate(ledger: Ledger) -> str:
     rows = [
-        (CORPORA[job.corpus], _spread(entry.accuracy))
+        (CORPORA[job.corpus], f"`{job.name}`", _spread(entry.accuracy))
         for job in plan.JOBS["accurate"]
         if (entry := ledger.entries.get(f"{job.corpus}/{job.name}"))
     ]
-    header = ("test rows", f"`{plan.MOST_ACCURATE}`")
+    header = ("test rows", "model", "accuracy")
     return _parts(_table(header, rows), _not_run(_missing(ledger, "accurate")))
 
 

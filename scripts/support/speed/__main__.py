@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 import click
 import torch
 
-from support.speed import exporting, help_desk, predicting, routing, scaling, training
+from support.speed import exporting, help_desk, predicting, recipes, routing, scaling, training
 from syngraph.cli.terminal import report_errors
 
 PARTS = (
@@ -14,6 +14,7 @@ PARTS = (
     "launch",
     "summarize",
     "export",
+    "recipes",
     "help-desk",
     "workers",
     "rows",
@@ -53,6 +54,8 @@ def _lines(
         yield predicting.measure_summary(data, model)
     if "export" in parts:
         yield from exporting.measure(data, model, folder)
+    if "recipes" in parts:
+        yield from recipes.measure(data, folder)
     if "help-desk" in parts:
         yield from help_desk.measure(data, folder)
     if "workers" in parts:

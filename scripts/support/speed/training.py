@@ -13,11 +13,11 @@ from syngraph.models.encoder_files import find_encoder
 SAMPLED_STEPS = 30
 
 
-def train_default(data: Path, model: Path) -> float:
+def train_default(data: Path, model: Path, *options: str) -> float:
     """The seconds from launch until the model is saved, with nothing cached."""
     with cold_cache() as cache:
         launched = time.time()
-        run_syngraph("train", data, "--out", model, "--device=cpu", cache=cache)
+        run_syngraph("train", data, "--out", model, "--device=cpu", *options, cache=cache)
     return (model / MODEL.manifest).stat().st_mtime - launched
 
 
