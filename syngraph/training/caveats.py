@@ -11,7 +11,7 @@ from syngraph.data.example import LabelSets
 from syngraph.metrics import compute_metric
 from syngraph.utils.formatting import plural, quote_list
 
-_SHUFFLES, _SIGNIFICANCE, _SIGNIFICANT_Z = 200, 0.05, 1.645
+_SHUFFLES, _SIGNIFICANCE = 200, 0.05
 
 
 def unmeasured(labels: Iterable[str], truth: LabelSets, rows: str) -> list[str]:
@@ -60,7 +60,8 @@ def _beats_chance(truth: LabelSets, predicted: LabelSets, groups: Sequence[int])
     true, found, random = both[: len(truth)], both[len(truth) :], np.random.default_rng(0)
     if len(set(groups)) < len(groups):  # Related rows are lucky together.
         leads = np.bincount(groups, np.ravel(true.multiply(found).sum(1) - true @ found.mean(0).T))
-        if leads.sum() <= _SIGNIFICANT_Z * np.linalg.norm(leads):
+        flipped = np.array([leads[random.random(len(leads)) < 0.5].sum() for _ in range(_SHUFFLES)])
+        if np.mean(flipped < 1e-9) >= _SIGNIFICANCE:  # A sign-flip test of the groups' leads.
             return False
     hits = [true.multiply(found[random.permutation(len(truth))]).sum() for _ in range(_SHUFFLES)]
     return bool(np.mean(np.array(hits) >= true.multiply(found).sum()) < _SIGNIFICANCE)
