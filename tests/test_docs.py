@@ -47,7 +47,8 @@ def code_lines(page):
 
 
 def flags(command):
-    options = command.get_params(click.Context(command))
+    # click keeps the first help option that it makes for a command, so it must be the real one.
+    options = command.get_params(click.Context(command, **main.context_settings))
     return {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
 
 
