@@ -80,10 +80,7 @@ class Predicting(ABC):
         Of texts that are like them, about 5% get under 0.05. Only the default preset has it.
         """
         self._info.check_familiarity()
-        predictor, examples = self._explainer().predictor, examples_of(X)
-        predictor.check_targets(examples)
-        chunks = predictor.truncated(predictor.parse(examples))
-        return np.array([x for chunk in chunks for x in predictor.with_familiarity(chunk)[1]])
+        return self._explainer().predictor.familiarity(examples_of(X))
 
     @property
     def notes_(self) -> list[str]:

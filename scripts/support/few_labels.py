@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from support.seeds import Result, print_results
+from support.seeds import Result, benchmark_options, print_results
 from support.speed.timing import rows_of
 from syngraph.cli.process import keep_freed_memory
 from syngraph.cli.terminal import report_errors
@@ -102,8 +102,7 @@ class Benchmark:
         rows, test = self.rows("banking77"), self.rows("banking77", self.split)
         known = set(random.Random(seed).sample(_labels(rows), KNOWN_INTENTS))
         predictor = _predictor(_train([row for row in rows if row.labels[0] in known], seed))
-        chunks = predictor.truncated(predictor.parse(test))
-        familiarity = np.concatenate([predictor.with_familiarity(chunk)[1] for chunk in chunks])
+        familiarity = predictor.familiarity(test)
         is_known = [row.labels[0] in known for row in test]
         yield "banking77, unseen intents, AUROC", 100 * roc_auc_score(is_known, familiarity)
 
@@ -173,16 +172,7 @@ PARTS: Mapping[str, Callable[[Benchmark, int], Iterator[Result]]] = {
 
 
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "--part",
-    "parts",
-    multiple=True,
-    type=click.Choice(list(PARTS)),
-    help="Repeat it for more.  [default: all]",
-)
-@click.option("--seed", "seeds", multiple=True, default=[0, 1, 2], show_default=True)
-@click.option("--split", type=click.Choice(["test", "val"]), default="test", show_default=True)
+@benchmark_options(PARTS, "all")
 @report_errors()
 def main(folder: Path, parts: Sequence[str], seeds: Sequence[int], split: str) -> None:
     """Print each result as it comes, and then each part's means.

@@ -17,7 +17,7 @@ import click
 from sklearn.metrics import accuracy_score
 
 import syngraph
-from support.seeds import Result, print_results
+from support.seeds import Result, benchmark_options, print_results
 from syngraph.cli.process import keep_freed_memory
 from syngraph.cli.terminal import report_errors
 from syngraph.transforms import ChainGraph, RandomTree
@@ -135,16 +135,7 @@ PARTS: dict[str, Callable[[Benchmark, int], Iterator[Result]]] = {
 
 
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "--part",
-    "parts",
-    multiple=True,
-    type=click.Choice(list(PARTS)),
-    help="Repeat it for more.  [default: all but finetune]",
-)
-@click.option("--seed", "seeds", multiple=True, default=[0, 1, 2], show_default=True)
-@click.option("--split", type=click.Choice(["test", "val"]), default="test", show_default=True)
+@benchmark_options(PARTS, "all but finetune")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change a setting.")
 @report_errors()
 def main(

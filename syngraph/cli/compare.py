@@ -111,7 +111,7 @@ def _configs(
     type=options.COUNT,
     help="List this many rows.  [default: those for which the model suggests other labels]",
 )
-@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
+@options.json_lines
 @options.output
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True)
 @settings.model

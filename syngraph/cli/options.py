@@ -170,6 +170,7 @@ model_parser = click.option(
     metavar="SPEC",
     help="Only for a model trained on CoNLL-U, or one whose parser's folder has moved.",
 )
+json_lines = click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
 threshold = click.option(
     "--threshold",
     type=click.FloatRange(0, 1, max_open=True),

@@ -17,7 +17,7 @@ from syngraph.utils.formatting import plural
 @click.argument("model", type=options.PATH)
 @click.argument("file", type=options.DATA)
 @click.option("--top", type=options.COUNT, default=50, show_default=True, help="How many rows.")
-@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
+@options.json_lines
 @options.output
 @options.texts
 @options.label_column

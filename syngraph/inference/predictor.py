@@ -186,10 +186,11 @@ class Predictor:
         """For truncated examples, and which of them have words. The others are not scored."""
         return self._prepare(examples, familiarity=False)(), _have_words(examples)
 
-    def with_familiarity(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-        """The logits of truncated examples, and how familiar each is."""
-        both = self._prepare(examples, familiarity=True)()
-        return both[:, :-1], both[:, -1]
+    def familiarity(self, examples: Sequence[Example]) -> np.ndarray:
+        """``(examples,)``"""
+        self.check_targets(examples)
+        chunks = self.truncated(self.parse(examples))
+        return np.array([x for c in chunks for x in self._prepare(c, familiarity=True)()[:, -1]])
 
     def _prepare(
         self, examples: Sequence[Example], *, familiarity: bool
