@@ -12,6 +12,7 @@ from syngraph.data.checks import note_unknown_labels
 from syngraph.data.corpus import Corpus
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
+from syngraph.evaluation.tradeoff import Tradeoff
 from syngraph.inference.model_info import ModelInfo
 from syngraph.inference.predictor import Prediction, Predictor
 from syngraph.metrics import Coverage, Metrics, calibration_error, compute_metrics, coverage_table
@@ -61,13 +62,14 @@ class Answer(NamedTuple):
 class Evaluation:
     """How a model did on some rows. ``mistakes`` has every wrong row, the most confident first.
 
-    ``notes`` say what qualifies the metrics.
+    ``notes`` say what qualifies the metrics. A multi-label model has a ``tradeoff``.
     """
 
     metrics: Metrics
     answers: list[Answer]
     mistakes: list[Mistake]
     notes: Sequence[str] = ()
+    tradeoff: Tradeoff | None = None
 
     @property
     def baseline(self) -> float:
@@ -119,10 +121,12 @@ def evaluate(
     else:
         predictions = predictor.decode(predictor.featurizer.truncate(parsed), logits)
     answers: list[Answer] = []
+    scores = np.zeros((len(examples), len(labels)))
 
     def mistakes() -> Iterator[Mistake]:
         """One at a time, so that only the wrong rows' trees stay in memory."""
         for e, found in zip(examples, predictions, strict=True):
+            scores[len(answers)] = list(found.scores.values())
             score = max(found.scores.values())
             answers.append(Answer(e.row, e.text, e.labels, found.labels, score, e.targets))
             if not answers[-1].right:
@@ -132,7 +136,9 @@ def evaluate(
     truth, predicted = [a.truth for a in answers], [a.predicted for a in answers]
     metric, rows = predictor.info.settings.training.metric, f"the {split} rows"
     notes = unmeasured(labels, truth, rows) + no_better(metric, truth, predicted, rows)
-    return Evaluation(compute_metrics(truth, predicted, labels), answers, surest, notes)
+    decoder = predictor.decoder
+    tradeoff = Tradeoff.measure(decoder, scores, truth) if decoder.multi_label else None
+    return Evaluation(compute_metrics(truth, predicted, labels), answers, surest, notes, tradeoff)
 
 
 def _has_trees_for(info: ModelInfo, corpus: Corpus) -> bool:

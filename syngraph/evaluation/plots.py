@@ -1,4 +1,4 @@
-"""Plots of results: learning curves, accuracy against coverage, and a leaderboard."""
+"""Plots of results: learning curves, what abstaining and thresholds trade, and a leaderboard."""
 
 from typing import Literal
 
@@ -9,10 +9,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from syngraph.evaluation.evaluate import Evaluation
 from syngraph.evaluation.leaderboard import Comparison
+from syngraph.evaluation.tradeoff import ROUND_THRESHOLDS, Tradeoff
 from syngraph.models.stored import StoredModel
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import literal_text
-from syngraph.viz.colours import GREY, INK, NEGATIVE, NO_LABEL, PALE
+from syngraph.viz.colours import GREY, INK, NEGATIVE, NO_LABEL, PALE, POSITIVE
 from syngraph.viz.emoji_text import show_emoji
 
 
@@ -49,6 +50,24 @@ def coverage_curve(evaluation: Evaluation) -> Figure:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     _style_axes(ax, evaluation.metrics.accuracy_name.capitalize(), "share of rows answered")
+    return figure
+
+
+def tradeoff_curves(tradeoff: Tradeoff) -> Figure:
+    """Exact match against the threshold, for rows with one true label and with several."""
+    thresholds, one, several = zip(*tradeoff.points, strict=True)
+    figure = Figure(figsize=(4.6, 3.0), layout="constrained")
+    ax = figure.add_subplot(xscale="log")
+    for name, values, colour in (("one label", one, POSITIVE), ("several", several, NEGATIVE)):
+        if None not in values:
+            ax.plot(thresholds, values, color=colour, label=f"rows with {name}")
+    if tradeoff.current:
+        ax.axvline(tradeoff.current, color=INK, linewidth=0.8, label="now")
+    ax.set_xticks(ROUND_THRESHOLDS, map(str, ROUND_THRESHOLDS), size=9)
+    ax.minorticks_off()
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9, labelcolor=GREY)
+    _style_axes(ax, "Exact match", "threshold")
     return figure
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from syngraph.evaluation.diff import ModelDiff
 from syngraph.evaluation.evaluate import Evaluation
-from syngraph.evaluation.plots import coverage_curve, learning_curves
+from syngraph.evaluation.plots import coverage_curve, learning_curves, tradeoff_curves
 from syngraph.inference.explainer import Explainer
 from syngraph.inference.model_info import model_facts
 from syngraph.inference.parts import explain_in_parts
@@ -52,6 +52,7 @@ class Report:
         has_history = 0 < len(model.history) == model.info.epochs  # A model works without it.
         curves = learning_curves(model) if has_history else {}
         labels = evaluation.metrics.per_label if evaluation else {}
+        tradeoff = evaluation.tradeoff if evaluation else None
         count = len(evaluation.mistakes) if evaluation else 0
         return self._render(
             "report.html",
@@ -60,6 +61,7 @@ class Report:
             numbers={label: number for number, label in enumerate(labels)},
             curves={title: data_url(figure) for title, figure in curves.items()},
             coverage=evaluation and data_url(coverage_curve(evaluation)),
+            tradeoff=tradeoff and data_url(tradeoff_curves(tradeoff)),
         )
 
     def card(self, *, beside_page: bool) -> str:

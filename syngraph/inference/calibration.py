@@ -94,15 +94,21 @@ class Decoder:
 
         The label that stands for none is only ever given alone.
         """
-        default = self.default_threshold
-        tuned = [self.tuned.get(label, default) for label in self.labels]
-        passed = (scores > (tuned if self.threshold is None else self.threshold)) & self.multi_label
+        passed = (scores > self.thresholds) & self.multi_label
         is_none = np.array(self.labels) == NO_LABEL
         passed &= ~is_none & ~is_none[scores.argmax(1), None]
         return [
             tuple(self.labels[at] for at in (order[0], *order[1:][passes[order[1:]]]))
             for order, passes in zip(np.argsort(-scores, kind="stable"), passed, strict=True)
         ]
+
+    @property
+    def thresholds(self) -> list[float]:
+        """The one in force for each label."""
+        if self.threshold is not None:
+            return [self.threshold] * len(self.labels)
+        default = self.default_threshold
+        return [self.tuned.get(label, default) for label in self.labels]
 
     @property
     def default_threshold(self) -> float:

@@ -167,6 +167,15 @@ def test_labels_stay_text_and_multi_label_rows_are_reported(run, tmp_path, brows
     first_cells = browse(tmp_path / "card.html").locator("td:first-child").all_inner_texts()
     assert first_cells[:3] == shown
 
+    scored = ["evaluate", out, file, "--label-separator", ";", "--threshold", 0.2, "--json"]
+    accuracy = json.loads(run(*scored, "--report", tmp_path / "low.html").stdout)["accuracy"]
+    page = browse(tmp_path / "low.html", 390)
+    [(one, several)] = [row[1:] for row in cells(page, "thresholds") if row[0] == "0.2"]
+    share = sum(";sure" in labels for _, labels in rows) / len(rows)
+    mean = (1 - share) * float(one.rstrip("%")) + share * float(several.rstrip("%"))
+    assert mean == pytest.approx(100 * accuracy, abs=0.1)
+    assert "It is now 0.2." in page.inner_text("body")
+
 
 def test_few_rows_give_a_report_without_metrics(run, tmp_path):
     file, out = write_csv(tmp_path / "few.csv", reviews()[:10]), tmp_path / "model"
