@@ -35,6 +35,7 @@ ADDED_SETTINGS = (
     "features.prefix",
     "context.syntax_layers",
     "head.prototypes",
+    "head.stride",
     "training.finder_weight",
 )
 """Those that the first release lacked. At their defaults, a stored hash leaves them out."""
@@ -145,6 +146,7 @@ class RoutedConfig(Settings):
 
     kind: Literal["routed"] = "routed"
     ngram: PositiveInt = 3
+    stride: PositiveInt = 1
     filters: PositiveInt = 32
     primary_capsules: PositiveInt = 32
     window: PositiveInt = 3

@@ -26,6 +26,7 @@ class RoutedCapsules(nn.Module):
         input_norm: The typical length of a row of ``x``: 3 for ``GraphDataset``'s word vectors,
             and the root of the width for an encoder's states. Weights start so that what enters
             each squash has a length near 1. Far from that, training stalls for epochs.
+        stride: Take the n-gram at every so many nodes. Zhao's code has 2, which halves the routing.
         orphan: Add a class capsule that takes background words and is never reported.
         iterations, leaky, amend, squash_constant: As for :class:`DynamicRouting`.
 
@@ -44,6 +45,7 @@ class RoutedCapsules(nn.Module):
         *,
         input_norm: float = 3.0,
         ngram: int = 3,
+        stride: int = 1,
         filters: int = 32,
         primary_capsules: int = 32,
         window: int = 3,
@@ -56,9 +58,10 @@ class RoutedCapsules(nn.Module):
         squash_constant: float = 1.0,
     ) -> None:
         super().__init__()
-        check_sizes(in_channels=in_channels, num_classes=num_classes)
+        check_sizes(in_channels=in_channels, num_classes=num_classes, stride=stride)
         self.in_channels = in_channels
         self.num_classes = num_classes
+        self.stride = stride
         self.window = window
         self.capsule_channels = capsule_channels
         self.squash_constant = squash_constant
@@ -106,11 +109,13 @@ class RoutedCapsules(nn.Module):
         """``(graphs, classes and any orphan, nodes)``, padded: where each node's capsules go."""
         x, mask = to_padded(x, batch, mask, self.in_channels)
         _, couplings = self.class_routing._route_with_couplings(*self._class_inputs(x, mask))
-        return couplings.reshape(*couplings.shape[:2], mask.size(1), -1).mean(-1)
+        by_ngram = couplings.unflatten(2, (-1, len(self.window_routing.weight))).mean(-1)
+        return by_ngram.repeat_interleave(self.stride, 2)[..., : mask.size(1)]
 
     def _class_inputs(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """All of a text's window capsules, and the scale of their sum."""
-        ngrams = ngram_conv(x, mask, self.convolution).relu()
+        ngrams = ngram_conv(x, mask, self.convolution)[:, :: self.stride].relu()
+        mask = mask[:, :: self.stride]
         # The many small operations from here on would be slower in bf16.
         with torch.autocast(x.device.type, enabled=False):
             primary = self.primary(ngrams.to(self.primary.weight.dtype))
@@ -119,8 +124,8 @@ class RoutedCapsules(nn.Module):
             )
             capsules = self._window_capsules(homogeneous(primary, mask[..., None]))
         # The sum runs over the whole text: unscaled, a long one saturates every capsule.
-        words = mask.sum(1).clamp(min=1).to(capsules.dtype)
-        scale = self.num_classes / (8 * words.sqrt())
+        positions = mask.sum(1).clamp(min=1).to(capsules.dtype)
+        scale = self.num_classes / (8 * positions.sqrt())
         return homogeneous(capsules, mask[..., None]).flatten(1, 2), scale[:, None, None]
 
     def _window_capsules(self, primary: Tensor) -> Tensor:

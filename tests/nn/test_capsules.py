@@ -29,8 +29,16 @@ def test_class_capsules_start_at_chance():
     torch.testing.assert_close(probabilities, torch.full((3, 4), 0.25))
 
 
-@pytest.mark.parametrize("orphan", [False, True])
-def test_routed_capsules_equal_the_formulas(orphan):
-    layer, x = randomised(RoutedCapsules(6, 3, orphan=orphan, **NARROW)), nodes()
-    plain = [equations.routed_capsules(layer, h, classes=3, channels=4) for h in x.split(SIZES)]
+@pytest.mark.parametrize(("orphan", "stride"), [(False, 1), (True, 1), (False, 2)])
+def test_routed_capsules_equal_the_formulas(orphan, stride):
+    layer, x = randomised(RoutedCapsules(6, 3, orphan=orphan, stride=stride, **NARROW)), nodes()
+    sizes = {"classes": 3, "channels": 4, "stride": stride}
+    plain = [equations.routed_capsules(layer, h, **sizes) for h in x.split(SIZES)]
     assert_same_with_gradients(layer(x, BATCH), torch.stack(plain), [x, *layer.parameters()])
+
+
+def test_the_nodes_of_one_stride_share_their_couplings():
+    couplings = randomised(RoutedCapsules(6, 3, stride=2, **NARROW)).couplings(nodes(), BATCH)
+    assert couplings.shape == (3, 3, 5)
+    assert torch.equal(couplings[..., [0, 2]], couplings[..., [1, 3]])
+    assert not torch.equal(couplings[0, :, 1], couplings[0, :, 2])

@@ -83,15 +83,16 @@ def class_capsules(layer, h):
     return v, torch.stack([u @ v_i + b for u, v_i, b in parts])
 
 
-def routed_capsules(layer, x, *, classes, channels, **settings):
+def routed_capsules(layer, x, *, classes, channels, stride=1, **settings):
     """One graph's capsule lengths, with n-grams and windows of 3."""
 
     def routed(routing, inputs, scale=1.0):
         matrices, biases = routing.weight[..., :-1], routing.weight[..., -1]
         return list(route(inputs, matrices, biases, scale=scale, **settings))
 
-    n, constant, padded = len(x), settings.get("constant", 1.0), [0 * x[0], *x, 0 * x[0]]
-    ngrams = [layer.convolution(torch.cat(padded[t : t + 3])).relu() for t in range(n)]
+    centres, constant = range(0, len(x), stride), settings.get("constant", 1.0)
+    n, padded = len(centres), [0 * x[0], *x, 0 * x[0]]
+    ngrams = [layer.convolution(torch.cat(padded[t : t + 3])).relu() for t in centres]
     primary = [[squash(s, constant) for s in layer.primary(g).split(channels)] for g in ngrams]
     windows = [[u for at in primary[max(0, t - 1) : t + 2] for u in at] for t in range(n)]
     capsules = [v for window in windows for v in routed(layer.window_routing, window)]
