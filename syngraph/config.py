@@ -36,7 +36,10 @@ ADDED_SETTINGS = (
     "context.syntax_layers",
     "head.prototypes",
     "head.stride",
+    "head.evidence",
+    "head.logit_penalty",
     "training.finder_weight",
+    "training.group_by_length",
 )
 """Those that the first release lacked. At their defaults, a stored hash leaves them out."""
 
@@ -161,14 +164,19 @@ class RoutedConfig(Settings):
 
 
 class ClassCapsuleConfig(Settings):
-    """One attending capsule a label, on top of any ``prototypes`` in closed form."""
+    """One attending capsule a label, on top of any ``prototypes`` in closed form.
+
+    With ``evidence``, a multi-label model sums what its words say for a label, and does not attend.
+    """
 
     kind: Literal["class-capsules"] = "class-capsules"
     loss: Literal["cross-entropy", "hinge", "printed-hinge"] = "cross-entropy"
     dropout: Share = 0.3
     smoothing: Share = 0.0
+    logit_penalty: NonNegativeFloat = 0.0
     lexicon: bool = False
     prototypes: bool = False
+    evidence: bool | Auto = False
 
 
 class TargetCapsuleConfig(Settings):
@@ -214,8 +222,8 @@ class LabelConfig(Settings):
     multi_label: bool = False
     threshold: Share | Auto = "auto"
     calibrate: bool = True
-    joined_rows: NonNegativeFloat = 0.0
-    extra_share: Share = 0.0
+    joined_rows: NonNegativeFloat | Auto = 0.0
+    extra_share: Share | Auto = 0.0
 
     @property
     def fixed_threshold(self) -> float | None:
@@ -234,6 +242,7 @@ class TrainingConfig(Settings):
     patience: PositiveInt = 4
     batch_size: PositiveInt = 25
     batch_words: PositiveInt | Auto = "auto"
+    group_by_length: bool = True
     learning_rate: PositiveFloat = 0.001
     schedule: Literal["constant", "linear"] = "constant"
     warmup: Share = 0.0
@@ -317,6 +326,10 @@ class Config(Settings):
         asked = isinstance(self.head, ClassCapsuleConfig) and self.head.prototypes
         is_custom = isinstance(self.context, CustomConfig)
         return asked and is_frozen and self.uses_softmax and not is_custom
+
+    @property
+    def sums_evidence(self) -> bool:
+        return self.labels.multi_label and bool(getattr(self.head, "evidence", False))
 
     @property
     def uses_softmax(self) -> bool:

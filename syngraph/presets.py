@@ -70,8 +70,8 @@ PRESETS = {
     "syntax-bert-capsule": Config(
         features=DEFAULT_ENCODER,
         context=TypedSyntaxConfig(),
-        head=ClassCapsuleConfig(smoothing=0.1, lexicon=True, prototypes=True),
-        labels=LabelConfig(joined_rows=0.5, extra_share=0.05),
+        head=ClassCapsuleConfig(smoothing=0.1, lexicon=True, prototypes=True, evidence="auto"),
+        labels=LabelConfig(joined_rows="auto", extra_share="auto"),
         training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 0.0025, "max_steps": 10_000}),
     ),
     "syntax-at-capsnet": _variant(_BOTH, RoutedConfig()),
@@ -86,7 +86,8 @@ PRESETS = {
         update={"head": ClassCapsuleConfig(loss="hinge", dropout=0.45)}
     ),
     "rnn-capsule": Config(
-        context=RecurrentConfig(), head=ClassCapsuleConfig(loss="hinge", dropout=0.5)
+        context=RecurrentConfig(),
+        head=ClassCapsuleConfig(loss="hinge", dropout=0.5, logit_penalty=0.1),
     ),
     "bert": _BERT,
 }

@@ -80,6 +80,20 @@ def test_reuters_multi_is_the_rows_with_several_labels(tmp_path):
     assert "**Not run:** `textcnn`, `at-cnn`" in page
 
 
+def test_a_recipe_is_also_scored_by_the_papers_rule(tmp_path):
+    rows, ledger = parsed([("one", "a|b"), ("two", "a|b"), ("three", "a")]), Ledger()
+    raw = [{"a": 0.9, "b": 0.6}, {"a": 0.9, "b": 0.4}, {"a": 0.3, "b": 0.2}]
+    found = [Prediction(row, row.labels, {}, x) for row, x in zip(rows, raw, strict=True)]
+    files = run_files(tmp_path / "reuters", "textcnn-reuters", 0, None)
+    files.stem.parent.mkdir(parents=True)
+    record = RunRecord(key="", seconds=1, val_score=0.5, settings={}, versions={})
+    files.write(record, found, ["test"] * 3)
+    ledger.add(Job("reuters", "textcnn-reuters", seeds=1), tmp_path, "a CPU")
+    page = filled(page_of("recipes"), ledger)
+    assert "| 100.0 | 66.7 / 88.9 | 85.0 / 91.4 |" in page
+    assert "| 100.0 | 50.0 / 85.7 | 28.7 / 73.2 |" in page
+
+
 def test_real_trees_are_set_against_random_ones_and_none(tmp_path):
     truth, ledger = list("ab" * 50), Ledger()
     wrong = {"syntax-at-capsnet": 0, "syntax-at-capsnet+random-trees": 20, "at-capsnet": 10}

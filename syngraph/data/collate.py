@@ -147,14 +147,20 @@ def same_tokens(graphs: Sequence[Graph]) -> list[list[int]]:
 
 
 def shuffled_batches(
-    lengths: Sequence[int], *, texts: int, seed: int, epoch: int
+    lengths: Sequence[int], *, texts: int, seed: int, epoch: int, group_by_length: bool = True
 ) -> list[list[int]]:
-    """Texts of similar length, in an order that depends only on ``seed`` and ``epoch``."""
+    """In an order that depends only on ``seed`` and ``epoch``.
+
+    Texts of similar length need little padding, but where length tells of the label, such batches
+    pull the model to and fro. A random batch is sorted, so that its micro-batches need less.
+    """
     random = np.random.default_rng([seed, epoch])
-    jittered = np.asarray(lengths) * (1 + _JITTER * random.random(len(lengths)))
-    order = np.argsort(jittered, kind="stable").tolist()
+    noise = random.random(len(lengths))
+    keys = np.asarray(lengths) * (1 + _JITTER * noise) if group_by_length else noise
+    order = np.argsort(keys, kind="stable").tolist()
     starts = random.permutation(np.arange(0, len(order), texts))
-    return [order[start : start + texts] for start in starts]
+    batches = [order[start : start + texts] for start in starts]
+    return batches if group_by_length else [sorted(x, key=lengths.__getitem__) for x in batches]
 
 
 def micro_batches(lengths: Sequence[int], *, words: int) -> list[list[int]]:

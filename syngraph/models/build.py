@@ -35,6 +35,7 @@ from syngraph.models.custom import CustomContext, CustomHead, CustomModules
 from syngraph.models.embeddings import WordEmbeddings
 from syngraph.models.encoder import EncoderFeatures
 from syngraph.models.encoder_files import find_encoder
+from syngraph.models.evidence import EvidenceHead
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, LinearHead, RoutedCapsuleHead
 from syngraph.models.network import Context, Features, Head, HiddenStates, Marks, Network, to_batch
 from syngraph.models.prototypes import Prototypes
@@ -105,6 +106,8 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
     config, labels = info.settings, len(info.labels)
     width, multi_label = sample.x.size(-1), config.labels.multi_label
     match head := config.head:
+        case ClassCapsuleConfig() if config.sums_evidence:
+            return EvidenceHead(head, width, labels)
         case ClassCapsuleConfig():
             start = Prototypes(features.width, labels) if config.has_prototypes else None
             tokens = features.vocabulary_size

@@ -36,6 +36,9 @@ class ClassCapsuleHead(ClassCapsules):
     others outweigh it, and every capsule falls silent. So ``"hinge"`` shares one unit of
     weight among them, and bounds ``v_s . r_i`` as ``p_i cos(v_s, v_i)``.
 
+    Both are linear in ``p``, so on skewed labels they first drive every text to the commonest,
+    until the sigmoids saturate and pass no gradient back. ``logit_penalty`` keeps them from that.
+
     With ``prototypes``, the capsules add to their logits. The prototypes know their own rows by
     heart, so a training row brings the ``start_logit`` that they gave it held out.
     """
@@ -71,7 +74,7 @@ class ClassCapsuleHead(ClassCapsules):
         else:
             wrong_weight, similarity = 1.0, (v_s * v).sum(-1)
         j, u = (hinge_loss(a, targets, wrong_weight=wrong_weight) for a in (p, p * similarity))
-        return j + u
+        return j + u + self.config.logit_penalty * logits.square().mean(-1)
 
     def _logits(self, capsules: Tensor, hidden: HiddenStates, graphs: Batch) -> Tensor:
         logits = self._classify(capsules)

@@ -13,6 +13,7 @@ from syngraph.data.example import Example
 from syngraph.errors import InputError
 from syngraph.models.contexts import FusedContext
 from syngraph.models.encoder import EncoderFeatures
+from syngraph.models.evidence import EvidenceHead
 from syngraph.models.model import Model
 from syngraph.models.network import to_batch
 from syngraph.models.targets import TargetCapsuleHead
@@ -177,7 +178,7 @@ def inspect_example(model: Model, example: Example, device: torch.device) -> Ins
         [found["attention"]] = network.context.attention.attention_weights(features.x)
     if isinstance(network.head, TargetCapsuleHead):
         [found["capsule_attention"]] = network.head.biased_attention(hidden, graphs)
-    elif isinstance(network.head, ClassCapsules):
+    elif isinstance(network.head, ClassCapsules | EvidenceHead):
         [found["capsule_attention"]] = network.head.attention_weights(hidden.x)
     if isinstance(network.head, RoutedCapsules):
         [found["routing"]] = network.head.couplings(hidden.x)

@@ -109,7 +109,7 @@ class RoutedCapsules(nn.Module):
         """``(graphs, classes and any orphan, nodes)``, padded: where each node's capsules go."""
         x, mask = to_padded(x, batch, mask, self.in_channels)
         _, couplings = self.class_routing._route_with_couplings(*self._class_inputs(x, mask))
-        by_ngram = couplings.unflatten(2, (-1, len(self.window_routing.weight))).mean(-1)
+        by_ngram: Tensor = couplings.unflatten(2, (-1, len(self.window_routing.weight))).mean(-1)
         return by_ngram.repeat_interleave(self.stride, 2)[..., : mask.size(1)]
 
     def _class_inputs(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

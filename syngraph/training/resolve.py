@@ -10,6 +10,7 @@ from heapq import nsmallest
 
 from syngraph.config import (
     MULTILINGUAL,
+    ClassCapsuleConfig,
     Config,
     EncoderConfig,
     ParsingConfig,
@@ -38,6 +39,11 @@ _IMBALANCED = 4  # How many times more rows the commonest label has than the rar
 # These make up for a lack of multi-label rows, up to this share of the training rows.
 _NO_AUGMENTATION = {"labels.joined_rows": 0, "labels.extra_share": 0}
 _ENOUGH_MULTI_LABEL = 0.02
+# What `auto` stands for, without that lack and with it.
+_AS_IT_IS = {"head.evidence": False, **_NO_AUGMENTATION}
+_BY_EVIDENCE = {"head.evidence": True, "labels.joined_rows": 0, "labels.extra_share": 0.12}
+_BY_JOINING = _BY_EVIDENCE | {"head.evidence": False, "labels.joined_rows": 0.5}
+_AS_FIRST_RELEASED = {"head.evidence": False, "labels.joined_rows": 0.5, "labels.extra_share": 0.05}
 
 # Fewer rows are cross-validated, since a tenth of them would be missed and would measure little.
 _ROWS_TO_SET_ASIDE, _ROWS_A_LABEL_TO_SET_ASIDE, _MOST_ROWS_TO_CROSS_VALIDATE = 1_000, 20, 2_000
@@ -126,8 +132,10 @@ def resolve(
     """
     leaks = [] if for_trials else note_leaks(corpus)
     config = _resolve_targets(config, corpus)
-    if config.has_prototypes and (corpus.num_targets or split_version < SPLIT_VERSION):
+    if config.has_prototypes and corpus.num_targets:
         config = config.changed({"head.prototypes": False})  # They know only the whole text.
+    if split_version < SPLIT_VERSION:
+        config = _as_first_released(config)
     config = _resolve_parser(config, corpus, custom=parser is not None)
     _check_labels_have_rows(config, corpus)
     config = _resolve_features(config)
@@ -146,7 +154,8 @@ def as_multi_label(config: Config) -> Config:
     """For data that is multi-label by its form. It is taken as it is, unless the user said more."""
     if config.labels.multi_label:
         return config
-    return config.changed({"labels.multi_label": True, **_NO_AUGMENTATION})
+    changes = _where_auto(config, _AS_IT_IS) | _NO_AUGMENTATION
+    return config.changed({"labels.multi_label": True, **changes})
 
 
 def _plan(
@@ -164,6 +173,7 @@ def _plan(
     is_large = config.tunes_encoder and runtime.device.type == "cpu"
     assert corpus.parsing is not None
     choices = {
+        **_AS_IT_IS,
         "features.finetune": True,
         "training.epochs": _epochs(config, rows, validated=bool(val)),
         "training.batch_words": _FINETUNED_TOKENS_ON_CPU if is_large else settings.max_batch_words,
@@ -213,7 +223,14 @@ def _check_labels_have_rows(config: Config, corpus: Corpus) -> None:
 
 
 def _where_auto(config: Config, choices: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in choices.items() if config.by_key()[key] == "auto"}
+    return {key: value for key, value in choices.items() if config.by_key().get(key) == "auto"}
+
+
+def _as_first_released(config: Config) -> Config:
+    """Work that the first release began goes on as the model that it was."""
+    if isinstance(config.head, ClassCapsuleConfig):
+        config = config.changed({"head.prototypes": False, "head.logit_penalty": 0})
+    return config.changed(_where_auto(config, _AS_FIRST_RELEASED))
 
 
 def _resolve_targets(config: Config, corpus: Corpus) -> Config:
@@ -294,9 +311,13 @@ def _resolve_multi_label(config: Config, train: LabelSets, val: LabelSets) -> Co
         log.info("Some rows have several labels, so the model is multi-label.")
         config = as_multi_label(config)
         if sum(len(labels) > 1 for labels in train) >= _ENOUGH_MULTI_LABEL * len(train):
-            if config.labels.joined_rows:
+            if config.labels.joined_rows not in (0, "auto"):
                 log.info("Enough training rows have several labels, so none are joined.")
-            config = config.changed(_NO_AUGMENTATION)
+            config = config.changed(_where_auto(config, _AS_IT_IS) | _NO_AUGMENTATION)
+    if config.sums_evidence:  # A lexicon's tokens would speak against labels too.
+        config = config.changed(_where_auto(config, _BY_EVIDENCE) | {"head.lexicon": False})
+    elif config.labels.multi_label:
+        config = config.changed(_where_auto(config, _BY_JOINING))
     if not config.labels.multi_label and config.labels.fixed_threshold is not None:
         needed = option("multi_label", True)
         log.warning("Every row has one label, so the threshold has no effect without %s.", needed)

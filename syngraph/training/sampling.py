@@ -26,7 +26,7 @@ def row_weights(rows: LabelSets, weighting: Weighting | Mapping[str, float]) -> 
 
 
 def count_joined(config: Config, rows: int) -> int:
-    return round(config.labels.joined_rows * rows) if config.labels.multi_label else 0
+    return round(float(config.labels.joined_rows) * rows) if config.labels.multi_label else 0
 
 
 def joined_rows(rows: Sequence[Example], count: int, *, words: int) -> list[Example]:

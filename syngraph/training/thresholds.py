@@ -59,7 +59,7 @@ def tune_thresholds(
     lowered: dict[str, float] = {}
     single = scores[[len(row) == 1 for row in labels]]
     if config.labels.extra_share and len(single) >= _MIN_ROWS_TO_CALIBRATE:
-        lowest = _lowest_threshold(single, config.labels.extra_share)
+        lowest = _lowest_threshold(single, float(config.labels.extra_share))
         lowered = (
             dict.fromkeys(decoder.labels, lowest) if lowest < decoder.default_threshold else {}
         )

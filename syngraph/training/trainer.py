@@ -130,7 +130,10 @@ class Trainer:
         started, progress, ranks = time.perf_counter(), self.progress, self.runtime.ranks
         seed, epoch = self.settings.seed, len(self.model.history) + 1
         lengths, network = graph_lengths(self.train), self.model.network.train()
-        batches = shuffled_batches(lengths, texts=self.settings.batch_size, seed=seed, epoch=epoch)
+        size, grouped = self.settings.batch_size, self.settings.group_by_length
+        batches = shuffled_batches(
+            lengths, texts=size, seed=seed, epoch=epoch, group_by_length=grouped
+        )
         losses: list[Tensor] = []
         with progress_bar(f"Epoch {epoch}", len(batches)) as advance:
             advance(progress.steps)

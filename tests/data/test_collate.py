@@ -68,3 +68,11 @@ def test_a_batch_numbers_its_words_as_pyg_does():
     assert found["edge_index"].tolist() == [[1, 1, 4], [0, 2, 5]]
     for name, array in found.items():
         np.testing.assert_array_equal(array, expected[name])
+
+
+def test_batches_that_are_not_grouped_mix_all_lengths():
+    steps = shuffled_batches(LENGTHS, texts=25, seed=0, epoch=1, group_by_length=False)
+    assert sorted(at for step in steps for at in step) == list(range(len(LENGTHS)))
+    for lengths in ([LENGTHS[at] for at in step] for step in steps):
+        assert lengths == sorted(lengths)
+        assert lengths[-1] - lengths[0] > 30

@@ -68,6 +68,14 @@ def test_scores_losses_and_gradients_equal_the_formulas(loss, multi_label, cls):
     assert_same_with_gradients(head.loss(hidden, Batch(), TARGETS), plain, list(head.parameters()))
 
 
+def test_the_logit_penalty_adds_their_mean_square():
+    hidden, head = random_states(LENGTHS, width=6), class_capsule_head(False, loss="hinge")
+    plain, logits = head.loss(hidden, Batch(), TARGETS), head.logits(hidden, Batch())
+    head.config = head.config.model_copy(update={"logit_penalty": 0.3})
+    expected = plain + 0.3 * (logits * logits).sum(1) / LABELS
+    torch.testing.assert_close(head.loss(hidden, Batch(), TARGETS), expected)
+
+
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_label_smoothing_spreads_its_share_of_the_target_over_all_labels(multi_label):
     hidden, head = random_states(LENGTHS, width=6), class_capsule_head(multi_label, smoothing=0.2)

@@ -13,6 +13,11 @@ WIDENED = {
         f"{command} argument 0 is DATA, nargs 1": f"{command} argument 0 is DATA, nargs -1"
         for command in ("train", "preprocess", "compare")
     },
+    **{
+        f"{model} labels.{name} = {value}": f'{model} labels.{name} = "auto"'
+        for model in ("syntax-bert-capsule", "most-accurate")
+        for name, value in (("joined_rows", 0.5), ("extra_share", 0.05))
+    },
     "train requires 2 arguments or options": "train requires 1 arguments or options",
     "preprocess requires 2 arguments or options": "preprocess requires 1 arguments or options",
     "Classifier.fit requires (X, y)": "Classifier.fit requires (X)",

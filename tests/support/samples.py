@@ -69,6 +69,16 @@ def small_settings(preset, *, vectors):
     return settings | {"training.learning_rate": 0.002}
 
 
+def topics(labels, length=6):
+    """Each label has four words of its own."""
+    draw = random.Random(0)
+
+    def text(label):
+        return " ".join(f"{x}{draw.randrange(4)}" for x in label.split("|") for _ in range(length))
+
+    return parsed((text(label), label) for label in labels)
+
+
 def reviews():
     """240 distinct (text, label) rows, in which one word decides the label."""
     rows = [

@@ -1,5 +1,3 @@
-import random
-
 import numpy as np
 import pytest
 
@@ -9,19 +7,9 @@ from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS
 from syngraph.training.fit import build_model, featurize, fit
 from syngraph.training.sampling import joined_rows
-from tests.support.samples import QUICK, assert_forest, parsed, plan_for
+from tests.support.samples import QUICK, assert_forest, plan_for, topics
 
 TEXTCNN = PRESETS["textcnn"].changed(QUICK | {"features.vectors": "learned"})
-
-
-def topics(labels, length=6):
-    """Each label has four words of its own."""
-    draw = random.Random(0)
-
-    def text(label):
-        return " ".join(f"{x}{draw.randrange(4)}" for x in label.split("|") for _ in range(length))
-
-    return parsed((text(label), label) for label in labels)
 
 
 def rows_and_graphs(config, **splits):

@@ -1,14 +1,15 @@
 """The figures of every finished job. They are committed, so a table can be filled in parts."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
-from support.accuracy.plan import MULTI, WITHOUT_TREES, Job
+from support.accuracy.plan import MULTI, REUTERS_RECIPES, WITHOUT_TREES, Job, at_half
 from syngraph.data.example import Example, LabelSets
 from syngraph.data.splits import assign_groups
 from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
@@ -16,6 +17,8 @@ from syngraph.evaluation.candidates import control_name
 from syngraph.evaluation.results import RunRecord, run_files
 from syngraph.metrics import compute_metrics, exact_match
 from syngraph.utils.files import atomic_file
+
+Line = dict[str, Any]
 
 
 class Entry(BaseModel):
@@ -73,8 +76,10 @@ class Ledger(BaseModel):
 
     def add(self, job: Job, work: Path, hardware: str) -> None:
         """From the runs that ``job`` has left in ``work``."""
-        for name in job.contenders:
-            runs, micro = _runs(work, job, name), job.corpus == "reuters"
+        found, micro = {x: _runs(work, job, x) for x in job.contenders}, job.corpus == "reuters"
+        if job.name in REUTERS_RECIPES:
+            found[at_half(job.name)] = _runs(work, job, job.name, _above_half)
+        for name, runs in found.items():
             self._enter(job.corpus, name, _entry(runs, hardware, micro=micro))
             if micro:
                 several = [run.of_several_labels() for run in runs]
@@ -111,7 +116,13 @@ class Ledger(BaseModel):
         return entry is not None and entry.accuracy == _accuracies(runs)
 
 
-def _runs(work: Path, job: Job, name: str) -> list[_Run]:
+def _above_half(line: Line) -> list[str]:
+    return [x for x, raw in line["raw_scores"].items() if raw > 0.5 or x == line["label"]]
+
+
+def _runs(
+    work: Path, job: Job, name: str, answer: Callable[[Line], list[str]] = itemgetter("labels")
+) -> list[_Run]:
     """Empty, unless every seed is done."""
     runs = []
     for seed in range(job.seeds):
@@ -120,7 +131,7 @@ def _runs(work: Path, job: Job, name: str) -> list[_Run]:
             return []
         lines = files.lines()
         rows = [Example(line["row"], line["text"], tuple(line["truth"])) for line in lines]
-        runs.append(_Run(record, rows, [line["labels"] for line in lines]))
+        runs.append(_Run(record, rows, list(map(answer, lines))))
     return runs
 
 

@@ -30,6 +30,7 @@ ON_REUTERS = (
     *("textcnn", "at-cnn", "syntax-cnn", "syntax-at-cnn"),
     *("capsule-a", "at-capsnet", "syntax-capsnet", "syntax-at-capsnet"),
 )
+REUTERS_RECIPES = {f"{model}-reuters": model for model in ON_SENTENCES}
 BERT_CAPSULES = {corpus: f"bert-capsule-{corpus}" for corpus in ("mr", "sst5", "agnews")}
 
 _AS_PRINTED = (
@@ -73,6 +74,11 @@ class Job:
         ]
 
 
+def at_half(name: str) -> str:
+    """The same runs under the papers' rule: the top label, and each raw score above 0.5."""
+    return f"{name}@0.5"
+
+
 def _syntax_jobs(corpus: str) -> list[Job]:
     return [
         Job(corpus, DEFAULT_PRESET, control=True),
@@ -88,6 +94,7 @@ JOBS = {
     "syntax": [job for corpus in SENTENCES for job in _syntax_jobs(corpus)],
     "sentences": [Job(corpus, model) for corpus in SENTENCES for model in ON_SENTENCES],
     "reuters": [Job("reuters", model, options=_AS_PRINTED) for model in ON_REUTERS],
+    "recipes": [Job("reuters", recipe) for recipe in REUTERS_RECIPES],
     "capsules": [
         *(Job(corpus, "rnn-capsule") for corpus in BERT_CAPSULES),
         *(Job(corpus, recipe, seeds=1) for corpus, recipe in BERT_CAPSULES.items()),

@@ -70,6 +70,23 @@ def _papers(name: str) -> Callable[[Ledger], str]:
     return table
 
 
+def _recipes(ledger: Ledger) -> str:
+    rows = [
+        (
+            TEST_SETS[test_set],
+            f"`{recipe}`",
+            *map(_spread, (entry.accuracy, entry.precision, entry.recall, entry.f1)),
+            _headline(ledger.entries[f"{test_set}/{plan.at_half(recipe)}"], test_set),
+            _figure(PAPERS[model][test_set]),
+        )
+        for test_set in _REUTERS
+        for recipe, model in plan.REUTERS_RECIPES.items()
+        if (entry := ledger.entries.get(f"{test_set}/{recipe}"))
+    ]
+    header = ("test rows", "recipe", "exact match", "precision", "recall", "F1", "at 0.5")
+    return _parts(_table((*header, "published"), rows), _not_run(_missing(ledger, "recipes")))
+
+
 def _curves(ledger: Ledger) -> str:
     rows = [
         (CORPORA[corpus], f"`{model}`", ", ".join(f"{100 * score:.1f}" for score in entry.curve))
@@ -156,6 +173,7 @@ _TABLES: dict[str, Callable[[Ledger], str]] = {
     "default": _default,
     "accurate": _accurate,
     "syntax": _syntax,
+    "recipes": _recipes,
     "curves": _curves,
     **{name: _papers(name) for name in ("sentences", "reuters", "capsules")},
 }
