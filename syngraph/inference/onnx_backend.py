@@ -23,6 +23,7 @@ class OnnxBackend:
     def __init__(self, graph: Path | bytes, config: Config, batch_size: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It keeps a plan for each shape, and few recur.
         options.log_severity_level = 4  # An error is raised, and need not be printed too.
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.max_rows = 1 if takes_one_row(config) else batch_size or _MAX_ROWS
