@@ -41,7 +41,7 @@ _NO_AUGMENTATION = {"labels.joined_rows": 0, "labels.extra_share": 0}
 _ENOUGH_MULTI_LABEL = 0.02
 # What `auto` stands for, without that lack and with it.
 _AS_IT_IS = {"head.evidence": False, **_NO_AUGMENTATION}
-_BY_EVIDENCE = {"head.evidence": True, "labels.joined_rows": 0, "labels.extra_share": 0.12}
+_BY_EVIDENCE = {"head.evidence": True, "labels.joined_rows": 0, "labels.extra_share": 0.11}
 _BY_JOINING = _BY_EVIDENCE | {"head.evidence": False, "labels.joined_rows": 0.5}
 _AS_FIRST_RELEASED = {"head.evidence": False, "labels.joined_rows": 0.5, "labels.extra_share": 0.05}
 
@@ -347,6 +347,8 @@ def _epochs(config: Config, rows: int, *, validated: bool) -> int:
     """Few rows get more, and very many rows fewer."""
     settings = config.training
     epochs = settings.auto_epochs
+    if config.sums_evidence:
+        epochs = math.ceil(epochs / 2)  # Later ones only learn that labels exclude one another.
     if not validated and settings.schedule == "constant":
         epochs = math.ceil(epochs / 4)  # With nothing to stop it, a long run would only overfit.
     steps = math.ceil(rows / settings.batch_size) or 1

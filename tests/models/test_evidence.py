@@ -48,12 +48,12 @@ def test_a_words_weight_is_its_share_of_the_evidence():
 @pytest.mark.parametrize(
     ("several", "changes", "expected"),
     [
-        (0, {}, (True, 0, 0.12)),
-        (1, {}, (True, 0, 0.12)),
+        (0, {}, (True, 0, 0.11)),
+        (1, {}, (True, 0, 0.11)),
         (5, {}, (False, 0, 0)),
         (5, {"head.evidence": True}, (True, 0, 0)),
-        (0, {"head.evidence": False}, (False, 0.5, 0.12)),
-        (0, {"head.kind": "cnn"}, (False, 0.5, 0.12)),
+        (0, {"head.evidence": False}, (False, 0.5, 0.11)),
+        (0, {"head.kind": "cnn"}, (False, 0.5, 0.11)),
         (0, {"labels.joined_rows": 0.5, "labels.extra_share": 0.05}, (True, 0.5, 0.05)),
         (1, {"labels.multi_label": False}, (False, 0, 0)),
     ],

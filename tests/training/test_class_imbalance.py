@@ -6,7 +6,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 import syngraph
 from syngraph.config import Config
 from syngraph.training.sampling import row_weights
-from tests.support.samples import parsed, plan_for, small_settings, write_csv
+from tests.support.samples import parsed, plan_for, reviews, small_settings, write_csv
 
 LABELS = ["common"] * 90 + ["rare"] * 10
 ROWS = [(label,) for label in LABELS]
@@ -65,3 +65,13 @@ def test_the_metric_scores_the_epochs(run, tmp_path, average):
     texts, labels = zip(*rows, strict=True)
     expected = f1_score(labels, syngraph.load(out).predict(texts), average=average)
     assert f"validation {average}-f1  {expected:.1%}" in result.stdout
+
+
+@pytest.mark.parametrize(("penalty", "learns"), [(None, True), (0, False)])
+def test_the_logit_penalty_keeps_a_hinge_loss_from_the_commonest_label(penalty, learns):
+    rows = [row for at, row in enumerate(reviews()[:200]) if row[1] == "positive" or at % 3 == 0]
+    settings = {"features.learned_width": 24, "context.width": 64, "training.learning_rate": 0.01}
+    settings |= {"head.logit_penalty": penalty, "training.validation_share": 0}
+    model = syngraph.Classifier("rnn-capsule", vectors="learned", epochs=12, settings=settings)
+    model.fit(*zip(*rows, strict=True))
+    assert (model.score(*zip(*reviews()[200:], strict=True)) > 0.9) == learns

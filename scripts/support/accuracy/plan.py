@@ -96,7 +96,7 @@ JOBS = {
     "reuters": [Job("reuters", model, options=_AS_PRINTED) for model in ON_REUTERS],
     "recipes": [Job("reuters", recipe) for recipe in REUTERS_RECIPES],
     "capsules": [
-        *(Job(corpus, "rnn-capsule") for corpus in BERT_CAPSULES),
+        *(Job(corpus, "rnn-capsule") for corpus in (*BERT_CAPSULES, "cr")),
         *(Job(corpus, recipe, seeds=1) for corpus, recipe in BERT_CAPSULES.items()),
         Job("mr", "bert", seeds=1),
     ],
