@@ -83,6 +83,11 @@ def test_every_preset_scores_the_same_in_a_batch_of_any_shape(preset, tmp_path, 
     assert backend.run(graphs, "logits") == pytest.approx(backend.logits(graphs), abs=1e-4)
 
 
+def test_capsules_at_a_stride(tmp_path):
+    model = fitted("capsule-a", settings={"head.stride": 2})
+    assert_alike(model, exported(model, tmp_path), NEW)
+
+
 @pytest.mark.parametrize("family", ["byte-level", "sentencepiece"])
 def test_other_families_of_encoder(encoders, family, tmp_path):
     model = fitted(encoder=encoders[family])
