@@ -33,6 +33,7 @@ def _items(value: object) -> object:
 MULTILINGUAL = "multi"
 ADDED_SETTINGS = (
     "features.prefix",
+    "context.attention_rate_factor",
     "context.syntax_layers",
     "head.prototypes",
     "head.stride",
@@ -101,6 +102,7 @@ class FusedConfig(Settings):
     kind: Literal["fused"] = "fused"
     attention: bool = True
     heads: PositiveInt = 2
+    attention_rate_factor: PositiveFloat = 1.0
     syntax: bool = True
     syntax_layers: PositiveInt = 2
     direction: Literal["to_head", "to_dependents", "both"] = "to_head"

@@ -64,6 +64,7 @@ class FusedContext(nn.Module):
     def __init__(self, config: FusedConfig, width: int) -> None:
         super().__init__()
         self.attention = SelfAttention(width, config.heads) if config.attention else None
+        self.attention_rate_factor = config.attention_rate_factor
         self.attention_weights = PositionWeights(config.positions)
         self.syntax = None
         if config.syntax:
@@ -80,6 +81,10 @@ class FusedContext(nn.Module):
             syntax = self.syntax(x.flatten(0, 1), hidden.row_index()[graphs.edge_index])
             fused = fused + self.syntax_weights(syntax.view_as(x))
         return hidden.with_x(fused)
+
+    def lr_factors(self) -> dict[nn.Parameter, float]:
+        parameters = self.attention.parameters() if self.attention else ()
+        return dict.fromkeys(parameters, self.attention_rate_factor)
 
 
 class PositionWeights(nn.Module):

@@ -176,6 +176,10 @@ class Network(nn.Module):
         hidden = features.with_extra_features(graphs)
         return hidden if self.marks is None else self.marks(hidden, graphs)
 
+    def lr_factors(self) -> dict[nn.Parameter, float]:
+        """The features', and the context's if it has any."""
+        return self.features.lr_factors() | getattr(self.context, "lr_factors", dict)()
+
     def trainable_state(self) -> dict[str, Tensor]:
         """All that training can change, which leaves out frozen features."""
         return {

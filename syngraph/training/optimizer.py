@@ -23,7 +23,7 @@ class Optimizer:
         norms = (m for m in network.modules() if getattr(m, "track_running_stats", False))
         self.statistics = [buffer for norm in norms for buffer in norm.buffers()]
         self._settings, self._steps = settings, steps
-        factors = network.features.lr_factors()
+        factors = network.lr_factors()
         groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         for parameter in self.parameters:
             decay = settings.weight_decay if parameter.dim() > 1 else 0.0  # Not biases or norms.

@@ -31,6 +31,18 @@ def test_learning_rates_warm_up_decay_and_fall_by_layer():
     assert optimizer.adam.state[head.weight]["exp_avg"].norm() == pytest.approx(1 - 0.9**20, 1e-4)
 
 
+def test_attention_alone_learns_at_its_own_rate():
+    changes = {"features.vectors": "learned", "context.attention_rate_factor": 0.25}
+    config = PRESETS["syntax-at-capsnet"].changed(QUICK | changes | {"training.warmup": 0})
+    network = build_model(plan_for(config, train=parsed(reviews()[:9]))).network
+    groups = Optimizer(network, config.training, steps=9).adam.param_groups
+    rates = {
+        p: group["lr"] / config.training.learning_rate for group in groups for p in group["params"]
+    }
+    for name, parameter in network.named_parameters():
+        assert rates[parameter] == (0.25 if name.startswith("context.attention.") else 1), name
+
+
 def after(values, span):
     """A weight that has taken each of ``values``, and the optimizer that saw it do so."""
     changes = {"features.vectors": "learned", "training.averaging": span}
