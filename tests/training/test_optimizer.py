@@ -33,7 +33,7 @@ def test_learning_rates_warm_up_decay_and_fall_by_layer():
 
 def test_attention_alone_learns_at_its_own_rate():
     changes = {"features.vectors": "learned", "context.attention_rate_factor": 0.25}
-    config = PRESETS["syntax-at-capsnet"].changed(QUICK | changes | {"training.warmup": 0})
+    config = PRESETS["syntax-at-capsnet"].changed(changes | {"training.warmup": 0})
     network = build_model(plan_for(config, train=parsed(reviews()[:9]))).network
     groups = Optimizer(network, config.training, steps=9).adam.param_groups
     rates = {
