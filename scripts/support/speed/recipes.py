@@ -33,7 +33,7 @@ def plot(points: dict[str, tuple[float, float]]) -> Figure:
     ax = figure.add_subplot(xlabel="minutes, from raw files to a model", ylabel="test accuracy")
     ax.plot(*zip(*points.values(), strict=True), marker="o", color=INK)
     for name, point in points.items():
-        ax.annotate(name, point, (0, 8), textcoords="offset points", ha="center")
+        ax.annotate(name, point, (-6, 4), textcoords="offset points", ha="right")
     ax.margins(0.3)
     ax.set_xlim(left=0)
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))
