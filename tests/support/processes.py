@@ -29,7 +29,7 @@ def start(arguments, prepare, log):
     def child():
         torch.set_num_threads(1)  # The parent's threads did not come along.
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # And one under nohup this.
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup ignores it.
         sys.stdout = sys.stderr = log.open("w", encoding="utf-8", buffering=1)
         prepare()
         main(list(map(str, arguments)))
