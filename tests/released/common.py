@@ -56,10 +56,10 @@ def json_lines(text):
 
 
 def plain(value):
-    """As JSON would give it back. A module stands as the name of its class."""
+    """As JSON would give it back. A module or a transform stands as the name of its class."""
 
     def simplified(each):
-        return type(each).__name__ if isinstance(each, nn.Module) else each.tolist()
+        return type(each).__name__ if callable(each) else each.tolist()
 
     return json.loads(json.dumps(value, default=simplified))
 

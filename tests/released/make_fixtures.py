@@ -1,13 +1,12 @@
-"""Record what this release stores and offers, in a folder named for its version.
+"""Record what this release stores, in a folder named for it.
 
-Run ``python -m tests.released.make_fixtures`` once, at the commit that is released. Never remake or
-edit an earlier release's folder: it stands for what users have on their disks.
+Run ``python -m tests.released.make_fixtures NAME`` once, at the commit that is released, after
+adding to the lists below what no earlier folder covers. Never remake or edit an earlier release's
+folder: it stands for what users have on their disks.
 """
 
 import json
 import os
-import random
-import re
 import shutil
 import sys
 import tempfile
@@ -19,7 +18,8 @@ import transformers
 from tokenizers import BertWordPieceTokenizer
 
 import syngraph
-from tests.released import common, surface
+from syngraph.transforms import ChainGraph
+from tests.released import common
 from tests.released.common import json_lines, output, read_json
 from tests.support.samples import THINGS, reviews, write_csv
 
@@ -32,6 +32,8 @@ TEXTS = [
     "",
     " ".join(text for text, _ in ROWS[:14]),  # More words than have a fusion weight of their own.
 ]
+TARGETS = [("plot", "music"), ("that", "cast"), ("film", "art"), ("awful", "awful"), ("a", "b")]
+TARGETS += [("was", "really")]
 HARDWARE = ["--precision=fp32", "--device=cpu", "--workers=1"]
 
 
@@ -39,55 +41,30 @@ def setting(*pairs):
     return [f"--set={pair}" for each in pairs for pair in each.split()]
 
 
-ENCODER, FILE = "--encoder=encoder", "--vectors=vectors.txt"
-LEARNED = ["--vectors=learned", *setting("features.learned_width=8")]
-CNN = setting("head.feature_maps=4")
-ROUTED = setting(
-    "head.filters=4 head.primary_capsules=2 head.window_capsules=2 head.capsule_width=4"
-)
+ENCODER = "--encoder=encoder"
+NARROW = setting("context.width=8")
 TRAINING = [*setting("training.learning_rate=0.02 training.batch_size=12"), *HARDWARE]
+ASPECT = "--target-column=thing"
 
 MODELS = {
-    "default": ["data", ENCODER],
-    "encoder-tuned": ["data", ENCODER, "--finetune", *setting("context.syntax=false")],
-    "bert-capsule": [
-        *("data", "--model=bert-capsule", ENCODER),
-        *setting("features.max_pieces=32 features.rate_factor=0.02 training.seed=1"),
+    "default": ["prepared", ENCODER, "--epochs=8"],
+    "few-rows": ["data/train.csv", ENCODER],
+    "names": ["texts.csv", "--label-names=names.txt", ENCODER],
+    "aspects": ["prepared-aspects", ENCODER, *NARROW, "--epochs=20"],
+    "relations": [
+        *("pairs.csv", ASPECT, "--target-column=opinion", ENCODER, *NARROW, "--epochs=20"),
+        *setting("head.shortcut_width=8"),
     ],
-    "bert-frozen": ["data", "--model=bert", ENCODER, "--no-finetune"],
-    "syntax-at-capsnet": ["prepared", "--model=syntax-at-capsnet", FILE, *ROUTED],
-    "capsule-a": [
-        *("data", "--model=capsule-a", *LEARNED, *ROUTED),
-        *setting("head.orphan=true head.leaky=true head.amend=true head.squash_constant=0.5"),
-        *setting("labels.calibrate=false"),
-    ],
-    "syntax-cnn": [
-        *("data", "--model=syntax-cnn", FILE, "--no-finetune", "--max-words=20", *CNN),
-        *setting("context.direction=both context.self_loops=true"),
-    ],
-    "rnn-capsule": ["data", "--model=rnn-capsule", FILE, *setting("context.width=8")],
-    "lstm": [
-        *("data", "--model=rnn-capsule", *LEARNED, "--max-words=20", "--keep=head"),
-        *setting("context.cell=lstm context.layers=2 context.width=8 head.loss=printed-hinge"),
-    ],
-    "multi-label": ["topics", *LEARNED, "--epochs=3"],
-    "conllu": ["trees.conllu", *LEARNED],
+    "evidence": ["data", ENCODER, "--multi-label", "--epochs=20"],
 }
-# Without the features' dropout, since no release promises the stream that it draws from.
-RESUMABLE = [*LEARNED, *setting("features.dropout=0"), *TRAINING, "--epochs=8", "--no-report"]
 INTERRUPTED_AFTER = 3
 CHECKPOINTS = {
-    "syntax-at-capsnet": ["prepared", "--model=syntax-at-capsnet", *ROUTED, *RESUMABLE],
-    # The longer warm-up is still under way when the run goes on.
-    "default": ["data/train.csv", *setting("training.warmup=0.5"), *RESUMABLE],
-}
-COMPARISONS = {
-    "seeds": ["data", ENCODER, "--random-trees", "--seeds=2"],
-    "folds": [
-        *("data/val.csv", "--model=textcnn", "--model=syntax-cnn", FILE, *CNN),
-        *("--folds=2", "--no-baselines"),
+    # Without the features' dropout, since no release promises the stream that it draws from.
+    "default": [
+        *("data", ENCODER, *setting("features.dropout=0"), *TRAINING, "--epochs=8", "--no-report")
     ],
 }
+COMPARISONS = {"seeds": ["data", ENCODER, "--seeds=2"]}
 
 
 def write_data():
@@ -96,36 +73,19 @@ def write_data():
         other = {"positive": "negative", "negative": "positive"}
         noisy = [(text, label if at % 8 else other[label]) for at, (text, label) in enumerate(rows)]
         write_csv(Path("data", f"{name}.csv"), noisy)
-        if name != "test":
-            several = [(text, "|".join([label, *topics(text)])) for text, label in noisy]
-            write_csv(Path("topics", f"{name}.csv"), several)
     write_csv(Path("texts.csv"), enumerate(TEXTS), header=("id", "text"))
+    Path("names.txt").write_bytes(b"positive: great and lovely\nnegative: awful and dull\n")
 
-    lines = []
-    for text, label in ROWS[:24]:
-        lines += [f"# label = {label}", f"# text = {text}"]
-        for number, word in enumerate(syngraph.parse(text).rows(), start=1):
-            head = 0 if word.head is None else word.head + 1
-            lines.append(
-                f"{number}\t{word.text}\t_\t{word.tag}\t_\t_\t{head}\t{word.relation}\t_\t_"
-            )
-        lines.append("")
-    Path("trees.conllu").write_bytes("\n".join([*lines, ""]).encode())
+    header = ("text", "thing", "opinion", "label")
+    pairs = [(text, *about(text), label) for text, label in ROWS[:120]]
+    write_csv(Path("pairs.csv"), pairs, header)
+    asked = [(text, *targets) for text, targets in zip(TEXTS, TARGETS, strict=True)]
+    write_csv(Path("targets.csv"), asked, header[:3])
 
 
-def topics(text):
-    return ["craft"] if any(thing in text for thing in THINGS[2:6]) else []
-
-
-def write_vectors():
-    """Random ones. Training meets a word that has none, and not the last two that have."""
-    words = {word for text, _ in ROWS for word in re.findall(r"\w+|\S", text.lower())} - {"camera"}
-    draw = random.Random(0)
-    lines = [
-        " ".join([word, *(f"{draw.gauss():.3f}" for _ in range(8))])
-        for word in (*sorted(words), "but", "art")
-    ]
-    Path("vectors.txt").write_bytes("\n".join([f"{len(lines)} 8", *lines, ""]).encode())
+def about(text):
+    """The thing, and what is said of it."""
+    return next(thing for thing in THINGS if thing in text), text.split()[-1].strip(".!")
 
 
 def write_encoder():
@@ -150,45 +110,44 @@ def write_encoder():
 def fit_in_python():
     texts, labels = zip(*ROWS[:120], strict=True)
     settings = {"training.learning_rate": 0.02}
-    shared = {"vectors": "vectors.txt", "epochs": 12, "precision": "fp32", "device": "cpu"}
-    cnn = syngraph.Classifier("textcnn", settings=settings | {"head.feature_maps": 4}, **shared)
-    # These sort in one order as numbers, and in another as names.
-    numbers = [-1 if topics(text) else 10 if x == "positive" else 2 for text, x in ROWS[:120]]
-    cnn.fit(texts, numbers).save("models/numbers")
-    matrix = [[int(x == "positive"), len(topics(text))] for text, x in ROWS[:120]]
-    cnn.fit(texts, torch.tensor(matrix).numpy()).save("models/matrix")
-    torch.manual_seed(0)
-    own = {"context": common.OwnContext(), "head": common.OwnHead()}
-    syngraph.Classifier(settings=settings, **own, **shared).fit(texts, labels).save("models/own")
+    shared = {"encoder": "encoder", "epochs": 8, "precision": "fp32", "device": "cpu"}
+    model = syngraph.Classifier(transform=ChainGraph(), settings=settings, **shared)
+    model.fit(texts, labels).save("models/transform")
 
 
 def recorded(command):
     return {"arguments": command, "output": json_lines(output(*command))}
 
 
-def telling_answers(model, name):
+def telling_answers(model, name, rows=TEXTS):
     """A model that scores every text alike would hide a change in how it reads them."""
-    answers = common.answers(model, TEXTS)
+    answers = common.answers(model, rows)
     strongest = max(abs(word["weight"]) for word in answers["explain"]["words"])
     assert strongest > 0.05, f"{name} has learned too little. Try another seed."
     return answers
 
 
 def record_model(folder):
-    opening = {"own": {"own": True}, "conllu": {"parser": "spacy"}}.get(folder.name, {})
-    model, path = common.load(folder, **opening), folder.as_posix()
-    given = ["--device=cpu", *(["--parser=spacy"] if "parser" in opening else [])]
+    model, path = common.load(folder), folder.as_posix()
+    count = read_json(folder / "syngraph.json")["num_targets"]
+    rows = [[text, *targets[:count]] for text, targets in zip(TEXTS, TARGETS, strict=True)]
+    file, targets = "targets.csv" if count else "texts.csv", rows[0][1:]
+    explain = ["explain", path, "--text", TEXTS[0], *(f"--target={x}" for x in targets)]
     commands = [
-        ["predict", path, "texts.csv", "--format=jsonl", "--raw-scores", *given],
-        ["explain", path, "--text", TEXTS[0], "--json", "--method=occlusion", *given],
+        ["predict", path, file, "--format=jsonl", "--raw-scores", "--device=cpu"],
+        [*explain, "--json", "--method=occlusion", "--device=cpu"],
     ]
-    if folder.name == "conllu":
-        commands.append(["predict", path, "trees.conllu", "--format=jsonl", "--device=cpu"])
+    if count == 1:
+        commands.append(["predict", path, "--text", TEXTS[1], "--find-targets", "--format=jsonl"])
+    rows = list(map(tuple, rows)) if count else TEXTS
+    has_familiarity = folder.name in ("default", "few-rows", "names")
     return {
-        "load": opening,
+        "load": {},
+        "rows": rows,
         "params": common.plain(model.get_params()),
-        "answers": telling_answers(model, folder.name),
-        "commands": [] if "own" in opening else list(map(recorded, commands)),
+        "answers": telling_answers(model, folder.name, rows),
+        "familiarity": model.familiarity(rows).tolist() if has_familiarity else None,
+        "commands": list(map(recorded, commands)),
     }
 
 
@@ -207,26 +166,26 @@ def record_checkpoint(name, arguments):
 
 
 def record_prepared():
-    sources = [
-        {"split": "train", "vectors": "vectors.txt"},
-        {"split": "test", "encoder": "encoder"},
-    ]
+    graphs = {"split": "test", "encoder": "encoder"}
+    evaluate = ["evaluate", "models/default", "prepared", "--json", "--device=cpu"]
     return {
-        "graphs": [{"arguments": x, "items": common.items("prepared", **x)} for x in sources],
-        "evaluate": recorded(["evaluate", "models/default", "prepared", "--json", "--device=cpu"]),
+        "graphs": [{"arguments": graphs, "items": common.items("prepared", **graphs)}],
+        "evaluate": recorded(evaluate),
     }
 
 
 def record_stored():
     write_data()
-    write_vectors()
     write_encoder()
     output("preprocess", "data", "--out=prepared")
+    output("preprocess", "pairs.csv", ASPECT, "--out=prepared-aspects")
+    unlabelled = ("data/test.csv", "texts.csv", "--label-names=names.txt")
+    output("preprocess", *unlabelled, "--out=prepared-names")
     for name, arguments in MODELS.items():
-        output("train", *TRAINING, "--epochs=20", "--no-report", *arguments, f"--out=models/{name}")
+        output("train", *TRAINING, "--no-report", *arguments, f"--out=models/{name}")
     fit_in_python()
     assert read_json("models/default/syngraph.json")["calibration"]
-    assert read_json("models/multi-label/syngraph.json")["thresholds"]
+    assert read_json("models/evidence/syngraph.json")["settings"]["head"]["evidence"]
     training = [*TRAINING, "--epochs=4"]
     return {
         "texts": TEXTS,
@@ -250,21 +209,17 @@ def compact(value, depth):
 
 
 def main():
-    out = common.HERE.resolve() / syngraph.__version__
+    out = common.HERE.resolve() / sys.argv[1]
     if out.exists():
         sys.exit(f"{out} exists, and a release is recorded only once.")
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        made, facts = Path(scratch, "made"), {}
+        made = Path(scratch, "made")
         made.mkdir()
         with chdir(made):  # So that every stored path is relative.
             Path("expected.json").write_bytes(f"{compact(record_stored(), 4)}\n".encode())
         for plot in made.glob("comparisons/*/*.png"):  # Large, and drawn anew by each compare.
             plot.unlink()
-        for name, part in surface.PARTS.items():
-            with chdir(shutil.copytree(made, Path(scratch, name))):
-                facts[name] = sorted(set(part()))
-        (made / "surface.json").write_bytes(f"{json.dumps(facts, indent=0)}\n".encode())
         for path in filter(Path.is_file, made.rglob("*")):
             for place in (scratch, common.HERE.resolve(), Path.home(), sys.prefix):
                 assert os.fsencode(place) not in path.read_bytes(), f"{path} names {place}"

@@ -65,7 +65,7 @@ def without_sources():
     """A model needs none of what it was made from."""
     for folder in ("data", "prepared", "encoder"):
         shutil.rmtree(folder)
-    Path("vectors.txt").unlink()
+    Path("vectors.txt").unlink(missing_ok=True)
 
 
 @each("models")
@@ -73,7 +73,11 @@ def test_a_model_answers_the_same_in_python(release, name):
     without_sources()
     recorded = expected(release)["models"][name]
     model = common.load(f"models/{name}", **recorded["load"])
-    assert_same(common.answers(model, expected(release)["texts"]), recorded["answers"])
+    rows = recorded.get("rows", expected(release)["texts"])
+    rows = [row if isinstance(row, str) else tuple(row) for row in rows]
+    assert_same(common.answers(model, rows), recorded["answers"])
+    if recorded.get("familiarity"):
+        assert_same(model.familiarity(rows).tolist(), recorded["familiarity"])
     assert_same(common.plain(model.get_params()), recorded["params"], tolerance=0)
 
 
@@ -99,7 +103,7 @@ def test_prepared_data_trains_and_evaluates(run, release):
     shutil.rmtree("data")
     run("info", "prepared")
     assert_prints(run, expected(release)["prepared"]["evaluate"])
-    run("train", "prepared", "--out=new", "--vectors=vectors.txt", "--epochs=1", "--no-report")
+    run("train", "prepared", "--out=new", "--encoder=encoder", "--epochs=1", "--no-report")
     new, old = read_json("new/syngraph.json"), read_json("models/default/syngraph.json")
     for key in ("rows", "labels", "relations"):
         assert new[key] == old[key]
@@ -110,6 +114,18 @@ def test_prepared_data_is_up_to_date(run, release):
     before = contents("prepared")
     assert "up to date" in run("preprocess", "data", "--out=prepared").stderr
     assert contents("prepared") == before
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda release: release.name)
+def test_prepared_data_keeps_its_targets_names_and_unlabelled_rows(run, release):
+    options = "--encoder=encoder", "--epochs=1", "--no-report"
+    run("train", "prepared-aspects", "--out=aspects", *options)
+    new, old = read_json("aspects/syngraph.json"), read_json("models/aspects/syngraph.json")
+    for key in ("rows", "labels", "num_targets", "finds_targets", "data_hash"):
+        assert new[key] == old[key]
+    run("train", "prepared-names", "--out=names", *options)
+    new = read_json("names/syngraph.json")
+    assert (new["rows"]["train"], new["unlabelled"]) == (20, 5)
 
 
 @each("checkpoints")
