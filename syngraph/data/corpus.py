@@ -11,7 +11,7 @@ from syngraph.data.example import Example, count_targets, examples_of, has_trees
 from syngraph.data.formats.table import Table
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError, option
-from syngraph.parsing.language import base_language, is_plainly_not_english
+from syngraph.parsing.language import is_corpus_in_other_language
 from syngraph.parsing.load import load_parser, reload_parser
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser, ParserInfo
 from syngraph.tree import Tree
@@ -75,7 +75,7 @@ class Corpus:
             return None
         rows = max(first, self.unlabelled, key=len)
         sample = [example.text for example in rows[:: max(1, len(rows) // _TEXTS_FOR_LANGUAGE)]]
-        if base_language(settings.lang) == "en" and is_plainly_not_english(sample):
+        if is_corpus_in_other_language(sample, settings.lang):
             log.warning(
                 "These texts do not look like English. Name their language with %s.", option("lang")
             )

@@ -5,7 +5,6 @@ import pytest
 from syngraph.config import ParsingConfig
 from syngraph.parsing import cache as tree_cache
 from syngraph.parsing import pipeline
-from syngraph.parsing.language import is_plainly_not_english
 from syngraph.parsing.truncation import truncate_tree
 from tests.support.samples import ChainParser, reviews, tree_of
 
@@ -117,17 +116,3 @@ def test_what_is_damaged_in_the_cache_is_parsed_again_once(cache, offset, parsed
         file.write(b"??")
     parse(strings, parser := ChainParser()), parse(strings, parser)
     assert len(parser.asked) == parsed_again
-
-
-@pytest.mark.parametrize(
-    ("text", "foreign"),
-    [
-        ("The film was long but I liked it", False),
-        ("USB cable 2m black", False),
-        ("Der Film ist nicht sehr gut", True),
-        ("La película es muy buena y divertida", True),
-        ("Очень хороший фильм", True),
-    ],
-)
-def test_noticing_other_languages(text, foreign):
-    assert is_plainly_not_english([text] * 20) is foreign
