@@ -174,13 +174,15 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return self._set_model(model, None if model.info.parsing.parser == WORDS_ONLY else parser)
 
     def embed(self, X: Iterable[TextRow]) -> np.ndarray:
-        """``(texts, width)``: the mean of the vectors that the head reads, or else the ``[CLS]``
-        state if it reads an encoder's tokens. A blank text gets zeros.
+        """``(texts, width)``: the encoder's own vector for each text, for clustering and search.
+
+        A model on word vectors gives the mean of what its head reads. With targets, the mean
+        features of each follow. A blank text gets zeros.
         """
         predictor, examples = self._explainer().predictor, examples_of(X)
         predictor.check_targets(examples)
         backend = TorchBackend(self.module_, self._model.info.settings, self._runtime())
-        vectors = np.zeros((len(examples), self.module_.width), np.float32)
+        vectors = np.zeros((len(examples), self.module_.embedding_width), np.float32)
         for chunk in predictor.truncated(predictor.parse(examples)):
             read = [example for example in chunk if example.parsed.words]
             vectors[[example.row - 1 for example in read]] = backend.embed(

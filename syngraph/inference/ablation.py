@@ -56,8 +56,8 @@ def _detached(tree: Tree, word: int) -> Tree:
 
 def _logits_of_same_words(predictor: Predictor, examples: list[Example]) -> np.ndarray:
     """An encoder reads no edges, so one pass of it serves them all."""
-    backend, graphs = predictor.backend, predictor.featurizer(examples)
+    backend, graphs = predictor.backend, predictor.featurize(examples)
     if isinstance(backend, EncodingBackend):
         [encoded] = backend.encoded(graphs[:1])
         graphs = [encoded | graph for graph in graphs]
-    return backend.logits(graphs)
+    return predictor.as_asked(examples, backend.logits(graphs))

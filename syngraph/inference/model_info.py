@@ -9,6 +9,7 @@ from syngraph.data.example import LabelValue
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError, by_interface, option
 from syngraph.inference.calibration import Calibration, Decoder
+from syngraph.inference.pair_order import PairOrder
 from syngraph.parsing.parser import ParserInfo
 from syngraph.parsing.truncation import note_truncated
 from syngraph.presets import PRESETS, RECIPES, find_config, nearest_preset
@@ -55,6 +56,7 @@ class ModelInfo(BaseModel):
         label_values: What each label was in Python, where it was not a string.
         label_columns: The label of each column, if Python gave a matrix of 0s and 1s.
         num_targets: How many targets each row has.
+        reversed_rows: With two targets, how many training rows had the second one first.
         finds_targets: Whether it has learned which spans are targets.
         parsing: How the training text was parsed. ``settings.parsing`` may truncate further.
         rows: How many rows each split had.
@@ -77,6 +79,7 @@ class ModelInfo(BaseModel):
     tags: list[str] = []
     transforms: list[TransformRecord] = []
     num_targets: int = 0
+    reversed_rows: int | None = None
     finds_targets: bool = False
     reading: ReadOptions
     parsing: ParserInfo
@@ -108,6 +111,11 @@ class ModelInfo(BaseModel):
                 "This model cannot tell which texts are familiar. That takes the default preset, "
                 "trained anew on some texts, with a frozen encoder, one label each and no targets."
             )
+
+    def pair_order(self) -> PairOrder | None:
+        if self.num_targets < 2:
+            return None
+        return PairOrder.of(self.labels, self.rows["train"], self.reversed_rows)
 
     def decoder(self, threshold: float | None = None) -> Decoder:
         """``threshold`` overrules the model's own."""

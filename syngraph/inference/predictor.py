@@ -12,6 +12,7 @@ import numpy as np
 from syngraph.data.collate import Featurizer, Graph, edge_relations
 from syngraph.data.example import Example, count_targets, has_trees, is_blank, parse_examples
 from syngraph.inference.model_info import ModelInfo
+from syngraph.parsing.language import is_other_language
 from syngraph.parsing.load import reload_parser
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
 from syngraph.utils.cache import CacheMode
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 
 _EXAMPLES_AT_ONCE, _EXAMPLES_TO_OVERLAP = 2_048, 256
 _UNREADABLE = "mostly unknown to the model"
+_OTHER_LANGUAGE = "not in English, which is the language that the model reads"
+_UNSEEN_ORDER = "the targets are in an order that the training rows did not show"
 
 
 class Backend(Protocol):
@@ -113,6 +116,7 @@ class Predictor:
         self._parser: Parser | None = None
         self._noted_columns = False
         self.decoder = self.info.decoder(self.threshold)
+        self._order = self.info.pair_order()
         if self.min_familiarity:
             self.info.check_familiarity()
         if self.threshold is not None and not self.info.multi_label:
@@ -197,7 +201,7 @@ class Predictor:
     ) -> Callable[[], np.ndarray]:
         """Tokenize, and give the back end's part of the work, which any thread may do."""
         has_words, backend = _have_words(examples), self.backend
-        graphs = self.featurizer([*compress(examples, has_words)]) if has_words.any() else []
+        graphs = self.featurize([*compress(examples, has_words)]) if has_words.any() else []
         score = (
             cast(FamiliarityBackend, backend).with_familiarity if familiarity else backend.logits
         )
@@ -206,9 +210,16 @@ class Predictor:
             rows = np.zeros((len(examples), len(self.info.labels) + familiarity))
             if graphs:
                 rows[has_words] = score(graphs)
-            return rows
+            return self.as_asked(examples, rows)
 
         return run
+
+    def featurize(self, examples: Sequence[Example]) -> list[Graph]:
+        """With two targets in the order that the model knows. ``as_asked`` undoes that."""
+        return self.featurizer(self._order.in_usual_order(examples) if self._order else examples)
+
+    def as_asked(self, examples: Sequence[Example], logits: np.ndarray) -> np.ndarray:
+        return self._order.mirrored(examples, logits) if self._order else logits
 
     def decode(self, examples: Sequence[Example], logits: np.ndarray) -> Iterator[Prediction]:
         raw = self.decoder.raw_scores(logits) * _have_words(examples)[:, None]
@@ -216,6 +227,8 @@ class Predictor:
         predictions = map(self._prediction, examples, self.decoder.choose(scores), scores, raw)
         unreadable = self.featurizer.tokenizer.unreadable([e.parsed for e in examples])
         for found, is_unreadable in zip(predictions, unreadable, strict=True):
+            if is_other_language(found.example.text, self.info.parsing.lang):
+                found = found.with_note(_OTHER_LANGUAGE)
             yield found.with_note(_UNREADABLE) if is_unreadable else found
 
     def _prediction(
@@ -223,6 +236,10 @@ class Predictor:
     ) -> Prediction:
         if is_blank(example.text):
             return Prediction(example, (), {}, {}, "blank text", bool(self.info.num_targets))
+        if not all(target.text for target in example.targets):
+            return Prediction(example, (), {}, {}, "blank target")
+        if self._order and not self._order.can_answer(example, labels):
+            return Prediction(example, (), {}, {}, _UNSEEN_ORDER)
         named = [dict(zip(self.info.labels, x.tolist(), strict=True)) for x in (scores, raw)]
         if scores.max() < self.min_score:
             return Prediction(example, (), named[0], named[1], f"unsure: under {self.min_score:g}")

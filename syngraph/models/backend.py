@@ -58,9 +58,8 @@ class TorchBackend:
         return self._run(both, graphs, np.zeros((len(graphs), network.labels + 1)))
 
     def embed(self, graphs: Sequence[Graph]) -> np.ndarray:
-        """``(graphs, width)``: the mean of what the head reads, or else its ``[CLS]`` state."""
-        out = np.zeros((len(graphs), self.network.width), np.float32)
-        return self._run(lambda batch: self.network.hidden_states(batch).pooled(), graphs, out)
+        out = np.zeros((len(graphs), self.network.embedding_width), np.float32)
+        return self._run(self.network.embed, graphs, out)
 
     def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
         features = self.network.to(self.runtime.device).eval().features

@@ -73,7 +73,9 @@ def build_network(
         head.loss(hidden, graphs, torch.eye(2, labels))
     weight = config.training.finder_weight
     finder = TargetFinder(features.width, weight) if info.finds_targets else None
-    return Network(features, context, head, labels, hidden.x.size(-1), marks, finder)
+    text_width = features.width if isinstance(features, EncoderFeatures) else hidden.x.size(-1)
+    embedding_width = text_width + info.num_targets * features.width
+    return Network(features, context, head, labels, embedding_width, marks, finder)
 
 
 def _marks(info: ModelInfo, features: Features, width: int) -> Marks | None:

@@ -7,7 +7,7 @@ from typing import Protocol, Self, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+from torch.nn.functional import normalize, one_hot
 from torch_geometric.data import Batch
 
 from syngraph.data.collate import Graph, collate
@@ -124,7 +124,7 @@ class Finder(Protocol):
 
 
 class Network(nn.Module):
-    """A batch of graphs in, ``(texts, labels)`` of logits out. ``width`` is the head's input's.
+    """A batch of graphs in, ``(texts, labels)`` of logits out.
 
     Where rows have targets, ``marks`` join the features, and a ``finder`` may read those too.
     """
@@ -135,7 +135,7 @@ class Network(nn.Module):
         context: Context,
         head: Head,
         labels: int,
-        width: int,
+        embedding_width: int,
         marks: Marks | None = None,
         finder: Finder | None = None,
     ) -> None:
@@ -146,7 +146,7 @@ class Network(nn.Module):
         self.marks = marks
         self.finder = finder
         self.labels = labels
-        self.width = width
+        self.embedding_width = embedding_width
 
     def forward(self, graphs: Batch) -> Tensor:
         return self.head.logits(self.hidden_states(graphs), graphs)
@@ -161,6 +161,18 @@ class Network(nn.Module):
 
     def hidden_states(self, graphs: Batch) -> HiddenStates:
         return self.context.update(self.context_input(self.features(graphs), graphs), graphs)
+
+    def embed(self, graphs: Batch) -> Tensor:
+        """An encoder's own vector for each text, or else the mean of what the head reads.
+
+        What training adds to an encoder's states suits its labels, and clusters far worse. With
+        targets, their mean features follow, so that the rows of one text differ.
+        """
+        features = self.features(graphs)
+        text = self.hidden_states(graphs).pooled() if features.summary is None else features.summary
+        if self.marks is None:
+            return text
+        return torch.cat([normalize(text), normalize(target_means(features.x, graphs))], dim=1)
 
     @property
     def prototypes(self) -> Prototypes | None:
@@ -187,6 +199,12 @@ class Network(nn.Module):
             for name, tensor in self.state_dict(keep_vars=True).items()
             if tensor.requires_grad or not name.startswith("features.")
         }
+
+
+def target_means(x: Tensor, graphs: Batch) -> Tensor:
+    """``(texts, targets * width)``: each target's mean of ``x``, side by side."""
+    mask = HiddenStates.pad(graphs.target_mask, graphs.word_count).x.to(x.dtype)
+    return ((mask / mask.sum(1, keepdim=True).clamp(min=1)).mT @ x).flatten(1)
 
 
 def to_batch(graphs: Sequence[Graph], device: torch.device) -> Batch:

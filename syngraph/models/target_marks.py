@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Batch
 
 from syngraph.config import TargetSyntaxConfig
-from syngraph.models.network import HiddenStates
+from syngraph.models.network import HiddenStates, target_means
 from syngraph.nn.dropout import QuickDropout
 
 # The least and the most of each distance that are told apart. Stored models rely on them.
@@ -48,12 +48,6 @@ class Distances(nn.Module):
         values = torch.cat([graphs[x].clamp(*_RANGES[x]) for x in self.columns], dim=1)
         ids = HiddenStates.pad(self.zeros + values, graphs.word_count).x
         return hidden.x.new_zeros(*hidden.mask.shape, self.size).scatter_(2, ids, 1.0)
-
-
-def target_means(x: Tensor, graphs: Batch) -> Tensor:
-    """``(texts, targets * width)``: each target's mean of ``x``, side by side."""
-    mask = HiddenStates.pad(graphs.target_mask, graphs.word_count).x.to(x.dtype)
-    return ((mask / mask.sum(1, keepdim=True).clamp(min=1)).mT @ x).flatten(1)
 
 
 class TargetMarks(nn.Module):

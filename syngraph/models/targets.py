@@ -9,8 +9,8 @@ from syngraph.config import TargetCapsuleConfig, TargetSyntaxConfig
 from syngraph.data.target_arrays import BIO_TAGS, IGNORED
 from syngraph.models.contexts import typed_graph
 from syngraph.models.heads import smoothed_cross_entropy
-from syngraph.models.network import HiddenStates
-from syngraph.models.target_marks import EMBEDDING_SCALE, Distances, target_means
+from syngraph.models.network import HiddenStates, target_means
+from syngraph.models.target_marks import EMBEDDING_SCALE, Distances
 from syngraph.nn import ClassCapsules, TypedSyntaxConv
 from syngraph.nn.dropout import QuickDropout
 from syngraph.nn.windows import ngram_conv

@@ -13,6 +13,7 @@ from syngraph.data.splits import assign_folds
 from syngraph.data.target_arrays import OUTSIDE, bio_tags
 from syngraph.errors import InputError, TrainingError
 from syngraph.inference.model_info import ModelInfo
+from syngraph.inference.pair_order import is_reversed
 from syngraph.models.build import build_features
 from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
 from syngraph.models.encoder import EncoderFeatures
@@ -159,6 +160,7 @@ def build_model(
         tags=names_by_id(tag for e in train for tag in e.parsed.tags),
         transforms=record_transform(transform),
         num_targets=corpus.num_targets,
+        reversed_rows=sum(map(is_reversed, train)) if corpus.num_targets == 2 else None,
         finds_targets=has_spans and config.training.finder_weight > 0,
         reading=corpus.reading,
         parsing=corpus.parsing,
