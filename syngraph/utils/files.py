@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,9 +18,16 @@ from psutil import pid_exists
 from syngraph.errors import InputError, SyngraphError
 from syngraph.utils.formatting import megabytes, quote_list
 from syngraph.utils.manifest import FolderFormat
+from syngraph.utils.permissions import (
+    ANY_MODE,
+    OWNER_ONLY,
+    copy_folder_permissions,
+    copy_permissions,
+    restrict,
+)
 
 _MIN_FREE_BYTES = 1 << 18
-_WRITER = re.compile(r"\.(\d{1,9})-[0-9a-f]{8}\.partial")
+_PARTIAL = re.compile(r"(?P<name>.+)\.(?P<writer>\d{1,9})-[0-9a-f]{8}\.partial")
 
 # safetensors, tokenizers and rattler are written in Rust, and raise no OSError.
 _RUST_ERROR = re.compile(r"\(os error (\d+)\)")
@@ -45,7 +52,9 @@ def atomic_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
         _remove(replaced, kind)
         if partial.exists():
             _check_ours(partial, kind)
-        partial.mkdir(exist_ok=True)
+        partial.mkdir(OWNER_ONLY if out.exists() else ANY_MODE, exist_ok=True)
+        if out.exists():  # It may be left from an earlier run.
+            restrict(partial, OWNER_ONLY)
         _keep_only_checkpoint(partial, kind)
         try:
             require_disk_space(partial, _MIN_FREE_BYTES, kind.noun)
@@ -62,6 +71,7 @@ def atomic_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
             raise
         _check_replaceable(out, kind, overwrite=overwrite)
         if out.exists():
+            copy_folder_permissions(out, partial)
             out.rename(replaced)
         partial.rename(out)
         _clean_up(out, kind)
@@ -91,10 +101,11 @@ def has_checkpoint(out: Path, kind: FolderFormat[Any]) -> bool:
 
 
 @contextmanager
-def atomic_file(out: Path) -> Iterator[Path]:
+def atomic_file(out: Path, max_mode: int = ANY_MODE) -> Iterator[Path]:
     """Give a path to write, which replaces ``out`` if the block ends well.
 
-    What a killed process left of its own attempt is removed.
+    The file keeps its permissions, as far as ``max_mode`` allows. What a killed process left of
+    its own attempt is removed.
     """
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file.")
@@ -106,25 +117,37 @@ def atomic_file(out: Path) -> Iterator[Path]:
     partial = _sibling(out, f".{os.getpid()}-{secrets.token_hex(4)}.partial")
     check_writable(out)
     for other in out.parent.glob(f"{glob.escape(out.name)}.*.partial"):
-        if (writer := _WRITER.fullmatch(other.name[len(out.name) :])) and not pid_exists(
-            int(writer[1])
-        ):
+        found = _PARTIAL.fullmatch(other.name)
+        if found and found["name"] == out.name and not pid_exists(int(found["writer"])):
             with suppress(OSError):
                 other.unlink()
     try:
         with writing(out):
             require_disk_space(out.parent, 1, "the file")
-            partial.touch()
+            partial.touch(0o600 | (0 if out.exists() else 0o066 & max_mode))
             yield partial
             _flush(partial)
+            if out.exists():
+                copy_permissions(out, partial, max_mode)
         partial.replace(out)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_text(out: Path, text: str) -> None:
+def without_outputs(paths: Sequence[Path]) -> list[Path]:
+    """Leave out the temporary files of :func:`atomic_file`, and what this process is replacing."""
+    outputs = set()
+    for path in paths:
+        if found := _PARTIAL.fullmatch(path.name):
+            outputs.add(path)
+            if int(found["writer"]) == os.getpid():
+                outputs.add(path.with_name(found["name"]))
+    return [path for path in paths if path not in outputs]
+
+
+def write_text(out: Path, text: str, max_mode: int = ANY_MODE) -> None:
     """Atomically, and in UTF-8."""
-    with atomic_file(out) as path:
+    with atomic_file(out, max_mode) as path:
         path.write_bytes(text.encode())
 
 

@@ -1,10 +1,13 @@
 """Stored folders: a versioned JSON manifest, with checksums of the files that it lists."""
 
+import glob
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -16,6 +19,7 @@ from syngraph.errors import InputError
 Content = TypeVar("Content", bound=BaseModel)
 
 JUNK_FILES = (".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX")
+_RUST_TEMPORARY = re.compile(r"\.tmp[A-Za-z0-9]{6}")
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,38 @@ class FolderFormat(Generic[Content]):
     def found_in(self, folder: Path) -> bool:
         return (folder / self.manifest).is_file()
 
+    def owns(self, folder: Path, name: str) -> bool:
+        """Whether syngraph wrote the file of ``folder`` that has this relative path."""
+        return _matches(name, self._own_patterns(folder))
+
     def foreign_files(self, folder: Path) -> list[str]:
-        """The names in ``folder`` that syngraph did not put there."""
-        ours = (self.manifest, *self.files, *self.extras, *filter(None, [self.checkpoint]))
-        names = [pattern.partition("/")[0] for pattern in ours]
-        known = (*names, *(f"{name}.*.partial" for name in names), *JUNK_FILES)
-        return sorted(path.name for path in folder.iterdir() if not any(map(path.match, known)))
+        """The paths in ``folder``, at any depth, that syngraph did not put there."""
+        ours = self._own_patterns(folder)
+        subfolders = {x.partition("/")[0] for x in (*self.files, *ours) if "/" in x}
+
+        def search(parent: Path) -> Iterator[str]:
+            for path in parent.iterdir():
+                name = path.relative_to(folder).as_posix()
+                # safetensors leaves a temporary file if it is killed while it writes.
+                if path.name in JUNK_FILES or _RUST_TEMPORARY.fullmatch(path.name):
+                    continue
+                if path.is_dir() and name.partition("/")[0] in subfolders:
+                    if not path.is_symlink():  # Deleting a link leaves its files alone.
+                        yield from search(path)
+                elif path.is_dir() or not _matches(name, ours):
+                    yield name
+
+        return sorted(search(folder))
+
+    def _own_patterns(self, folder: Path) -> list[str]:
+        try:
+            files = list(
+                map(glob.escape, json.loads((folder / self.manifest).read_bytes())["files"])
+            )
+        except (OSError, ValueError, KeyError, TypeError):  # It is unfinished or damaged.
+            files = [pattern.replace("**/", "") for pattern in self.files]
+        ours = (self.manifest, *files, *self.extras, *filter(None, [self.checkpoint]))
+        return [*ours, *(f"{pattern}.*.partial" for pattern in ours)]
 
     def write_manifest(self, folder: Path, content: Content) -> None:
         """Seal ``folder``. Call it last: it records the files that are there."""
@@ -102,6 +132,10 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except (ValueError, SafetensorError):
         raise _damaged(path) from None
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _damaged(path: Path) -> InputError:

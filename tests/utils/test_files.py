@@ -1,4 +1,6 @@
 import json
+import os
+from dataclasses import replace
 
 import pytest
 from pydantic import BaseModel
@@ -13,6 +15,8 @@ class Note(BaseModel):
 
 
 NOTES = FolderFormat("a note", "note.json", Note, version=1, files=("*.bin",))
+
+needs_modes = pytest.mark.skipif(os.name != "posix", reason="only POSIX has these permissions")
 
 
 def write(out, says, overwrite=False, then=None):
@@ -120,3 +124,43 @@ def test_an_interrupted_file_keeps_its_old_content(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_half()
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize("theirs", ["parts/notes.txt", "parts/drafts/notes.txt", "extra.bin"])
+def test_a_file_that_the_manifest_does_not_list_is_never_deleted(tmp_path, theirs):
+    kind, out = replace(NOTES, files=("*.bin", "parts/*")), tmp_path / "out"
+
+    def save():
+        with atomic_folder(out, kind, overwrite=True) as folder:
+            (folder / "parts").mkdir()
+            (folder / "parts" / "one[1].txt").touch()
+            kind.write_manifest(folder, Note(says="hello"))
+
+    save()
+    save()
+    (out / theirs).parent.mkdir(exist_ok=True)
+    (out / theirs).write_bytes(b"mine")
+    with pytest.raises(InputError, match=theirs):
+        save()
+    assert (out / theirs).read_bytes() == b"mine"
+
+
+@needs_modes
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o400])
+def test_a_replaced_file_stays_private(tmp_path, mode):
+    (tmp_path / "out.csv").touch(mode)
+    with atomic_file(tmp_path / "out.csv") as path:
+        assert not path.stat().st_mode & 0o077
+        path.write_bytes(b"new")
+    assert (tmp_path / "out.csv").stat().st_mode & 0o777 == mode
+
+
+@needs_modes
+def test_a_replaced_folder_stays_private(out):
+    def check_partial():
+        assert not out.with_name("out.partial").stat().st_mode & 0o077
+
+    out.chmod(0o750)
+    (out / "data.bin").chmod(0o600)
+    write(out, "second", overwrite=True, then=check_partial)
+    assert [path.stat().st_mode & 0o777 for path in (out, out / "data.bin")] == [0o750, 0o600]

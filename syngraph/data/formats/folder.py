@@ -21,6 +21,7 @@ from syngraph.data.formats.text_file import TextFile, note_guessed_encoding
 from syngraph.data.labels import NoLabels
 from syngraph.data.options import Hints
 from syngraph.errors import InputError
+from syngraph.utils.files import without_outputs
 from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
@@ -76,6 +77,12 @@ def _read_flat(folder: Path, files: list[Path], hints: Hints, read: Reader) -> T
 
 def _files_in(folder: Path) -> list[Path]:
     """Relative to it, and in the order that a file manager shows: 2.txt before 10.txt."""
+    files = (path.relative_to(folder) for path in without_outputs(all_files(folder)))
+    return sorted(files, key=natural_order)
+
+
+def all_files(folder: Path) -> list[Path]:
+    """Those at any depth that could be read as input."""
 
     def fail(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
@@ -84,8 +91,7 @@ def _files_in(folder: Path) -> list[Path]:
     tops = [path for path in folder.iterdir() if not is_junk_file(path.relative_to(folder))]
     walks = (step for top in tops if top.is_dir() for step in os.walk(top, onerror=fail))
     paths = [*tops, *(Path(parent, name) for parent, _, names in walks for name in names)]
-    files = (path.relative_to(folder) for path in paths if path.is_file())
-    return sorted((file for file in files if not is_junk_file(file)), key=natural_order)
+    return [x for x in paths if x.is_file() and not is_junk_file(x.relative_to(folder))]
 
 
 def natural_order(file: Path) -> list[str]:
