@@ -73,16 +73,21 @@ def exact_match(
     return float(np.average(right, weights=weights))
 
 
-def compute_metric(metric: Metric, truth: LabelSets, predicted: LabelSets) -> float:
+def compute_metric(
+    metric: Metric, truth: LabelSets, predicted: LabelSets, *, comparable: bool = False
+) -> float:
     if metric == "accuracy":  # Far quicker alone.
         return exact_match(truth, predicted)
-    return compute_metrics(truth, predicted).by_name()[metric]
+    return compute_metrics(truth, predicted, comparable=comparable).by_name()[metric]
 
 
-def compute_metrics(truth: LabelSets, predicted: LabelSets, labels: Sequence[str] = ()) -> Metrics:
+def compute_metrics(
+    truth: LabelSets, predicted: LabelSets, labels: Sequence[str] = (), *, comparable: bool = False
+) -> Metrics:
     """Metrics for each label that is true of, or predicted for, some row.
 
-    ``labels`` gives their order, and any others come after them.
+    ``labels`` gives their order, and any others come after them. If ``comparable``, the macro
+    average covers only the true labels, which are the same for every model.
     """
     present = {label for row in (*truth, *predicted) for label in row}
     names = [label for label in labels if label in present] + sorted(present - set(labels))
@@ -90,9 +95,13 @@ def compute_metrics(truth: LabelSets, predicted: LabelSets, labels: Sequence[str
     binarizer = MultiLabelBinarizer(classes=[*names, None])
     true, found = binarizer.fit_transform(truth), binarizer.transform(predicted)
     score = partial(precision_recall_fscore_support, labels=range(len(names)), zero_division=0)
+    averaged = np.flatnonzero(true.any(0)) if comparable else range(len(names))
     micro, macro = (
         PrecisionRecall(precision=float(precision), recall=float(recall), f1=float(f1))
-        for precision, recall, f1, _ in (score(true, found, average=x) for x in ("micro", "macro"))
+        for precision, recall, f1, _ in (
+            score(true, found, average="micro"),
+            score(true, found, average="macro", labels=averaged),
+        )
     )
     per_label = {
         name: LabelMetrics(precision=precision, recall=recall, f1=f1, rows=rows)

@@ -45,18 +45,21 @@ class _Counts:
     accuracy: np.ndarray  # (draws,)
     hits: np.ndarray  # (draws, labels): true positives
     errors: np.ndarray  # (draws, labels): false positives and false negatives
+    present: np.ndarray  # (draws,): how many labels are true of some row
 
     @classmethod
     def of(cls, true: csr_array, found: csr_array, draws: Iterator[np.ndarray]) -> Self:
         hits, errors = true * found, abs(true - found)
         right = errors.sum(1) == 0
-        parts = [(times @ right / times.sum(1), times @ hits, times @ errors) for times in draws]
+        parts = [
+            (times @ right / times.sum(1), times @ hits, times @ errors, (times @ true > 0).sum(1))
+            for times in draws
+        ]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def metric(self, metric: Metric) -> np.ndarray:
-        if metric == "macro-f1":
-            present = (self.hits + self.errors > 0).sum(1)
-            return np.asarray(_f1(self.hits, self.errors).sum(1) / present)
+        if metric == "macro-f1":  # Over the true labels, which are the same for every model.
+            return np.asarray(_f1(self.hits, self.errors).sum(1) / self.present)
         if metric == "micro-f1":
             return _f1(self.hits.sum(1), self.errors.sum(1))
         return self.accuracy

@@ -79,7 +79,7 @@ class _Trial:
         self.files.write(record, result.predictions, self.splits)
         truth = [found.example.labels for found in result.predictions]
         predicted = [found.labels for found in result.predictions]
-        return compute_metric(plan.config.training.metric, truth, predicted)
+        return compute_metric(plan.config.training.metric, truth, predicted, comparable=True)
 
 
 def compare(

@@ -68,7 +68,7 @@ def diff_models(
 
     copies = assign_groups([Example(answer.row, answer.text) for answer in new])
     bootstrap = PairedBootstrap(truth, {"old": [before], "new": [after]}, copies)
-    metrics = compute_metrics(truth, after)
+    metrics = compute_metrics(truth, after, comparable=True)
     f1 = {label: of.f1 for label, of in metrics.per_label.items()}
     return ModelDiff(
         rows=len(new),

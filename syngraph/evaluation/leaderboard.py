@@ -141,7 +141,7 @@ def leaderboard(
         notes=[
             note
             for name, seeds in by_seed.items()
-            for best in [max(seeds, key=partial(compute_metric, metric, truth))]
+            for best in [max(seeds, key=partial(compute_metric, metric, truth, comparable=True))]
             for note in no_better(metric, truth, best, "these rows", f"{name} at its best", groups)
         ],
     )
@@ -166,7 +166,9 @@ def _entry(
     return Entry(
         name=candidate.name,
         control_of=candidate.control_of,
-        mean=statistics.mean(compute_metric(metric, truth, labels) for labels in by_seed),
+        mean=statistics.mean(
+            compute_metric(metric, truth, labels, comparable=True) for labels in by_seed
+        ),
         spread=statistics.stdev(run.score for run in runs) if len(runs) > 1 else None,
         seconds=statistics.mean(run.seconds for run in runs),
         runs=runs,
@@ -174,7 +176,7 @@ def _entry(
 
 
 def _run_metrics(run: FinishedRun, truth: LabelSets, metric: Metric) -> RunMetrics:
-    found = compute_metrics([truth[at] for at in run.positions], run.labels)
+    found = compute_metrics([truth[at] for at in run.positions], run.labels, comparable=True)
     return RunMetrics(
         seed=run.seed,
         fold=run.fold,
