@@ -1,12 +1,12 @@
 """The commands that train many times over: compare and audit."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from syngraph.cli import options, settings
+from syngraph.cli.destination import Destination
 from syngraph.cli.process import heavy_imports, keep_freed_memory
 from syngraph.cli.terminal import json_line
 from syngraph.config import Config
@@ -124,7 +124,7 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **params: A
 
     Each row is scored by a model that never saw it. DATA is a file or a folder.
     """
-    options.check_not_input(out, data, *(data.iterdir() if data.is_dir() else ()))
+    destination = Destination(out, data, overwrite=params["overwrite"])
     chosen = options.format_or_json(params, out)
     config = settings.config(model, params, targets=settings.count_targets([data], params))
     with heavy_imports():
@@ -138,7 +138,7 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **params: A
     runtime = options.runtime(params)
     corpus = load_split(data, params["split"], read_options(params), role="train")
     check_corpus(corpus)
-    with atomic_file(out) if out else nullcontext() as path:
+    with destination.writing() as path:
         ranked = audit(corpus, config, runtime, folds=params["folds"])
         disputed, total = sum(issue.disputed for issue in ranked), plural(len(ranked), "row")
         click.echo(

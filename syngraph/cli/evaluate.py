@@ -1,17 +1,19 @@
 """The command evaluate."""
 
 import logging
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from syngraph.cli import options
+from syngraph.cli.destination import Destination
 from syngraph.cli.process import heavy_imports
 from syngraph.cli.terminal import json_line
 from syngraph.errors import InputError
-from syngraph.utils.files import atomic_file
 from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
@@ -27,13 +29,21 @@ log = logging.getLogger(__name__)
     metavar="OLD_MODEL",
     help="Say whether MODEL is better than this one, and which rows changed.",
 )
+@click.option(
+    "--include-seen",
+    is_flag=True,
+    help="Also score rows that the model was trained or validated on. --split train and "
+    "--split val do this too.",
+)
 @options.as_json
 @click.option(
     "--report",
     type=options.FileEndingIn(".html"),
     help="Write a page with the metrics, the learning curves and every mistake.",
 )
-@options.no_texts
+@click.option(
+    "--no-texts", is_flag=True, help="Leave the rows' texts out of the report, so as to share it."
+)
 @options.threshold
 @options.texts
 @options.labels
@@ -44,42 +54,64 @@ def evaluate(
 ) -> None:
     """Score a model on labelled rows.
 
-    DATA is a labelled file, a folder with a test file, or the output of preprocess.
+    DATA is a labelled file, a folder with a test file, or the output of preprocess. Rows that the
+    model was trained or validated on are left out.
     """
     if params["no_texts"] and not report:
         raise click.UsageError("--no-texts needs --report FILE.html.")
+    destination = Destination(report, data, model)
     with heavy_imports():
         from syngraph.cli.inputs import load_for_testing
         from syngraph.cli.tables import describe_diff, describe_evaluation
         from syngraph.evaluation.diff import diff_models
         from syngraph.evaluation.evaluate import evaluate
         from syngraph.evaluation.report import Report
+        from syngraph.evaluation.seen import seen_rows, without_rows
         from syngraph.inference.explainer import Explainer
         from syngraph.models.stored import load_model
 
         loaded, asked = load_model(model), options.predictor_options(params)
     predictor = asked.predictor(loaded, params["workers"])
-    old = asked.predictor(load_model(against), params["workers"]) if against else None
+    old_model = load_model(against) if against else None
+    old = asked.predictor(old_model, params["workers"]) if old_model else None
 
-    with atomic_file(report) if report else nullcontext() as path:
-        corpus = load_for_testing(data, loaded.info, params)
-        evaluation, diff = evaluate(predictor, corpus), None
-        for note in evaluation.notes:
-            log.warning("%s", note)
+    with destination.writing() as path:
+        corpus = old_corpus = load_for_testing(data, loaded.info, params)
+        seen = seen_rows(loaded, corpus.splits["test"])
+        if old_model:
+            with _about_old_model():
+                if data.is_file() or data.is_dir():  # A pipe can be read only once.
+                    old_corpus = load_for_testing(data, old_model.info, params)
+            seen |= seen_rows(old_model, old_corpus.splits["test"])
+        rows = {example.row for example in corpus.splits["test"]}
+        seen &= rows
+        includes_seen = params["include_seen"] or params["split"] in ("train", "val")
+        left_out = set() if includes_seen else seen
+        notes = _note_left_out(
+            len(left_out), len(rows), "one of the models" if old else "the model"
+        )
+
+        evaluation = replace(
+            evaluate(predictor, without_rows(corpus, left_out)), seen=seen - left_out
+        )
+        diff = None
         if old:
-            try:
-                is_pipe = not (data.is_file() or data.is_dir())  # It can be read only once.
-                rows = corpus if is_pipe else load_for_testing(data, old.info, params)
-                earlier = evaluate(old, rows)
-            except InputError as error:
-                raise InputError(f"For the old model: {error}") from None
+            with _about_old_model():
+                earlier = evaluate(old, without_rows(old_corpus, left_out))
             exact = loaded.info.reading.exact_labels or params["exact_labels"]
             metric = loaded.info.settings.training.metric
             diff = diff_models(earlier.answers, evaluation.answers, metric, exact_labels=exact)
+        if evaluation.seen:
+            notes.append(evaluation.about_seen())
+        evaluation = replace(evaluation, notes=[*notes, *evaluation.notes])
+        for note in evaluation.notes:
+            log.warning("%s", note)
 
         if params["as_json"]:
             difference = {"against": diff.model_dump()} if diff else {}
-            click.echo(json_line(evaluation.to_dict() | difference))
+            click.echo(
+                json_line(evaluation.to_dict() | {"left_out_rows": len(left_out)} | difference)
+            )
         else:
             click.echo(describe_diff(diff) if diff else describe_evaluation(evaluation))
         if path:
@@ -88,3 +120,25 @@ def evaluate(
             explainer = None if params["no_texts"] else Explainer(predictor)
             page = Report(model.resolve().name, loaded, basis, evaluation, explainer, diff).page()
             path.write_bytes(page.encode())
+
+
+def _note_left_out(count: int, rows: int, model: str) -> list[str]:
+    """It is an error if no row is left."""
+    if count == rows:
+        raise InputError(
+            f"Every row was used to train or validate {model}, so a score would say little about "
+            "new texts. Evaluate on other rows, or pass --include-seen to score these anyway."
+        )
+    note = (
+        f"The scores leave out {count:,} of {plural(rows, 'row')}, whose texts were used to train "
+        f"or validate {model}. Pass --include-seen to score every row."
+    )
+    return [note] if count else []
+
+
+@contextmanager
+def _about_old_model() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"For the old model: {error}") from None

@@ -1,12 +1,12 @@
 """The commands explain, summarize and tree."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from syngraph.cli import options
+from syngraph.cli.destination import Destination
 from syngraph.cli.process import heavy_imports
 from syngraph.cli.terminal import format_table, json_line
 from syngraph.errors import InputError
@@ -33,6 +33,7 @@ from syngraph.utils.formatting import ellipsize
     type=options.FileEndingIn(".html", ".svg", ".png", ".jsonl"),
     help="Write this file, and print nothing unless --json is given too.",
 )
+@options.overwrite_file
 @click.option("--insides", is_flag=True, help="In HTML, add heat maps of attention and routing.")
 @options.threshold
 @options.texts
@@ -49,7 +50,8 @@ def explain(
 
     FILE is a table or has one text a line. '-' reads standard input.
     """
-    options.check_input(file, texts, out)
+    options.check_input(file, texts)
+    destination = Destination(out, file, model, params["overwrite"])
     options.check_targets(texts, params)
     if params["insides"] and (out is None or out.suffix.lower() != ".html"):
         raise click.UsageError("--insides needs --out FILE.html.")
@@ -61,9 +63,10 @@ def explain(
 
         loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
-    source = read_unlabelled(file, texts, loaded.info, params)
-    predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
-    write_explanations(loaded, predictor, source.examples, out, params)
+    with destination.writing() as path:
+        source = read_unlabelled(file, texts, loaded.info, params)
+        predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
+        write_explanations(loaded, predictor, source.examples, out, path, params)
 
 
 @click.command()
@@ -74,6 +77,7 @@ def explain(
     type=options.FileEndingIn(".html", ".xlsx"),
     help="Write a page or a workbook, and print nothing unless --json is given too.",
 )
+@options.overwrite_file
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option(
     "--top", type=options.COUNT, default=15, show_default=True, help="The most phrases a label."
@@ -89,7 +93,7 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
 
     A one-target model also counts each target's labels. FILE is read as for predict.
     """
-    options.check_not_input(out, file)
+    destination = Destination(out, file, model, params["overwrite"])
     options.check_targets((), params | {"targets": ()})
     with heavy_imports():
         from syngraph.cli import summaries
@@ -100,7 +104,7 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
 
         loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
-    with atomic_file(out) if out else nullcontext() as path:
+    with destination.writing() as path:
         source = read_unlabelled(file, (), loaded.info, params)
         predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
         if params["find_targets"]:

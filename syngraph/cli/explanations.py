@@ -16,7 +16,6 @@ from syngraph.inference.explainer import Explainer
 from syngraph.inference.model_info import ExportInfo
 from syngraph.inference.predictor import Predictor
 from syngraph.models.stored import StoredModel
-from syngraph.utils.files import atomic_file
 from syngraph.utils.formatting import ellipsize, printable, signed
 from syngraph.utils.progress import track
 from syngraph.viz.colours import INK
@@ -38,34 +37,35 @@ def write_explanations(
     predictor: Predictor,
     examples: Sequence[Example],
     out: Path | None,
+    path: Path | None,
     params: options.Params,
 ) -> None:
+    """The name of ``out`` decides the format, and ``path`` is the temporary file to write."""
     inspect = _inspector(model, predictor, params) if params["insides"] else None
     found = Explainer(predictor).explain(examples, params["label"], params["method"])
     views = map(ExplanationView, found)
     rows: _Rows = zip(examples, views, strict=True)
-    if out is not None:
+    if out and path:
         suffix = out.suffix.lower()
         if suffix in (".svg", ".png") and len(examples) > _MAX_IN_PICTURE:
             raise InputError(
                 f"A picture holds up to {_MAX_IN_PICTURE} texts, and there are "
                 f"{len(examples):,}. Write FILE.html instead."
             )
-        with atomic_file(out) as path:
-            rows = list(track(rows, "Explaining", len(examples)))
-            if suffix == ".jsonl":
-                path.write_bytes("".join(_json(*row) + "\n" for row in rows).encode())
-            elif suffix == ".html":
-                shown = (
-                    (example.row, view, inspect(example) if inspect and view.words else None)
-                    for example, view in rows
-                )
-                page = render("explanations.html", title="Explanations", rows=shown)
-                path.write_bytes(page.encode())
-            else:
-                from syngraph.viz.canvas import write_picture  # Only it needs matplotlib.
+        rows = list(track(rows, "Explaining", len(examples)))
+        if suffix == ".jsonl":
+            path.write_bytes("".join(_json(*row) + "\n" for row in rows).encode())
+        elif suffix == ".html":
+            shown = (
+                (example.row, view, inspect(example) if inspect and view.words else None)
+                for example, view in rows
+            )
+            page = render("explanations.html", title="Explanations", rows=shown)
+            path.write_bytes(page.encode())
+        else:
+            from syngraph.viz.canvas import write_picture  # Only it needs matplotlib.
 
-                write_picture(stacked((view.picture() for _, view in rows), gap=1.5), path, suffix)
+            write_picture(stacked((view.picture() for _, view in rows), gap=1.5), path, suffix)
     if params["as_json"]:
         for row in rows:
             click.echo(_json(*row))

@@ -190,7 +190,8 @@ abstaining = together(
         type=click.FloatRange(0, 1),
         default=0.0,
         metavar="SHARE",
-        help="Nor to one that is unlike the training texts. 0.05 costs 5% of those that are like.",
+        help="Leave a text unlabelled if it is unlike the training texts. At 0.05, about 5% of "
+        "normal texts are left unlabelled too.",
     ),
 )
 
@@ -215,11 +216,11 @@ device = together(
 hardware = together(workers, device)
 
 # What is written.
-no_texts = click.option(
-    "--no-texts", is_flag=True, help="Leave the rows' texts out of the report, so as to share it."
-)
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace the folder, if syngraph wrote it."
+)
+overwrite_file = click.option(
+    "--overwrite", is_flag=True, help="Replace the --out file, even if it may hold someone's work."
 )
 as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object, in fractions."
@@ -232,6 +233,7 @@ output = together(
         help="[default: by the extension of --out, or else table]",
     ),
     click.option("--out", type=PATH, metavar="FILE", help="Write here, not to standard output."),
+    overwrite_file,
     click.option(
         "--raw", is_flag=True, help="In CSV, put no ' before what a spreadsheet would run."
     ),
@@ -278,12 +280,11 @@ def chosen_format(named: str | None, out: Path | None) -> str:
     return _FORMATS[out.suffix.lower()]
 
 
-def check_input(file: Path | None, texts: tuple[str, ...], out: Path | None) -> None:
+def check_input(file: Path | None, texts: tuple[str, ...]) -> None:
     if file and texts:
         raise click.UsageError("Give either FILE or --text, not both.")
     if not file and not texts and sys.stdin.isatty():
         raise click.UsageError("Give FILE, or --text, or pipe texts in.")
-    check_not_input(out, file)
 
 
 def check_data(data: tuple[Path, ...], params: Params) -> None:
@@ -296,9 +297,3 @@ def check_targets(texts: tuple[str, ...], params: Params) -> None:
         raise click.UsageError("Give either --find-targets or the targets, not both.")
     if params["target_columns"] if texts else params["targets"]:
         raise click.UsageError("--target goes with --text, and --target-column with FILE.")
-
-
-def check_not_input(out: Path | None, *files: Path | None) -> None:
-    for file in filter(None, files):
-        if out and out.exists() and file.exists() and out.samefile(file):
-            raise InputError(f"--out would replace the input, {file}. Name another file.")

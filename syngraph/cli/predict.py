@@ -1,6 +1,5 @@
 """The commands predict and serve."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,9 +8,9 @@ from typing import Any
 import click
 
 from syngraph.cli import options
+from syngraph.cli.destination import Destination
 from syngraph.cli.process import heavy_imports
 from syngraph.errors import InputError
-from syngraph.utils.files import atomic_file
 from syngraph.utils.limits import TEXT_CHARACTERS
 from syngraph.utils.progress import no_progress_bars
 
@@ -42,7 +41,8 @@ def predict(
 
     FILE is a table, has one text a line, or is a folder of text files. '-' reads standard input.
     """
-    options.check_input(file, texts, out)
+    options.check_input(file, texts)
+    destination = Destination(out, file, model, params["overwrite"])
     options.check_targets(texts, params)
     output_format = options.chosen_format(params["output_format"], out)
     if params["raw_scores"] and output_format != "jsonl":
@@ -62,7 +62,7 @@ def predict(
         predictor = None if on_cluster else asked.predictor(load_model(model), params["workers"])
 
     info = predictor.info if predictor else format_of(model).read_manifest(model)
-    with atomic_file(out) if out else nullcontext() as path:
+    with destination.writing() as path:
         source = read_unlabelled(file, texts, info, params)
         has_columns = len(source.text_columns) >= len(info.reading.text_columns)
         if predictor:

@@ -1,15 +1,14 @@
 """The command suggest."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from syngraph.cli import options
+from syngraph.cli.destination import Destination
 from syngraph.cli.process import heavy_imports
 from syngraph.errors import InputError
-from syngraph.utils.files import atomic_file
 from syngraph.utils.formatting import plural
 
 
@@ -29,7 +28,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
     Fill in the sheet's label column, and give it to train beside your other files. Rows that have
     a label, in FILE or in the model's training rows, are left out.
     """
-    options.check_not_input(out, file)
+    destination = Destination(out, file, model, params["overwrite"])
     chosen = options.format_or_json(params, out)
     with heavy_imports():
         from syngraph.cli.inputs import read_options
@@ -46,7 +45,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
         loaded = Model.load(model)
     info, reading = loaded.info, loaded.info.reading
     predictor = loaded.predictor(options.runtime(params), parser=params["parser"], cache="write")
-    with atomic_file(out) if out else nullcontext() as path:
+    with destination.writing() as path:
         source = read_partly_labelled(
             file, read_options(params), remembered=reading, known_labels=info.labels
         )

@@ -14,14 +14,20 @@ from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, point
 _MAX_LABELS_IN_MATRIX, _ROWS_SHOWN = 15, 10
 
 
-def describe_training(out: Path, info: ModelInfo, tested: Metrics | None) -> str:
+def describe_training(
+    out: Path, info: ModelInfo, tested: Evaluation | None, mistakes: Path | None = None
+) -> str:
     rows = [("model", str(out)), *outcome_facts(info)]
     if tested is not None:
-        rows.append(("test accuracy", _accuracy(tested)))
+        rows.append(("test accuracy", _accuracy(tested.metrics)))
+        if tested.seen:
+            rows.append(("", tested.about_seen()))
         if info.settings.training.metric == "macro-f1":
-            rows.append(("test macro-f1", f"{tested.macro.f1:.1%}"))
+            rows.append(("test macro-f1", f"{tested.metrics.macro.f1:.1%}"))
     if (out / REPORT).is_file():
         rows.append(("report", str(out / REPORT)))
+    if mistakes:
+        rows.append(("wrong rows", f"{mistakes} (it quotes your texts)"))
     return format_table(rows)
 
 
@@ -34,8 +40,10 @@ def describe_evaluation(evaluation: Evaluation) -> str:
         ("micro average", *_percentages(metrics.micro), ""),
         ("macro average", *_percentages(metrics.macro), ""),
     ]
-    what = metrics.accuracy_name.capitalize()
-    parts = [f"{what} {_accuracy(metrics)}", format_table(rows, numeric=range(1, 5))]
+    headline = f"{metrics.accuracy_name.capitalize()} {_accuracy(metrics)}"
+    if evaluation.seen:
+        headline += f". {evaluation.about_seen()}"
+    parts = [headline, format_table(rows, numeric=range(1, 5))]
     if metrics.confusion and len(metrics.per_label) <= _MAX_LABELS_IN_MATRIX:
         parts.append(_confusion(metrics.confusion))
     elif evaluation.mistakes:

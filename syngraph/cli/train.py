@@ -32,8 +32,14 @@ from syngraph.utils.files import check_writable, discard_unfinished
     type=click.Choice(["tensorboard", "mlflow", "wandb"]),
     help="Log the settings and each epoch there too.",
 )
-@click.option("--no-report", is_flag=True, help="Write no report.html into the model's folder.")
-@options.no_texts
+@click.option(
+    "--no-report", is_flag=True, help="Write neither report.html nor the page of mistakes."
+)
+@click.option(
+    "--no-texts",
+    is_flag=True,
+    help="Do not write MODEL.mistakes.html, which quotes the wrong rows.",
+)
 @options.label_names
 @options.corpus
 @options.hardware

@@ -10,14 +10,16 @@ import click
 
 from syngraph.cli import options
 from syngraph.cli.inputs import load_for_training
+from syngraph.cli.model_reports import report_modes, write_reports
 from syngraph.cli.tables import describe_training
 from syngraph.config import Config
 from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
 from syngraph.evaluation.evaluate import Evaluation, evaluate
 from syngraph.evaluation.report import Report
+from syngraph.evaluation.seen import seen_rows
 from syngraph.inference.explainer import Explainer
-from syngraph.inference.model_info import CARD, MODEL, REPORT
+from syngraph.inference.model_info import MODEL
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.distributed import process_group
 from syngraph.models.runtime import Runtime
@@ -25,7 +27,7 @@ from syngraph.training.checkpoint import split_version_in
 from syngraph.training.fit import data_hash, fit
 from syngraph.training.resolve import Plan, resolve
 from syngraph.training.tracking import tracking
-from syngraph.utils.files import atomic_folder, has_checkpoint, is_finished, write_text
+from syngraph.utils.files import atomic_folder, has_checkpoint, is_finished
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.progress import no_progress_bars, quiet
 
@@ -83,6 +85,7 @@ def _train_and_report(
             "Pass --resume to finish that run, or --overwrite to start afresh."
         )
 
+    modes = report_modes(out)
     with ExitStack() as until_scored:
         with _offer_to_resume(out), atomic_folder(out, MODEL, overwrite=replaces) as folder:
             tracker = until_scored.enter_context(tracking(params["track"], out.resolve()))
@@ -102,6 +105,7 @@ def _train_and_report(
             evaluation = evaluate(predictor, plan.corpus, split) if split else None
         tested = evaluation.metrics if evaluation and split == "test" else None
         if evaluation and tested:
+            evaluation = replace(evaluation, seen=seen_rows(model, plan.corpus.splits["test"]))
             for note in evaluation.notes:
                 log.warning("%s", note)
             named = {f"test_{name}": value for name, value in tested.by_name().items()}
@@ -110,10 +114,8 @@ def _train_and_report(
     # Training a model without trees needs no parser, and must not fetch one for this.
     explainer = None if params["no_texts"] else Explainer(model.predictor(runtime), parses=False)
     report = Report(out.resolve().name, model, _basis(evaluation, split), evaluation, explainer)
-    write_text(out / CARD, report.card(beside_page=not params["no_report"]))
-    if not params["no_report"]:
-        write_text(out / REPORT, report.page())
-    click.echo(describe_training(out, model.info, tested))
+    mistakes = write_reports(out, report, modes, pages=not params["no_report"])
+    click.echo(describe_training(out, model.info, evaluation if tested else None, mistakes))
 
 
 def _load_and_resolve(
@@ -143,6 +145,8 @@ def _basis(evaluation: Evaluation | None, split: str | None) -> str:
     if evaluation is None:
         return "No rows were held out, so there are no figures. syngraph evaluate scores new rows."
     rows = evaluation.metrics.rows
+    if split == "test" and evaluation.seen:
+        return f"Measured on {plural(rows, 'test row')}. {evaluation.about_seen()}"
     if split == "test":
         return f"Measured on {plural(rows, 'test row')}, which played no part in training."
     if split is None:

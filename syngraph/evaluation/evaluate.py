@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from syngraph.metrics import Coverage, Metrics, calibration_error, compute_metri
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY
 from syngraph.training.caveats import no_better, unmeasured
 from syngraph.tree import Tree
+from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,8 @@ class Answer(NamedTuple):
 class Evaluation:
     """How a model did on some rows. ``mistakes`` has every wrong row, the most confident first.
 
-    ``notes`` say what qualifies the metrics. A multi-label model has a ``tradeoff``.
+    ``notes`` say what qualifies the metrics. A multi-label model has a ``tradeoff``. ``seen``
+    has the numbers of the scored rows that were used in training, where that was checked.
     """
 
     metrics: Metrics
@@ -70,6 +72,21 @@ class Evaluation:
     mistakes: list[Mistake]
     notes: Sequence[str] = ()
     tradeoff: Tradeoff | None = None
+    seen: Collection[int] = ()
+
+    def about_seen(self) -> str:
+        """What the rows that were used in training mean for the score."""
+        new = [answer.right for answer in self.answers if answer.row not in self.seen]
+        if not new:
+            return (
+                "All of these rows were used in training or validation, so expect a lower score "
+                "on new texts."
+            )
+        return (
+            f"This includes {plural(len(self.seen), 'row')} used in training or validation. On the "
+            f"{plural(len(new), 'new row')}, the {self.metrics.accuracy_name} is "
+            f"{np.mean(new):.1%}."
+        )
 
     @property
     def baseline(self) -> float:
@@ -103,6 +120,7 @@ class Evaluation:
         return self.metrics.model_dump() | {
             "calibration_error": self.calibration_error,
             "coverage": [line.model_dump() for line in self.coverage],
+            "seen_rows": len(self.seen),
             "notes": list(self.notes),
         }
 

@@ -64,10 +64,9 @@ class Report:
             tradeoff=tradeoff and data_url(tradeoff_curves(tradeoff)),
         )
 
-    def card(self, *, beside_page: bool) -> str:
+    def card(self) -> str:
         """Markdown, with the front matter that a model hub reads."""
-        quoted = beside_page and self.explainer and self.evaluation and self.evaluation.mistakes
-        return self._render("card.md", info=self.model.info, quotes_texts=bool(quoted))
+        return self._render("card.md", info=self.model.info)
 
     def _render(self, template: str, **values: object) -> str:
         return render(

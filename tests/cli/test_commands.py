@@ -53,7 +53,9 @@ def test_evaluate_gives_the_same_metrics_for_each_form_of_the_data(run, model, p
 
 def test_a_label_only_in_the_test_file_counts_as_wrong(run, model, tmp_path):
     rows = [("The film was great.", "POSITIVE"), ("The film was so so.", "neutral")]
-    result = run("evaluate", model, write_csv(tmp_path / "new.csv", rows), "--json")
+    result = run(
+        "evaluate", model, write_csv(tmp_path / "new.csv", rows), "--json", "--include-seen"
+    )
     assert json.loads(result.stdout)["accuracy"] == 0.5
     assert "'neutral' (1 row)" in result.stderr
 
@@ -139,7 +141,10 @@ def test_after_training_on_conllu_raw_text_needs_a_parser(run, tmp_path):
     trees, model = tmp_path / "trees.conllu", tmp_path / "model"
     trees.write_text(conllu((tree_of(text), label) for text, label in reviews()), encoding="utf-8")
     run("train", trees, "--out", model, *SMALL_OPTIONS)
-    assert json.loads(run("evaluate", model, trees, "--json").stdout)["accuracy"] >= 0.9
+    assert (
+        json.loads(run("evaluate", model, trees, "--json", "--include-seen").stdout)["accuracy"]
+        >= 0.9
+    )
     assert "--parser" in run("predict", model, "--text", "a fine film", status=2).stderr
     result = run("predict", model, "--text", "a fine film", "--parser", "spacy")
     assert "relations that the training trees lacked: 'amod', 'det'" in result.stderr

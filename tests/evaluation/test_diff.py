@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import syngraph
+from syngraph.evaluation.diff import diff_models
+from syngraph.evaluation.evaluate import Answer
 from tests.support.samples import HOSTILE, QUICK_OPTIONS, reviews, write_csv
 
 OPTIONS = ["--model=textcnn", "--no-report", *QUICK_OPTIONS]
+SEEN = "--include-seen"
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +26,8 @@ def old(run, tmp_path_factory):
 
 def test_a_better_model_is_called_better_with_the_rows_that_it_fixed(run, model, old, tmp_path):
     file = write_csv(tmp_path / "test.csv", reviews())
-    found = json.loads(run("evaluate", model, file, "--against", old, "--json").stdout)
-    before = json.loads(run("evaluate", old, file, "--json").stdout)
+    found = json.loads(run("evaluate", model, file, "--against", old, "--json", SEEN).stdout)
+    before = json.loads(run("evaluate", old, file, "--json", SEEN).stdout)
     accuracy = found["against"]["figures"]["accuracy"]
     assert (accuracy["old"], accuracy["new"]) == pytest.approx(
         (before["accuracy"], found["accuracy"])
@@ -34,7 +37,7 @@ def test_a_better_model_is_called_better_with_the_rows_that_it_fixed(run, model,
     fixed = {row["row"] for row in found["against"]["changed"] if row["change"] == "fixed"}
     assert fixed == {row for row, (text, _) in enumerate(reviews(), 1) if "dull" in text}
 
-    piped = run("evaluate", old, "-", "--against", model, stdin=file.read_bytes()).stdout
+    piped = run("evaluate", old, "-", "--against", model, SEEN, stdin=file.read_bytes()).stdout
     assert piped.startswith("The new model is worse")
     assert "30 rows broken" in piped
 
@@ -48,7 +51,7 @@ def test_a_model_against_itself_is_not_significant(run, model, prepared):
 def test_the_report_shows_coverage_and_changed_rows(run, model, old, tmp_path, browse):
     file = write_csv(tmp_path / "test.csv", [(f"dull dull dull {HOSTILE}", "negative"), *reviews()])
     arguments = ["evaluate", model, file, "--against", old, "--report", tmp_path / "report.html"]
-    run(*arguments)
+    run(*arguments, SEEN)
     page = browse(tmp_path / "report.html")
     assert "better" in page.inner_text("#against")
     assert "100.0%" in page.inner_text("#coverage")
@@ -67,3 +70,18 @@ def test_calibrated_scores_are_stored_and_the_raw_ones_stay(run, old):
         run("predict", old, "--text", texts[1], "--format=jsonl", "--raw-scores").stdout
     )
     assert list(line["raw_scores"].values()) == pytest.approx(model.raw_scores(texts)[1], abs=1e-5)
+
+
+@pytest.mark.parametrize("stray_is_new", [True, False])
+def test_both_macro_averages_cover_the_same_labels(stray_is_new):
+    """One answer is a label that no row has, and that the other model never gives."""
+    truth = ["a"] * 10 + ["b"] * 10
+
+    def answers(labels):
+        pairs = enumerate(zip(truth, labels, strict=True))
+        return [Answer(row, f"text {row}", (x,), (y,), 1.0) for row, (x, y) in pairs]
+
+    both, expected = [answers(truth), answers(["c", *truth[1:]])], [1, (18 / 19 + 1) / 2]
+    order = 1 if stray_is_new else -1
+    change = diff_models(*both[::order], "macro-f1", exact_labels=True).figures["macro-f1"]
+    assert [change.old, change.new] == pytest.approx(expected[::order])

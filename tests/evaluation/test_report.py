@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 
@@ -118,7 +119,7 @@ def test_without_scripts_every_mistake_is_listed(browser, many_mistakes):
 def test_what_qualifies_the_metrics_stands_under_them(run, model, tmp_path, browse):
     file = write_csv(tmp_path / "rows.csv", [(text, FLIPPED[x]) for text, x in reviews()[:30]])
     options = ["--json", "--no-texts", "--report", tmp_path / "r.html"]
-    notes = json.loads(run("evaluate", model, file, *options).stdout)["notes"]
+    notes = json.loads(run("evaluate", model, file, "--include-seen", *options).stdout)["notes"]
     assert browse(tmp_path / "r.html").locator(".caveat").all_inner_texts() == notes != []
 
 
@@ -129,16 +130,26 @@ def test_a_report_for_sharing_has_no_word_of_the_texts(run, model, mislabelled, 
     assert sorted(listed(browse(tmp_path / "r.html"))) == [1, 2, 3]
 
 
-@pytest.mark.parametrize("quoting", [True, False])
-def test_train_writes_a_report_and_a_card(run, prepared, mislabelled, tmp_path, quoting):
-    out, options = tmp_path / "model", [] if quoting else ["--no-texts"]
-    result = run("train", prepared, "--test", mislabelled, "--out", out, *REPORTING, *options)
+def test_the_wrong_rows_are_quoted_only_outside_the_model(run, prepared, mislabelled, tmp_path):
+    out, theirs = tmp_path / "model", tmp_path / "model.mistakes.html"
+    out.mkdir(mode=0o700)
+    theirs.write_bytes(b"mine")
+    train = ["train", prepared, "--test", mislabelled, "--out", out, *REPORTING]
+    printed, beside = run(*train).stdout, tmp_path / "model.mistakes-2.html"
+    assert not [path.name for path in out.iterdir() if b"zanzibar" in path.read_bytes().lower()]
     page, card = ((out / name).read_text("utf-8") for name in ("report.html", "README.md"))
-    assert "report.html" in result.stdout
-    assert ("Zanzibar" in page) == ("quotes the texts" in card) == quoting
-    assert "Zanzibar" not in card
     assert "20 test rows" in page
     assert "The accuracy is **85.0%**" in card
+    assert "report.html" in printed
+    assert beside.name in printed
+    assert "Zanzibar" in beside.read_text("utf-8")
+    assert os.name != "posix" or not beside.stat().st_mode & 0o077
+
+    (out / "report.html").chmod(0o600)
+    assert "mistakes" not in run(*train, "--no-texts", "--overwrite", "--epochs=1").stdout
+    assert sorted(tmp_path.iterdir()) == [out, theirs]
+    assert theirs.read_bytes() == b"mine"
+    assert os.name != "posix" or not (out / "report.html").stat().st_mode & 0o077
 
 
 @pytest.mark.parametrize("lexicon", [True, False])
@@ -168,6 +179,7 @@ def test_labels_stay_text_and_multi_label_rows_are_reported(run, tmp_path, brows
     assert first_cells[:3] == shown
 
     scored = ["evaluate", out, file, "--label-separator", ";", "--threshold", 0.2, "--json"]
+    scored.append("--include-seen")
     accuracy = json.loads(run(*scored, "--report", tmp_path / "low.html").stdout)["accuracy"]
     page = browse(tmp_path / "low.html", 390)
     [(one, several)] = [row[1:] for row in cells(page, "thresholds") if row[0] == "0.2"]
