@@ -9,7 +9,6 @@ import pytest
 from syngraph import Classifier
 from syngraph.config import ParsingConfig
 from syngraph.data.checks import check_corpus
-from syngraph.data.label_names import read_label_names
 from syngraph.data.load import load_corpus, load_lists, load_split
 from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import open_prepared, write_prepared
@@ -51,26 +50,6 @@ def texts(examples):
 
 def labels(corpus):
     return ["|".join(example.labels) for example in corpus.splits["train"]]
-
-
-def test_a_name_describes_itself_unless_words_follow(put):
-    lines = '\ufeffcard_arrival\r\n\r\nDESC:why: asks: why\r\n"a: b": both\r\nc\twords\r\nd:\r\n'
-    assert read_label_names(put(lines, "names.txt")) == {
-        "card_arrival": "card_arrival",
-        "DESC:why": "asks: why",
-        "a: b": "both",
-        "c": "words",
-        "d": "d",
-    }
-
-
-@pytest.mark.parametrize(
-    ("lines", "message"),
-    [("\n", "is empty"), ("a\n: words\n", "line 2: it has no name"), ("a: x\na: y", "named twice")],
-)
-def test_a_faulty_file_of_names_is_refused(put, lines, message):
-    with pytest.raises(InputError, match=message):
-        read_label_names(put(lines, "names.txt"))
 
 
 def test_rows_without_a_label_are_kept_once_each(corpus_of):

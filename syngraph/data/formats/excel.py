@@ -29,16 +29,16 @@ _SHARED_END = re.compile(rb"</(?:\w{1,9}:)?si>|<(?:\w{1,9}:)?si/>")
 def read_workbook(file: RawFile, sheet: str | None, expected_columns: Collection[str]) -> Table:
     """``sheet`` is a name, or a number from 1. It is needed only where several could serve."""
     is_xlsx = file.start.startswith(ZIP_SIGNATURE)
-    if is_xlsx:
-        _check_xlsx_size(file, may_be_sparse=sheet is not None)
-    grids = _read_sheets(file, sheet)
+    grids = read_sheets(file, sheet)
     name = _choose_sheet(grids, expected_columns, file.name)
     kind = f"sheet {name!r} of an {'xlsx' if is_xlsx else 'xls'} workbook"
     return grid_table(file.name, kind, grids.get(name, []), expected_columns)
 
 
-def _read_sheets(file: RawFile, sheet: str | None) -> dict[str, list[Row]]:
+def read_sheets(file: RawFile, sheet: str | None) -> dict[str, list[Row]]:
     """The one that is named, or else all that are visible."""
+    if file.start.startswith(ZIP_SIGNATURE):
+        _check_xlsx_size(file, may_be_sparse=sheet is not None)
     try:
         with file.open() as stream:
             book = CalamineWorkbook.from_filelike(stream)

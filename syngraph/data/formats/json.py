@@ -41,12 +41,12 @@ class NotJson(InputError):
 
 
 def read_json(file: TextFile, expected_columns: Collection[str]) -> Table:
-    first, names = list(islice(_values(file), 2)), known_names(expected_columns)
+    first, names = list(islice(json_values(file), 2)), known_names(expected_columns)
     document = _rows_in_document(first[0], file.name, names) if len(first) == 1 else None
     kind = "JSON Lines" if document is None else "JSON"
 
     def rows() -> Iterable[Any]:
-        lines = map(_rows_in_line, _values(file))
+        lines = map(_rows_in_line, json_values(file))
         return chain.from_iterable(lines) if document is None else document
 
     def records() -> Iterator[Record]:
@@ -73,7 +73,7 @@ def read_json(file: TextFile, expected_columns: Collection[str]) -> Table:
     return grid_table(file.name, kind, grid, expected_columns)
 
 
-def _values(file: TextFile) -> Iterator[Any]:
+def json_values(file: TextFile) -> Iterator[Any]:
     """A block at a time. A value that runs past its block is tried again with twice the text."""
     blocks = file.blocks()
     text, position, lines_before, wanted, error = "", 0, 0, 1, None

@@ -27,6 +27,7 @@ from syngraph.utils.manifest import JUNK_FILES
 STANDARD_INPUT = Path("-")
 ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
+_PARQUET = re.compile(rb"PAR1[\x00-\x1f]")
 _COMPRESSED_SUFFIX = re.compile(r"(?<=.)\.(gz|bz2|xz|zip)$")
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[BinaryIO], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
@@ -55,6 +56,14 @@ class RawFile:
         """The first bytes, which tell the format."""
         with self.open() as stream:
             return stream.read(4096)
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.start.startswith((ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE))
+
+    @property
+    def is_parquet(self) -> bool:
+        return _PARQUET.match(self.start) is not None
 
 
 def read_raw(path: Path) -> RawFile:
