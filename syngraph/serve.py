@@ -24,6 +24,7 @@ from syngraph.data.targets import MAX_TARGETS
 from syngraph.errors import InputError
 from syngraph.inference.batcher import Batcher
 from syngraph.inference.explanation import DEFAULT_METHOD, Method
+from syngraph.utils.limits import TARGET_CHARACTERS
 from syngraph.version import __version__
 from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
@@ -34,6 +35,7 @@ STALL_SECONDS = 10.0
 
 # JSON can spell half an emoji, which pydantic would refuse.
 Text = Annotated[str, BeforeValidator(lambda x: encodable(x) if isinstance(x, str) else x)]
+GivenTarget = Text | tuple[StrictInt, StrictInt] | None
 
 
 class Texts(BaseModel):
@@ -42,12 +44,10 @@ class Texts(BaseModel):
     )
 
     texts: list[Text]
-    targets: (
-        list[Annotated[list[Text | tuple[StrictInt, StrictInt]], Field(max_length=MAX_TARGETS)]]
-        | None
-    ) = Field(
+    targets: list[Annotated[list[GivenTarget], Field(max_length=MAX_TARGETS)]] | None = Field(
         None,
-        description="For a model that takes them, a list for each text: words or [start, end].",
+        description="For a model that takes them, a list for each text: words or [start, end]. "
+        f"A target has at most {TARGET_CHARACTERS:,} characters.",
     )
 
     def examples(self) -> list[Example]:
@@ -76,7 +76,7 @@ class Predicted(BaseModel):
     row: int = Field(description="The text's place in the request, from 1.")
     text: str
     targets: list[Target] | None = Field(None, description="If the model takes targets.")
-    label: str | None = Field(description="Null for a blank text or an abstention.")
+    label: str | None = Field(description="Null for a blank text or target, or an abstention.")
     labels: list[str] = Field(description="All that were chosen, the top one first.")
     scores: dict[str, float]
     note: str | None = Field(None, description="Why there is no label, or why not to trust it.")

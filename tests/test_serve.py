@@ -54,6 +54,20 @@ def printed(run, command, model, texts, *options):
     return list(map(json.loads, lines.splitlines()))
 
 
+def test_a_huge_target_is_refused_at_its_limit(model, tmp_path):
+    huge = "tea " * 200_000
+    with serving(model, tmp_path / "log") as url:
+        for route, text, target in (("predict", "tea", huge), ("explain", huge, [0, len(huge)])):
+            answer = requests.post(f"{url}/{route}", json={"texts": [text], "targets": [[target]]})
+            assert answer.status_code == 422
+            assert "characters, and the limit is 1,000" in answer.json()["detail"]
+
+
+def test_a_null_target_is_a_blank_one():
+    [example] = serve.Texts(texts=["never again"], targets=[[None]]).examples()
+    assert example.has_blank_target
+
+
 def test_many_clients_get_the_answers_of_predict(run, model, url):
     expected = printed(run, "predict", model, TEXTS, "--format=jsonl")
 

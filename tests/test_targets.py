@@ -325,7 +325,7 @@ def test_rows_that_do_not_suit_the_model_name_the_option(run, aspect_model, tmp_
         (["evaluate", plain], "--target-column"),
         (["predict", plain, "--target=screen"], "--target goes with --text"),
         (["predict", "--text=a", "--target=a", "--find-targets"], "not both"),
-        (["predict", "--text=a", "--target= "], "Text 1: the target is empty"),
+        (["predict", "--text=a", f"--target={'a' * 1_001}"], "the limit is 1,000"),
         (["predict", *["--text=a"] * 2, *["--target=a"] * 3], "2 of --text and 3 of --target"),
     ):
         assert message in run(arguments[0], aspect_model, *arguments[1:], status=2).stderr

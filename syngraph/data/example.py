@@ -52,6 +52,10 @@ class Example:
         return self.tree
 
     @property
+    def has_blank_target(self) -> bool:
+        return any(not target.text for target in self.targets)
+
+    @property
     def target_spans(self) -> list[Span]:
         """In the text of its tree."""
         return with_appended(self.text, self.targets)[1]
@@ -78,7 +82,7 @@ def encodable(text: str) -> str:
 
 
 def examples_of(texts: Iterable[object]) -> list[Example]:
-    """From a list, an array or a pandas column. A missing value becomes a blank text.
+    """From a list, an array or a pandas column. A missing value becomes a blank text or target.
 
     A row with targets is ``(text, target)`` or ``(text, first, second)``.
     """
@@ -90,7 +94,7 @@ def examples_of(texts: Iterable[object]) -> list[Example]:
             raise InputError(f"Text {row} is of type {type(text).__name__}, and must be a string.")
         text, place = encodable(str(text)) if isinstance(text, str) else "", f"Text {row}"
         check_text(text, place)
-        wanted = [] if is_blank(text) else [_as_target(each, place) for each in given]
+        wanted = [] if is_blank(text) else list(map(_as_target, given))
         targets = tuple(locator.locate(text, each, row, place) for each in wanted)
         examples.append(Example(row, text, targets=targets))
     _check_same_targets(examples)
@@ -103,9 +107,8 @@ def count_targets(examples: Iterable[Example]) -> int:
     return next((len(e.targets) for e in examples if not is_blank(e.text)), 0)
 
 
-def _as_target(value: object, place: str) -> object:
+def _as_target(value: object) -> object:
     if isinstance(value, str):
-        check_text(value, place)
         return encodable(str(value))
     return "" if is_missing(value) else value.tolist() if isinstance(value, np.ndarray) else value
 

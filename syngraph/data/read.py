@@ -33,7 +33,14 @@ from syngraph.data.labels import (
 from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
 from syngraph.data.stored_examples import Examples
 from syngraph.data.suggested import guessed_columns
-from syngraph.data.targets import Target, TargetLocator, spelled_alike, tree_with_appended
+from syngraph.data.targets import (
+    Target,
+    TargetLocator,
+    check_target_length,
+    spelled_alike,
+    tree_with_appended,
+)
+from syngraph.data.write import needs_guard
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count
@@ -76,7 +83,7 @@ def read_file(
     else:
         names = [table.columns[index] for index in columns.label]
         answers = column_labels(table, columns.label, hints.separator) if names else repeat(())
-    left_out: dict[int, LeftOut] = {}
+    left_out = dict(export.left_out)
     nothing = (NO_LABEL,) if names and (options.learn_none or hints.remembered.learn_none) else ()
     try:
         examples = Examples.spill(_examples(table, columns, _labels(answers, nothing, left_out)))
@@ -143,7 +150,7 @@ def _labels(
     for number, answer in enumerate(answers, start=1):
         if isinstance(answer, LeftOut):
             left_out[number] = answer
-        yield () if isinstance(answer, LeftOut) else answer or nothing
+        yield () if isinstance(answer, LeftOut) or number in left_out else answer or nothing
 
 
 def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[str, Examples]:
@@ -194,9 +201,13 @@ def _examples(table: Table, columns: Columns, answers: Iterator[Labels]) -> Iter
         text = _text(table, row, columns.text, place)
         group = None if columns.group is None else cell_text(row[columns.group]).strip() or None
         tree = table.trees[number - 1] if table.trees and columns.text == (0,) else None
-        is_skipped = is_blank(text) or (columns.label and not labels)
-        wanted = () if is_skipped else columns.targets
-        targets = tuple(_target(locator, text, row, each, number, place) for each in wanted)
+        wanted = () if is_blank(text) else columns.targets
+        try:
+            targets = tuple(_target(locator, text, row, each, number, place) for each in wanted)
+        except InputError:
+            if labels or not columns.label:
+                raise
+            targets = (Target(""),) * len(wanted)  # Training skips the row anyway.
         if tree and targets:
             tree = tree_with_appended(tree, targets)
         yield Example(number, text, labels, group, tree, targets)
@@ -207,14 +218,17 @@ def _target(
     locator: TargetLocator, text: str, row: Row, columns: TargetColumns, number: int, place: str
 ) -> Target:
     words, *offsets = (cell_text(row[at]).strip() for at in (columns.words, *columns.offsets))
-    check_text(words, place)
     if not words or not any(offsets):
         return locator.locate(text, words, number, place)
     if not all(map(_OFFSET.fullmatch, offsets)):
         raise InputError(
             f"{place}: the target's offsets must be two whole numbers, not {quote_list(offsets)}."
         )
-    target = locator.locate(text, [int(float(offset)) for offset in offsets], number, place)
+    check_target_length(len(words), place)
+    start, end = (int(float(offset)) for offset in offsets)
+    if needs_guard(text) and start > 0 and text[start - 1 : end - 1] == words != text[start:end]:
+        start, end = start - 1, end - 1  # They were counted with the formula guard in the text.
+    target = locator.locate(text, [start, end], number, place)
     if not spelled_alike(target.text, words):
         raise InputError(
             f"{place}: the target is {quote_list([words])}, and its offsets, {target.start} and "

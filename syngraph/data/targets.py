@@ -13,6 +13,7 @@ from syngraph.errors import InputError
 from syngraph.parsing.truncation import Span
 from syngraph.tree import Tree, Word
 from syngraph.utils.formatting import plural, quote_list
+from syngraph.utils.limits import TARGET_CHARACTERS
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +22,19 @@ _BEFORE_APPENDED = "\n\n"  # It starts a sentence, and leaves the text's own tre
 # In these scripts no space ends a word, so a match may end anywhere.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WITHIN_WORD = regex.compile(rf"(?V1)(?<=[\w--[{_UNSPACED}]])[\w--[{_UNSPACED}]]")
+# Each typographic mark and the one that a keyboard has for it. No position moves.
+_KEYBOARD_MARKS = str.maketrans(
+    dict.fromkeys("‘’‚‛‹›ʼ′´`＇", "'")
+    | dict.fromkeys("“”„‟«»″＂", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe58\ufe63\uff0d", "-")
+)
 
 
 class Target(NamedTuple):
-    """``start`` and ``end`` count characters. Both are ``None`` if it is not in the text."""
+    """``start`` and ``end`` count characters. Both are ``None`` if it is not in the text.
+
+    ``Target("")`` stands for one that a row left blank.
+    """
 
     text: str
     start: int | None = None
@@ -42,8 +52,9 @@ class TargetLocator:
         """``given`` is the target's words, or its ``(start, end)``. Errors name ``place``."""
         match given:
             case str() if not given.strip():
-                raise InputError(f"{place}: the target is empty. Give its words, or drop the row.")
+                return Target("")
             case str():
+                check_target_length(len(given.strip()), place)
                 return self._search(text, given.strip(), row)
             case [Integral() as start, Integral() as end]:
                 return _at_offsets(text, int(start), int(end), place)
@@ -70,10 +81,22 @@ class TargetLocator:
         return Target(text[slice(*first)], *first)
 
 
+def check_target_length(length: int, place: str) -> None:
+    if length > TARGET_CHARACTERS:
+        raise InputError(
+            f"{place}: the target has {length:,} characters, and the limit is "
+            f"{TARGET_CHARACTERS:,}. Give only the words that the label is about."
+        )
+
+
+def plain_spelling(text: str) -> str:
+    """Without differences of case, spacing, composed accents, or the style of quotes and dashes."""
+    folded = unicodedata.normalize("NFC", text).casefold().replace("…", "...").replace("--", "-")
+    return " ".join(folded.translate(_KEYBOARD_MARKS).split())
+
+
 def spelled_alike(first: str, second: str) -> bool:
-    """But for letter case, spaces and how accents are composed."""
-    one, other = (unicodedata.normalize("NFC", x).casefold().split() for x in (first, second))
-    return "".join(one) == "".join(other)
+    return plain_spelling(first).replace(" ", "") == plain_spelling(second).replace(" ", "")
 
 
 def with_appended(text: str, targets: Sequence[Target]) -> tuple[str, list[Span]]:
@@ -81,7 +104,7 @@ def with_appended(text: str, targets: Sequence[Target]) -> tuple[str, list[Span]
     spans = []
     for words, start, end in targets:
         if start is None or end is None:
-            text += _BEFORE_APPENDED + words
+            text += _BEFORE_APPENDED + words if words else ""
             start, end = len(text) - len(words), len(text)
         spans.append((start, end))
     return text, spans
@@ -90,7 +113,7 @@ def with_appended(text: str, targets: Sequence[Target]) -> tuple[str, list[Span]
 def tree_with_appended(tree: Tree, targets: Sequence[Target]) -> Tree:
     """For a tree that a file brought. With no parser at hand, each target is one word."""
     text, spans = with_appended(tree.text, targets)
-    added = [[Word(text[a:b], (a, b), None, "", "")] for a, b in spans if a >= len(tree.text)]
+    added = [[Word(text[a:b], (a, b), None, "", "")] for a, b in spans if b > a >= len(tree.text)]
     return Tree.from_sentences(text, [tree.rows(), *added]) if added else tree
 
 
@@ -104,13 +127,15 @@ def _at_offsets(text: str, start: int, end: int, place: str) -> Target:
             f"{place}: the target's offsets, {start} and {end}, are no span of a text of "
             f"{plural(len(text), 'character')}. They count from 0, and the end is excluded."
         )
-    if text[start:end].isspace():
-        raise InputError(f"{place}: the target is empty: {start} to {end} holds only spaces.")
-    return Target(text[start:end], start, end)
+    check_target_length(end - start, place)
+    return Target("") if text[start:end].isspace() else Target(text[start:end], start, end)
 
 
 def _whole_word_matches(text: str, words: str) -> Iterator[Span]:
-    forms = {words, unicodedata.normalize("NFC", words), unicodedata.normalize("NFD", words)}
+    typed = words.replace("…", "...").replace("—", "--")
+    forms = {words, typed, typed.replace("...", "…").replace("--", "—")}
+    forms |= {unicodedata.normalize(kind, form) for form in forms for kind in ("NFC", "NFD")}
+    text, forms = text.translate(_KEYBOARD_MARKS), {x.translate(_KEYBOARD_MARKS) for x in forms}
     pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms))
     # A lookahead, or a match that fails the test below could hide one that overlaps it.
     for found in re.finditer(f"(?=({pattern}))", text, re.IGNORECASE):

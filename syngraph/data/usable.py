@@ -13,7 +13,7 @@ from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
 
-_NO_TEXT, _NO_LABEL = "with no text", "with no label"
+_NO_TEXT, _NO_LABEL, _NO_TARGET = "with no text", "with no label", "with a blank target"
 _UNLABELLED = (_NO_LABEL, LeftOut.UNANSWERED.value)
 
 
@@ -39,6 +39,8 @@ def sort_rows(
         elif not example.labels:
             why = left_out[example.row].value if example.row in left_out else _NO_LABEL
             others[why].append(example.row)
+        elif example.has_blank_target:
+            others[_NO_TARGET].append(example.row)
     has_labels = sum(map(len, others.values())) < len(examples)
     if not has_labels and not (may_lack and keeps_unlabelled):
         counts = ", ".join(f"{plural(len(rows), 'row')} {why}" for why, rows in others.items())
@@ -60,8 +62,9 @@ def sort_rows(
             log.warning("%s: found no labels, and took %s as unlabelled.", name, count)
     if not others:
         return examples, ()
+    unusable = {row for rows in others.values() for row in rows}
     return (
-        Examples.spill(e for e in examples if e.labels and not is_blank(e.text)),
+        Examples.spill(e for e in examples if e.row not in unusable),
         Examples.spill(e.with_tree(None) for e in examples if e.row in kept),
     )
 

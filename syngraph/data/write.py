@@ -91,12 +91,16 @@ def write_csv(stream: TextIO, rows: Iterable[list[str]], *, raw: bool) -> None:
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(newline="")  # Or Windows would double the line endings.
     if not raw:
-        rows = ([_escape_formula(cell) for cell in row] for row in rows)
+        rows = ([f"'{cell}" if needs_guard(cell) else cell for cell in row] for row in rows)
     if stream.isatty():
         rows = ([printable(cell) for cell in row] for row in rows)
     csv.writer(stream).writerows(rows)
 
 
-def _escape_formula(cell: str) -> str:
-    """A leading ``'`` stops a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+def needs_guard(cell: str) -> bool:
+    """A leading ``'`` stops a spreadsheet from running a cell as a formula.
+
+    A cell that only looks guarded needs one too, or reading it back would shorten it.
+    """
+    bare = cell.lstrip("'")
+    return _FORMULA.match(bare) is not None and not _NUMBER.fullmatch(bare)

@@ -7,6 +7,7 @@ from syngraph.utils.formatting import megabytes, quote_list
 
 TEXT_CHARACTERS = 10_000_000
 LINE_CHARACTERS = 11_000_000  # But for JSON, which often has no line breaks.
+TARGET_CHARACTERS = 1_000  # Truncation keeps a target whole.
 COLUMNS = 100_000
 LABELS = 10_000
 JSON_DEPTH = 100

@@ -7,9 +7,10 @@ from syngraph.config import ParsingConfig
 from syngraph.data.checks import check_corpus
 from syngraph.data.collate import Featurizer
 from syngraph.data.example import Example, examples_of, parse_examples
-from syngraph.data.load import load_corpus, load_lists
+from syngraph.data.load import load_corpus, load_lists, load_split
 from syngraph.data.options import ReadOptions
 from syngraph.data.prepared import open_prepared, write_prepared
+from syngraph.data.read import read_file
 from syngraph.data.splits import assign_folds
 from syngraph.data.target_arrays import bio_tags, tagged_spans, target_distances
 from syngraph.data.targets import Target
@@ -46,6 +47,13 @@ def marked(example):
         ("I like C++.", "c++", ("C++", 7, 10)),
         ("a cafe\u0301 or a cafe", "cafe", ("cafe", 13, 17)),
         ("a cafe\u0301", "café", ("cafe\u0301", 2, 7)),
+        ("the chef’s soup", "chef's soup", ("chef’s soup", 4, 15)),
+        ("the chef's soup", "chef’s", ("chef's", 4, 10)),
+        ("a „fresh“ roll", '"fresh" roll', ("„fresh“ roll", 2, 14)),
+        ("slow wi\u2011fi", "wi-fi", ("wi\u2011fi", 5, 10)),
+        ("open 9-5", "9–5", ("9-5", 5, 8)),
+        ("so… tea—hot", "so... tea--hot", ("so… tea—hot", 0, 11)),
+        ("so... tea--hot", "so… tea—hot", ("so... tea--hot", 0, 14)),
         ("这个电池很好", "电池", ("电池", 2, 4)),
         ("the batteries", "batter", ("batter", None, None)),
         ("the batteries", np.array([4, 10]), ("batter", 4, 10)),
@@ -76,7 +84,7 @@ def test_offsets_decide_and_guesses_are_counted(tmp_path, notes):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (("", 0, 3), "is empty"),
+        (("tea " * 300, "", ""), "1,199 characters, and the limit is 1,000"),
         (("tea", 4, 99), "no span of a text of 8 characters"),
         (("tea", 3, 3), "no span"),
         (("tea", -3, 8), "no span"),
@@ -94,8 +102,8 @@ def test_a_bad_target_names_its_row(tmp_path, cells, message):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        (("a b", None), "Text 2: the target is empty"),
-        (("a b", (1, 2)), "Text 2: the target is empty"),
+        (("a b", "a" * 1_001), "Text 2: the target has 1,001 characters, and the limit is 1,000"),
+        (("a " * 600, (0, 1_001)), "Text 2: the target has 1,001 characters"),
         (("a b", 5), r"Text 2: a target is a string or \(start, end\)"),
         ("a b", "Text 2 has 0 targets"),
         (("a b", "a", "b"), "Text 2 has 2 targets"),
@@ -104,6 +112,38 @@ def test_a_bad_target_names_its_row(tmp_path, cells, message):
 def test_a_bad_row_in_python_is_named(row, message):
     with pytest.raises(InputError, match=message):
         examples_of([("a b", "a"), row])
+
+
+def test_offsets_may_hold_another_style_of_quote(tmp_path):
+    file = write_csv(tmp_path / "rows.csv", [("the chef’s soup", "chef's", 4, 10, "a")], HEADER)
+    assert load_corpus(file, BY_ASPECT, {}).splits["train"][0].targets == (("chef’s", 4, 10),)
+
+
+@pytest.mark.parametrize("blank", ["", " ", None, float("nan"), (4, 5)])
+def test_a_blank_target_keeps_its_place_and_is_parsed(blank):
+    first, second = parse([("good tea", blank, "price"), ("good tea", "tea", blank)], max_words=1)
+    assert (first.targets, first.has_blank_target) == ((Target(""), Target("price")), True)
+    assert (marked(first), marked(second)) == (["", "price"], ["tea", ""])
+
+
+def test_rows_with_a_blank_target_are_skipped_and_named(tmp_path, notes):
+    rows = [("good tea", "tea", 5, 8, "a"), ("never again", "", 0, 0, "b")]
+    file = write_csv(tmp_path / "rows.csv", rows, HEADER)
+    assert read_file(file, BY_ASPECT, labelled=False).examples[1].targets == (Target(""),)
+    for corpus in (
+        load_corpus(file, BY_ASPECT, {}),
+        load_split(file, None, BY_ASPECT, role="test"),
+        load_lists([row[:2] for row in rows], [["a"], ["b"]], None),
+    ):
+        assert [[row.text for row in split] for split in corpus.splits.values()] == [["good tea"]]
+    for name in ("rows.csv", "The training data"):
+        assert f"{name}: skipped 1 row with a blank target: row 2." in notes.text
+
+
+def test_rows_that_are_yet_to_be_labelled_have_their_targets(tmp_path):
+    rows = [("good tea", "tea", 5, 8, label) for label in ("a", "")] + [("x y", "x", 7, 9, "")]
+    file = read_file(write_csv(tmp_path / "rows.csv", rows, HEADER), BY_ASPECT, labelled=True)
+    assert [row.targets[0].text for row in file.examples] == ["tea", "tea", ""]
 
 
 def test_a_column_named_target_is_a_label_unless_it_is_named(tmp_path):
@@ -116,7 +156,8 @@ def test_a_column_named_target_is_a_label_unless_it_is_named(tmp_path):
 
 def test_a_files_trees_take_a_target_that_is_not_in_the_text(tmp_path):
     file = tmp_path / "trees.conllu"
-    file.write_text("# aspect = price\n" + conllu([(tree_of("good tea"), "a")]), encoding="utf-8")
+    blank = conllu([(tree_of("good tea"), "a")])
+    file.write_text("# aspect = price\n" + blank + "\n" + blank, encoding="utf-8")
     [row] = load_corpus(file, BY_ASPECT, {}).splits["train"]
     assert (row.parsed.heads, marked(row)) == ((None, 0, None), ["price"])
 

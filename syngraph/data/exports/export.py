@@ -18,12 +18,18 @@ class Export:
         questions: By the name that ``--label-column`` takes.
         reserved: The tool's own columns, which are never guessed to be the text or the label.
         aliases: Other names for them.
+        imported: Questions known to be imported fields, which are the label only on request.
+        may_be_imported: Whether any other question may be one too, so its name proves little.
+        left_out: By row, why it must not be learned from, whichever column has the labels.
     """
 
     tool: str | None = None
     questions: Mapping[str, Question] = field(default_factory=dict)
     reserved: Collection[str] = ()
     aliases: Mapping[str, str] = field(default_factory=dict)
+    imported: Collection[str] = ()
+    may_be_imported: bool = False
+    left_out: Mapping[int, LeftOut] = field(default_factory=dict)
 
 
 def majority(answers: Sequence[Labels]) -> Answer:
