@@ -72,10 +72,14 @@ def choose_columns(table: Table, hints: Hints, export: Export) -> Columns:
         guess.exclude([found])
         split = found if split_name is None else None
     if is_guess := hints.labelled and not label:
-        guess.exclude(names=hints.not_labels)
+        not_labels = {*hints.not_labels, *export.imported}
+        guess.exclude(names=not_labels)
         taken = {table.columns[at] for at in (*texts, *targets, group_at, split) if at is not None}
-        questions = [x for x in export.questions if x not in taken and x not in hints.not_labels]
-        label = guess.question(questions) if questions else guess.labels(hints)
+        questions = [x for x in export.questions if x not in taken and x not in not_labels]
+        if questions:
+            label = guess.question(questions, prefers_label=not export.may_be_imported)
+        else:
+            label = guess.labels(hints)
     if split_name is None and split is None:
         guess.exclude(() if isinstance(label, str) else label)
         split = guess.split(share=0.5)
@@ -114,6 +118,8 @@ def _named_labels(table: Table, hints: Hints, export: Export) -> tuple[str | Non
     questions = {name_key(alias): export.aliases[alias] for alias in free}
     questions |= {name_key(name): name for name in export.questions}
     given, names = hints.options.label_columns, hints.label_columns
+    if not given and set(map(name_key, names)) & set(map(name_key, export.imported)):
+        return None, ()  # The training file's labels were imported, and then annotated afresh.
     if len(names) == 1 and name_key(names[0]) in questions:
         return questions[name_key(names[0])], ()
     if missing := [name for name in given if not has_column(table, name)]:

@@ -84,11 +84,14 @@ class Guesser:
             others = [at for at in others if count_known_labels(cells[at], hints.known_labels)]
         return self._only(named or others, "label", remembered)
 
-    def question(self, questions: Sequence[str]) -> str | tuple[int, ...]:
-        """One of an export's, or a column with a label's name that was added to it."""
+    def question(self, questions: Sequence[str], *, prefers_label: bool) -> str | tuple[int, ...]:
+        """One of an export's, or a column with a label's name that was added to it.
+
+        ``prefers_label`` is whether the name "label" outranks others such as "sentiment".
+        """
         columns = {self._table.columns[at]: (at,) for at in self._named(self._free, LABEL_NAMES)}
         choices = list(dict.fromkeys([*questions, *columns]))
-        for keys in (_LABEL, LABEL_NAMES):
+        for keys in (_LABEL, LABEL_NAMES) if prefers_label else (LABEL_NAMES,):
             named = [name for name in choices if name_key(name) in keys]
             if named := named or [x for x in questions if keys & set(map(name_key, x.split(".")))]:
                 break

@@ -30,6 +30,8 @@ class LeftOut(Enum):
     UNANSWERED = "that no annotator has answered"
     TIED = "on which the annotators are evenly divided"
     MERGED = "whose answer went into an earlier row of the same text"
+    NOT_GENUINE = "marked as a preview, a test or spam"
+    MAYBE_DRAFT = "whose responses may be drafts (only Argilla's export with flatten=True tells)"
 
 
 class NoLabels(InputError):

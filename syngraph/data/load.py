@@ -1,18 +1,18 @@
 """The one loader of a corpus: from a file, a folder of splits, prepared data or Python lists."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import chain
 from pathlib import Path
 
 from syngraph.data.corpus import SPLITS, Corpus
 from syngraph.data.example import LabelSets, as_list, count_targets, examples_of, is_missing
 from syngraph.data.folders import split_files
-from syngraph.data.formats.detect import Source
+from syngraph.data.formats.annotators import find_annotators
+from syngraph.data.formats.detect import Source, read_table
 from syngraph.data.labels import NoLabels, common_spellings
 from syngraph.data.loader import Loader, respell
-from syngraph.data.options import ReadOptions
+from syngraph.data.options import Hints, ReadOptions
 from syngraph.data.prepared import PREPARED, open_prepared
 from syngraph.data.stored_examples import Examples
 from syngraph.data.usable import new_texts, sort_rows
@@ -50,7 +50,7 @@ def load_corpus(
         return _load_prepared(prepared, options, extra, names)
 
     sources: dict[str, list[Source]] = {} if paths else {"train": []}
-    for split, source in chain.from_iterable(split_files(path).items() for path in paths):
+    for split, source in _sources(paths, options):
         sources.setdefault(split, []).append(source)
     sources |= {split: [path] for split, path in extra.items()}
     main, *_ = sorted(sources, key=SPLITS.index)
@@ -76,6 +76,17 @@ def load_corpus(
     return replace(loader.corpus(" with ".join(map(str, paths)) or Corpus.name), label_names=names)
 
 
+def _sources(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[str, Source]]:
+    """Each with its split. Annotators' files are one source, since none corrects another."""
+    teams = find_annotators(paths, Hints(options, labelled=True), read_table)
+    team_of = {path: team for team in teams for path in team}
+    for path in paths:
+        if path not in team_of:
+            yield from split_files(path).items()
+        elif path == team_of[path][-1]:
+            yield "train", team_of[path]
+
+
 def _load_prepared(
     folder: Path, options: ReadOptions, extra: Mapping[str, Path], names: Mapping[str, str]
 ) -> Corpus:
@@ -89,8 +100,9 @@ def _load_prepared(
     loader = Loader(options, corpus.reading, [*info.leading.labels, *names])
     for split in sorted(extra, key=SPLITS.index):
         loader.add(split, loader.read(extra[split]))
-    splits = {**corpus.splits, **loader.splits}
-    return replace(corpus, splits=splits, tables=loader.tables, label_names=names)
+    added = loader.corpus()
+    splits = {**corpus.splits, **added.splits}
+    return replace(corpus, splits=splits, tables=added.tables, label_names=names)
 
 
 def load_split(
@@ -132,7 +144,8 @@ def load_split(
         rows = f"only its {chosen} rows" if chosen in file.splits else "all its rows"
         log.warning("%s: took %s. --split names another split.", file.table.name, rows)
     loader.add(chosen, file)
-    return replace(loader.corpus(), splits={role: loader.splits[chosen]}, tables={role: file.table})
+    corpus = loader.corpus()
+    return replace(corpus, splits={role: corpus.splits[chosen]}, tables={role: file.table})
 
 
 def load_lists(

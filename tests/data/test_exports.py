@@ -1,10 +1,12 @@
 """What annotation and survey tools export, in the shapes that each describes."""
 
+import csv
 import json
 
 import pandas as pd
 import pytest
 
+from syngraph.data.load import load_corpus
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from tests.support.tables import delimited, workbook
@@ -154,6 +156,52 @@ def test_label_studio_with_a_row_for_each_annotation(load, form):
     assert load(content, learn_none=True) == {"train": expected}
 
 
+def short_export(form, *tasks):
+    """As label-studio-sdk 2.1's converter writes each task's data and its results, or ``None``."""
+    rows = []
+    for at, (data, results) in enumerate(tasks, start=1):
+        own = ("annotator", "annotation_id", "lead_time")
+        rows.append({**data, "id": at, **(results or {}), **dict.fromkeys(own, results and at)})
+    if form == "JSON-MIN":
+        return json.dumps(rows)
+    header = sorted({name for row in rows for name in row})
+    cells = ([row.get(name) for name in header] for row in rows)
+    body = ([json.dumps(x) if isinstance(x, list | dict) else x for x in row] for row in cells)
+    return delimited([header, *body], quoting=csv.QUOTE_NONNUMERIC)
+
+
+@pytest.mark.parametrize("form", ["JSON-MIN", "CSV"])
+@pytest.mark.parametrize("question", ["sentiment", "why"])
+def test_label_studio_learns_the_answers_and_not_an_imported_label(load, read, form, question):
+    answers = {A: {question: "fault"}, B: {question: "delay"}, C: None}
+    content = short_export(form, *(({"text": x, "label": "old"}, answers[x]) for x in answers))
+    assert load(content) == {"train": [(A, "fault"), (B, "delay")]}
+    assert read(content, remembered=ReadOptions(label_column="label"))[0] == (A, "fault")
+    assert read(content, label_column="label")[0] == (A, "old")
+
+
+def test_label_studio_asks_if_nothing_shows_which_label_was_imported(read):
+    content = short_export("CSV", ({"text": A, "label": "old"}, {"sentiment": "bad"}))
+    with pytest.raises(InputError, match="'label', 'sentiment'"):
+        read(content)
+
+
+def test_label_studios_unannotated_task_does_not_keep_its_imported_label(load, notes):
+    tasks = [({"text": A, "label": "old"}, {"label": "fault"}), ({"text": B, "label": "old"}, None)]
+    assert load(short_export("JSON-MIN", *tasks)) == {"train": [(A, "fault")]}
+    assert "1 row that no annotator has answered: row 2" in notes.text
+
+
+@pytest.mark.parametrize("form", ["JSON-MIN", "CSV"])
+def test_label_studios_nested_choices_are_paths_in_every_form(load, form):
+    one, two = ["goods", "bent"], [["post", "late"], ["goods"]]
+    short = short_export(
+        form, ({"text": A}, {"why": one}), ({"text": B}, {"why": {"choices": two}})
+    )
+    expected = {"train": [(A, "goods > bent"), (B, "post > late|goods")]}
+    assert load(short) == load(studio((A, annotation(one)), (B, annotation(*two)))) == expected
+
+
 RESPONSES = {
     A: [(["fault", "delay"], "submitted")],
     B: [(["fault"], "draft"), (["fault"], "discarded"), (["delay"], "submitted")],
@@ -177,23 +225,55 @@ FLAT = pd.DataFrame(
         FLAT.to_json(orient="records", lines=True),
         FLAT.to_parquet(),
         FLAT.to_csv(),
-        jsonl(
-            *(
-                {
-                    "fields": {"text": text},
-                    "responses": {
-                        "why": [{"value": x, "user_id": "u", "status": y} for x, y in given]
-                    },
-                    "suggestions": {"why": {"value": "guess", "agent": "a small model"}},
-                }
-                for text, given in RESPONSES.items()
-            )
-        ),
     ],
-    ids=["flat", "Parquet", "CSV", "nested"],
+    ids=["flat", "Parquet", "CSV"],
 )
 def test_argilla_counts_only_submitted_responses(load, content):
     assert load(content) == {"train": [(A, "fault|delay"), (B, "delay")]}
+
+
+def nested(*records):
+    """As ``Record.to_dict`` of argilla 2.8 writes them: a response has no status."""
+    return json.dumps(
+        [
+            {
+                "id": str(at),
+                "fields": {"text": text},
+                "metadata": {},
+                "suggestions": {"why": {"value": "guess", "score": 0.5, "agent": "a model"}},
+                "responses": {"why": [{"value": x, "user_id": "u"} for x in given]}
+                if given
+                else {},
+                "vectors": {},
+                "status": status,
+                "_server_id": None,
+            }
+            for at, (text, status, *given) in enumerate(records)
+        ]
+    )
+
+
+def test_argillas_nested_records_count_only_where_no_draft_could_decide(load, notes):
+    content = nested(
+        (A, "completed", "fault", "fault"),
+        (B, "pending", "delay"),
+        (C, "completed", "fault", "delay", "delay"),
+        (D, "pending"),
+    )
+    assert load(content) == {"train": [(A, "fault")]}
+    assert "2 rows whose responses may be drafts" in notes.text
+
+
+def test_argillas_nested_records_are_refused_if_none_is_completed(read):
+    content = nested((A, "pending", "fault"), (B, "pending", "delay"))
+    with pytest.raises(InputError, match=r"to_list\(flatten=True\)"):
+        read(content)
+    assert read(content, labelled=False) == [A, B]
+
+
+def test_a_response_with_a_status_of_its_own_is_judged_by_it(read):
+    given = [{"user_id": "u", "value": x, "status": x} for x in ("draft", "submitted")]
+    assert read(jsonl({"text": A, "why": given})) == [(A, "submitted")]
 
 
 def test_argillas_responses_are_annotators_and_not_several_labels(read):
@@ -251,12 +331,58 @@ def test_doccano_joins_labels_with_a_hash(read):
     assert read(f"__label__a {A} __comment__is it so\n") == [(A, "a")]
 
 
+def doccano(suffix, rows, comment=()):
+    """As the formatters and writers of doccano 1.8 export texts with their labels."""
+    table = pd.DataFrame(
+        {"id": at, "text": text, "label": labels, "Comments": list(comment)}
+        for at, (text, labels) in enumerate(rows.items(), start=1)
+    )
+    if suffix == "jsonl":
+        return table.to_json(orient="records", lines=True)
+    if suffix == "csv":
+        joined = {name: table[name].map("#".join) for name in ("label", "Comments")}
+        return table.assign(**joined).to_csv(index=False)
+    labels = table["label"].map(lambda names: " ".join(f"__label__{name}" for name in names))
+    comments = " ".join(f"__comment__{each}" for each in comment)
+    return (labels + " " + table["text"] + " " + comments).to_csv(index=False, header=False)
+
+
+@pytest.mark.parametrize("comment", [(), ("well, maybe",)])
+def test_doccanos_fasttext_lines_may_be_quoted(read, comment):
+    rows = {"late, again": ["x"], 'a "new" lid': ["x", "y"], "two\n\nlines": ["y"], "no, none": []}
+    rows[A] = ["x"]
+    expected = [(text, "|".join(labels)) for text, labels in rows.items()]
+    assert read(doccano("txt", rows, comment), "all.txt") == expected
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "txt"])
+def test_doccanos_annotators_vote(put, notes, suffix):
+    votes = {
+        "admin": {A: [], B: [], C: [], D: []},
+        "ida": {A: ["x", "y"], B: ["y"], C: ["x"], D: []},
+        "jon": {A: ["x", "y"], B: [], C: ["y"], D: []},
+        "kim": {A: ["y"]},
+    }
+    folder = put({f"{x}.{suffix}": doccano(suffix, rows) for x, rows in votes.items()}, "export")
+    put("\n", f"export/lea.{suffix}")
+    for data in (folder, sorted(folder.iterdir())):
+        corpus = load_corpus(data, ReadOptions(), {})
+        assert [(e.text, *e.labels) for e in corpus.splits["train"]] == [(A, "x", "y"), (B, "y")]
+        assert [e.text for e in corpus.unlabelled] == [D]
+    assert "evenly divided: row 3" in notes.text
+
+
+def test_a_later_doccano_export_corrects_an_earlier_one(put):
+    files = [put(doccano("jsonl", {A: [x]}), f"{x}/admin.jsonl") for x in ("old", "new")]
+    assert [e.labels for e in load_corpus(files, ReadOptions(), {}).splits["train"]] == [("new",)]
+
+
 IDS = ("StartDate", "Status", "ResponseId", "Q1", "Q2")
 WORDING = ("Start Date", "Response Type", "Response ID", "Topic", "Comment")
 IMPORT_IDS = [json.dumps({"ImportId": name}) for name in IDS]
 REPLIES = [
     ("2024-03-01", "IP Address", "R_1", "fault", A),
-    ("2024-03-02", "Spam", "R_2", "delay", B),
+    ("2024-03-02", "Imported", "R_2", "delay", B),
 ]
 
 
@@ -281,3 +407,13 @@ REPLIES = [
 def test_a_surveys_header_has_several_rows(read, content):
     assert read(content) == [(A, "fault"), (B, "delay")]
     assert read(content, labelled=False) == [A, B]
+
+
+@pytest.mark.parametrize("states", [("Survey Preview", "Survey Test", "Spam"), (1, 2, 8)])
+def test_qualtrics_previews_and_spam_are_not_learned_from(put, read, notes, states):
+    others = [("2024-03-03", status, "R_3", "test", f"{C} {status}") for status in states]
+    content = delimited([IDS, WORDING, IMPORT_IDS, *REPLIES, *others])
+    corpus = load_corpus(put(content), ReadOptions(learn_none=True), {})
+    assert ([e.text for e in corpus.splits["train"]], len(corpus.unlabelled)) == ([A, B], 0)
+    assert "skipped 3 rows marked as a preview, a test or spam: row 3, 4, 5" in notes.text
+    assert len(read(content, labelled=False)) == 5

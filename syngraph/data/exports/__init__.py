@@ -5,7 +5,7 @@ program wrote the table. To add a tool, write such a function, and call it from 
 """
 
 from syngraph.data.exports.argilla import read_argilla
-from syngraph.data.exports.doccano import read_doccano
+from syngraph.data.exports.doccano import read_doccano, read_doccano_annotators
 from syngraph.data.exports.export import Export
 from syngraph.data.exports.label_studio import read_label_studio
 from syngraph.data.exports.prodigy import read_prodigy
@@ -21,7 +21,8 @@ def find_export(table: Table, hints: Hints) -> Export:
     if asked_columns(table):  # It may have kept a tool's columns, but its labels are in its own.
         return Export()
     return (
-        read_prodigy(table, hints.label_columns)
+        read_doccano_annotators(table, hints.label_separator)
+        or read_prodigy(table, hints.label_columns)
         or read_label_studio(table, hints.separator)
         or read_argilla(table)
         or read_spacy(table)

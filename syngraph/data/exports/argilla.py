@@ -1,8 +1,9 @@
 """Argilla. A question has a response from each annotator, and only a submitted one counts.
 
 Flattened records have the lists ``NAME.responses`` and ``NAME.responses.status``. Nested ones have
-a list of objects, each with a ``value`` and a ``user_id``. A suggestion is a model's, and no label.
-Records of Argilla 1 have one ``annotation``, which they keep when they are discarded.
+a list of objects with a ``value`` and a ``user_id``, and since Argilla 2 no status: only the record
+has one. A suggestion is a model's, and no label. Older records have one ``annotation``, which they
+keep when they are discarded.
 """
 
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from itertools import zip_longest
 from syngraph.data.exports.export import Export, majority
 from syngraph.data.formats.table import Cell, Table
 from syngraph.data.labels import Answer, LeftOut, labels_in, structure
+from syngraph.errors import InputError
 
 _UNFINISHED = ("draft", "discarded")
 _RESERVED = ("id", "_server_id", "status", "inserted_at", "updated_at", "external_id")
@@ -52,11 +54,23 @@ def _is_response(value: object) -> bool:
 
 
 def _answers(table: Table, name: str, _: object) -> Iterator[Answer]:
-    for cells in table.select(name, f"{name}.status"):
+    has_completed = any(status == "completed" for [status] in table.select("status"))
+    for *cells, status in table.select(name, f"{name}.status", "status"):
         values, states = (x if isinstance(x, list) else [x] for x in map(structure, cells))
         responses = (
             (value["value"], value.get("status")) if _is_response(value) else (value, state)
             for value, state in zip_longest(values, states)
         )
         given = (x for x, state in responses if x not in (None, "") and state not in _UNFINISHED)
-        yield majority(list(map(labels_in, given)))
+        answers = list(map(labels_in, given))
+        if not any(_is_response(value) and "status" not in value for value in values):
+            yield majority(answers)
+        elif not has_completed:
+            raise InputError(
+                f"{table.name} is Argilla's nested export, which does not say whether a response "
+                "was submitted or is a draft, and none of its records is completed. Export it "
+                "again with dataset.records.to_list(flatten=True), and save that as JSON or CSV."
+            )
+        else:  # A completed record has a submitted response, but drafts may stand beside it.
+            is_certain = status == "completed" and len(set(map(frozenset, answers))) == 1
+            yield answers[0] if is_certain else LeftOut.MAYBE_DRAFT

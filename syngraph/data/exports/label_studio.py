@@ -3,7 +3,7 @@
 A question is a control of the labelling interface: choices, a taxonomy or a rating.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -34,8 +34,30 @@ def read_label_studio(table: Table, separator: str) -> Export | None:
         return None
     filled = (x for x in table.columns if any(cell for [cell] in table.select(x)))
     names = [name.removesuffix(".choices") for name in filled if name.lower() not in _RESERVED]
-    questions = {name: partial(_annotation_answers, table, name, separator) for name in names}
-    return Export("Label Studio", questions, (*_RESERVED, *several))
+    imported = _imported(table, names)
+    questions = {
+        name: partial(_annotation_answers, table, name, separator, name in imported)
+        for name in names
+    }
+    reserved = (*_RESERVED, *several)
+    return Export("Label Studio", questions, reserved, imported=imported, may_be_imported=True)
+
+
+def _imported(table: Table, names: Sequence[str]) -> set[str]:
+    """The fields that came with the tasks, as far as the tasks that nobody annotated show them."""
+    renamed = {name for name in names if name.startswith("_data_")}  # A question has its name.
+    if not table.has("annotation_id"):
+        return renamed
+    prefilled, answered = set(), set()
+    for name in set(names) - renamed:
+        cells = table.select("annotation_id", name, f"{name}.choices")
+        counts = Counter((bool(annotation), any(values)) for annotation, *values in cells)
+        if counts[False, True]:
+            prefilled.add(name)
+        elif counts[True, True] > counts[True, False]:
+            answered.add(name)
+    # JSON-MIN writes an answer over a field of the same name, so that may be the question.
+    return renamed | prefilled if answered else renamed
 
 
 def _question_names(table: Table, column: str) -> list[str]:
@@ -52,7 +74,7 @@ def _task_answers(table: Table, column: str, name: str, _: object) -> Iterator[A
 
 
 def _annotation_answers(
-    table: Table, name: str, separator: str, subject: Sequence[str]
+    table: Table, name: str, separator: str, is_imported: bool, subject: Sequence[str]
 ) -> Iterator[Answer]:
     """A task's first row gets the answer of all its rows. Joined exports may reuse an id."""
     has_ids = table.has("annotation_id")
@@ -60,11 +82,10 @@ def _annotation_answers(
     def annotations() -> Iterator[tuple[object, Labels | None]]:
         cells = table.select("annotation_id", name, f"{name}.choices", "id", *subject)
         for row, (annotation, one, several, *task) in enumerate(cells):
-            values = structure(one)
-            is_results = isinstance(values, list) and all(isinstance(x, dict) for x in values)
-            labels = _chosen(values) if is_results else ()
+            value = {"choices": structure(several)} if several else structure(one)
+            labels = () if is_imported else _chosen(_as_values(value))
             labels = labels or split_labels(several or one, separator)
-            is_answered = labels or annotation or not has_ids
+            is_answered = annotation or not has_ids
             yield (tuple(task) if annotation else row), (labels if is_answered else None)
 
     given: dict[object, list[Labels]] = defaultdict(list)
@@ -72,6 +93,13 @@ def _annotation_answers(
         given[task] += [] if labels is None else [labels]
     for task, _ in annotations():
         yield majority(given.pop(task)) if task in given else LeftOut.MERGED
+
+
+def _as_values(short: object) -> list[dict[str, Any]]:
+    """Undo the short form of a result, in which a lone nested choice is just its path."""
+    if isinstance(short, list) and all(isinstance(step, str) for step in short):
+        return [{"choices": [short]}]
+    return _objects(short if isinstance(short, list) else [short])
 
 
 def _annotations(cell: Cell) -> list[dict[str, Any]]:

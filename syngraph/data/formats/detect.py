@@ -7,14 +7,17 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from syngraph.data.formats.annotators import read_annotators
 from syngraph.data.formats.conllu import PLUS_COLUMNS, read_conllu
 from syngraph.data.formats.csv import read_csv
 from syngraph.data.formats.excel import read_workbook
-from syngraph.data.formats.folder import read_folder
+from syngraph.data.formats.folder import natural_order, read_folder
+from syngraph.data.formats.formula_guard import without_guards
 from syngraph.data.formats.headers import LONGEST_HEADER, count_known, known_names
 from syngraph.data.formats.json import NotJson, read_json
 from syngraph.data.formats.lines import (
     LABEL_PREFIX,
+    QUOTED_LINE,
     LineFormat,
     line_format_advice,
     read_fasttext,
@@ -23,13 +26,7 @@ from syngraph.data.formats.lines import (
 )
 from syngraph.data.formats.parquet import read_parquet
 from syngraph.data.formats.parts import read_parts
-from syngraph.data.formats.raw_file import (
-    OLD_OFFICE_SIGNATURE,
-    STANDARD_INPUT,
-    ZIP_SIGNATURE,
-    RawFile,
-    read_raw,
-)
+from syngraph.data.formats.raw_file import STANDARD_INPUT, RawFile, is_junk_file, read_raw
 from syngraph.data.formats.table import Table
 from syngraph.data.formats.text_file import TextFile, note_guessed_encoding
 from syngraph.data.labels import NoLabels
@@ -42,8 +39,6 @@ Source = Path | RawFile | tuple[Path, ...]
 """A file, a folder, or the files of one split."""
 
 _FIRST_LINES = 50
-_WORKBOOKS = (ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE)
-_PARQUET = re.compile(rb"PAR1[\x00-\x1f]")
 _OBJECT = re.compile(r"""\s*(\[\s*)?\{\s*("[^"]*"|'[^']*')\s*:""")
 _LINE = re.compile(r"\S[^\r\n]*")
 _WORD_OUTSIDE_JSON = re.compile(r"^\w|[}\]][\s:,.]+\w")
@@ -65,17 +60,19 @@ def read_table(source: Source, hints: Hints) -> Table:
     """Read a file of any format, several that make one table, or a folder of texts."""
     raw, options = opened(source), hints.options
     if isinstance(raw, tuple):
-        return read_parts(raw, hints, read_table)
+        return read_annotators(raw, hints, read_table) or read_parts(raw, hints, read_table)
     if isinstance(raw, Path):
-        return read_folder(raw, hints, read_table)
-    is_workbook, is_parquet = raw.start.startswith(_WORKBOOKS), _PARQUET.match(raw.start)
-    if options.sheet is not None and not is_workbook:
+        files = [path for path in raw.iterdir() if not is_junk_file(path.relative_to(raw))]
+        files.sort(key=natural_order)
+        return read_annotators(files, hints, read_table) or read_folder(raw, hints, read_table)
+    if options.sheet is not None and not raw.is_workbook:
         log.warning("%s is no workbook, so --sheet does not apply to it.", raw.name)
-    if (is_workbook or is_parquet) and (options.line_format or options.quote is not None):
+    if (raw.is_workbook or raw.is_parquet) and (options.line_format or options.quote is not None):
         log.warning("%s is no text file, so --line-format and --quote do not apply.", raw.name)
-    if is_workbook:
-        return read_workbook(raw, options.sheet, hints.expected_columns)
-    if is_parquet:
+    if raw.is_workbook:
+        table = read_workbook(raw, options.sheet, hints.expected_columns)
+        return without_guards(table, is_csv=False)  # It may have been saved from a CSV file.
+    if raw.is_parquet:
         return read_parquet(raw)
     file = TextFile(raw, options.encoding)
     if guess := file.guessed_encoding:
@@ -120,7 +117,7 @@ def _read_delimited(file: TextFile, hints: Hints) -> Table:
             "--line-format '{label} {text}'."
         )
         raise NoLabels(f"{file.name} has no label column: it reads as one text a line. {advice}")
-    return table or read_plain_lines(file)
+    return without_guards(table, is_csv=True) if table else read_plain_lines(file)
 
 
 def _try_json(file: TextFile, expected_columns: Collection[str]) -> Table | None:
@@ -158,6 +155,7 @@ def _is_conllu(lines: list[str], suffix: str) -> bool:
 
 
 def _is_fasttext(lines: list[str]) -> bool:
+    lines = [line[1:] if QUOTED_LINE.fullmatch(line) else line for line in lines]
     marked = [_FASTTEXT_LABEL.search(line) is not None for line in lines]
     # A table with such labels in a column has a header, which has none.
     headings = re.split(r"[,;|\t]", lines[0][:LONGEST_HEADER].replace('"', ""))

@@ -1,10 +1,11 @@
 """One text a line: plain, with fastText's labels, or in a pattern that the user gives."""
 
+import csv
 import re
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from syngraph.data.formats.rows import Rows
 from syngraph.data.formats.table import SAMPLE_ROWS, Row, Table
@@ -12,11 +13,14 @@ from syngraph.data.formats.text_file import TextFile
 from syngraph.data.labels import count_known_labels, split_labels
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
+from syngraph.utils.limits import LINE_CHARACTERS
 
 PLAIN_LINES = "plain lines"
 LABEL_PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<![^\s,;]){LABEL_PREFIX}(\S+?)[,;]?(?:\s+|$|(?<=[,;])(?={LABEL_PREFIX}))")
 _COMMENTS = " __comment__"  # doccano adds them after the text.
+# doccano writes each line as a CSV cell: the labels or nothing, a space, and the text.
+QUOTED_LINE = re.compile(rf'"(?:{LABEL_PREFIX}\S+ | (?!.*{LABEL_PREFIX}))(?:[^"]|"")*+(?:"\s*)?')
 _FIELD = re.compile(r"\{(\w+)\}")
 _SEPARATOR = re.compile(r""" *([^\w .!?"'()])\1* *| """)
 _LONGEST_LABEL = 100
@@ -81,9 +85,35 @@ def read_plain_lines(file: TextFile) -> Table:
 
 def read_fasttext(file: TextFile) -> Table:
     """Each word that starts with ``__label__`` is a label, wherever it stands in the line."""
-    lines = (line.partition(_COMMENTS)[0] for line in file.lines() if line.strip())
+    lines = (line.partition(_COMMENTS)[0] for line in _fasttext_records(file))
     rows = Rows.spill((_LABEL.sub("", line).strip(), tuple(_LABEL.findall(line))) for line in lines)
     return Table(file.name, "fastText lines", ("text", "label"), rows)
+
+
+def is_doccano_lines(file: TextFile) -> bool:
+    """Whether spaces stand on both sides of each text, even without labels and comments."""
+    return all(
+        line.startswith((LABEL_PREFIX, " ")) and (line.endswith(" ") or _COMMENTS in line)
+        for line in islice(_fasttext_records(file), SAMPLE_ROWS)
+    )
+
+
+def _fasttext_records(file: TextFile) -> Iterator[str]:
+    """Each line that is not blank. One that doccano quoted may go on over several."""
+    csv.field_size_limit(LINE_CHARACTERS)
+    numbered = enumerate(file.lines(), start=1)
+    for number, line in numbered:
+        if QUOTED_LINE.fullmatch(line):
+            lines = chain([line], (more for _, more in numbered))
+            try:
+                yield ",".join(next(csv.reader(lines, strict=True)))
+            except csv.Error:
+                raise InputError(
+                    f"{file.name}, line {number}: a quote opens here and is not closed at the end "
+                    'of a line. Close it, and write a quote inside the text as "".'
+                ) from None
+        elif line.strip():
+            yield line.rstrip("\r\n")
 
 
 def read_formatted_lines(file: TextFile, form: LineFormat, *, labelled: bool) -> Table:
