@@ -10,11 +10,14 @@ from itertools import combinations
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example, count_targets
 from syngraph.data.labels import NO_LABEL
+from syngraph.data.targets import plain_spelling
 from syngraph.errors import InputError, by_interface
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count, wrong_column
 
 log = logging.getLogger(__name__)
+
+_CONFLICTS_SHOWN = 20
 
 
 def text_key(text: str) -> str:
@@ -26,6 +29,15 @@ def row_digest(example: Example) -> str:
     """A short stand-in for what a label is about: the text, and the words of any targets."""
     parts = example.text, *(target.text for target in example.targets)
     return blake2b("\n".join(map(text_key, parts)).encode(), digest_size=8).hexdigest()
+
+
+def subject_key(example: Example) -> bytes:
+    """Rows with the same key label the same thing. It tells a target's occurrences apart."""
+    parts = [plain_spelling(example.text)]
+    for words, start, _ in example.targets:
+        place = None if start is None else len(plain_spelling(example.text[:start]))
+        parts.append(f"{place} {plain_spelling(words)}")
+    return blake2b("\n".join(parts).encode(), digest_size=16).digest()
 
 
 def check_corpus(corpus: Corpus) -> None:
@@ -106,8 +118,15 @@ def _check_names(found: Collection[str], named: Collection[str]) -> None:
 
 
 def _note_conflicts(examples: Sequence[Example]) -> None:
-    labels = defaultdict(set)
+    copies: dict[bytes, dict[int, frozenset[str]]] = defaultdict(dict)
     for example in examples:
-        labels[text_key(example.text), example.targets].add(frozenset(example.labels))
-    if conflicts := sum(len(given) > 1 for given in labels.values()):
-        log.warning("Copies of %s have different labels.", plural(conflicts, "training text"))
+        copies[subject_key(example)][example.row] = frozenset(example.labels)
+    if conflicts := [rows for rows in copies.values() if len(set(rows.values())) > 1]:
+        shown = [f"rows {quote_list(rows)}" for rows in conflicts[:_CONFLICTS_SHOWN]]
+        if more := len(conflicts) - len(shown):
+            shown.append(f"and {more:,} more")
+        log.warning(
+            "Copies of %s have different labels: %s. All are learned, so fix any that are wrong.",
+            plural(len(conflicts), "training text"),
+            "; ".join(shown),
+        )

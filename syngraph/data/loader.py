@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 
 from syngraph.data.corpus import Corpus
+from syngraph.data.corrections import FileRows, join_files
 from syngraph.data.example import Example, has_trees
 from syngraph.data.formats.detect import Source, opened, read_table
 from syngraph.data.formats.table import Table
@@ -31,7 +32,7 @@ _LEARN_NONE = f" If no label applies to such rows, --learn-none learns them as {
 
 
 class Loader:
-    """The first file decides the columns and the labels' spelling."""
+    """The first file decides the columns and the labels' spelling. Later ones correct labels."""
 
     def __init__(
         self,
@@ -39,8 +40,8 @@ class Loader:
         remembered: ReadOptions | None = None,
         known_labels: Sequence[str] = (),
     ) -> None:
-        self.splits: dict[str, Sequence[Example]] = {}
-        self.tables: dict[str, Table] = {}
+        self._files: dict[str, list[FileRows]] = {}
+        self._tables: dict[str, Table] = {}
         self._options, self._remembered, self._labels = options, remembered, list(known_labels)
         self._not_labels: set[str] = set()
         self._labels_found = remembered is not None
@@ -72,23 +73,29 @@ class Loader:
         return file
 
     def add_main(self, split: str, sources: Sequence[Source]) -> list[InputFile]:
-        """The first split. If it is for training, rows and files without labels are kept too."""
+        """The first split. If it is for training, rows and files without labels are kept too.
+
+        The files are returned in the order of ``sources``, whichever was read first.
+        """
         trains, are_named = split == "train", bool(self._labels)
         may_lack = trains and (are_named or len(sources) > 1)
+        numbered = list(enumerate(map(opened, sources)))
         if len(sources) > 1:  # Or any column of a file without labels might be taken for them.
-            sources = sorted(map(opened, sources), key=self._doubt_about_labels)
-        files, self.splits[split] = [], ()
-        for source in sources:
+            numbered.sort(key=lambda each: self._doubt_about_labels(each[1]))
+        read: dict[int, InputFile] = {}
+        self._files[split] = []
+        for position, source in numbered:
             try:
-                files.append(file := self.read(source, may_lack=may_lack))
+                file = read[position] = self.read(source, may_lack=may_lack)
             except NoLabels as error:
                 raise NoLabels(f"{error}{start_without_labels() * trains}") from None
             if file.splits and split not in file.splits:
                 raise InputError(
                     f"{file.table.name} has no {split} rows. --split-column '' takes all."
                 )
-            self.add(split, file, keeps_unlabelled=trains, may_lack=may_lack)
-        if not self.splits[split] and not are_named:
+            self.add(split, file, position=position, keeps_unlabelled=trains, may_lack=may_lack)
+        files = [read[position] for position in sorted(read)]
+        if not self._files[split] and not are_named:
             raise NoLabels(
                 f"No row of {quote_list(file.table.name for file in files)} has a label. Fill some "
                 f"in, or name their --label-column.{start_without_labels()}"
@@ -103,11 +110,15 @@ class Loader:
         split: str,
         file: InputFile,
         *,
+        position: int | None = None,
         is_optional: bool = False,
         keeps_unlabelled: bool = False,
         may_lack: bool = False,
     ) -> None:
-        """The file's rows of that split, or all if it has no such split."""
+        """The file's rows of that split, or all if it has no such split.
+
+        ``position`` is its place on the command line, if the files are not added in that order.
+        """
         name, examples = file.table.name, file.splits.get(split, file.examples)
         if is_optional:
             found = {label for example in examples for label in example.labels} - {NO_LABEL}
@@ -127,26 +138,25 @@ class Loader:
         if not (self._options.exact_labels or (self._remembered and self._remembered.exact_labels)):
             examples = respell(examples, self._labels)
         self._labels += dict.fromkeys(label for example in examples for label in example.labels)
-        if earlier := self.splits.get(split):
-            if has_trees(earlier) != has_trees(examples):
+        if earlier := self._files.setdefault(split, []):
+            if has_trees(earlier[0].examples) != has_trees(examples):
                 raise InputError(
                     "One file is CoNLL-U and another is raw text. Give all as CoNLL-U."
                 )
             before = self._rows_read[split]
             log.info("%s: in notes and reports, its row 1 is row %s.", name, f"{before + 1:,}")
-            examples = _joined(
-                earlier, Examples.spill(replace(e, row=before + e.row) for e in examples)
-            )
-            self.tables.pop(split, None)
+            examples = Examples.spill(replace(e, row=before + e.row) for e in examples)
+            self._tables.pop(split, None)
         else:
-            self.tables[split] = file.table
-        self.splits[split] = examples
+            self._tables[split] = file.table
+        earlier.append(FileRows(name, len(earlier) if position is None else position, examples))
         self._rows_read[split] = self._rows_read.get(split, 0) + len(file.table.rows)
 
     def corpus(self, name: str = Corpus.name) -> Corpus:
-        unlabelled = new_texts(self._unlabelled, self.splits.get("train", ()))
+        splits = {split: join_files(files) for split, files in self._files.items()}
+        unlabelled = new_texts(self._unlabelled, splits.get("train", ()))
         reading = self._remembered or self._options
-        return Corpus(self.splits, reading, tables=self.tables, name=name, unlabelled=unlabelled)
+        return Corpus(splits, reading, tables=self._tables, name=name, unlabelled=unlabelled)
 
     def _doubt_about_labels(self, source: Source) -> int:
         """Least if its header says which column has them, and none if the user did."""
