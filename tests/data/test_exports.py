@@ -178,6 +178,7 @@ def test_label_studio_learns_the_answers_and_not_an_imported_label(load, read, f
     assert load(content) == {"train": [(A, "fault"), (B, "delay")]}
     assert read(content, remembered=ReadOptions(label_column="label"))[0] == (A, "fault")
     assert read(content, label_column="label")[0] == (A, "old")
+    assert read(content.replace("annotation_id", "Annotation Id"))[0] == (A, "fault")
 
 
 def test_label_studio_asks_if_nothing_shows_which_label_was_imported(read):

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from syngraph.data.exports.export import Export, majority
+from syngraph.data.formats.headers import name_key
 from syngraph.data.formats.table import Cell, Table
 from syngraph.data.labels import Answer, Labels, LeftOut, labels_in, split_labels, structure
 
@@ -24,16 +25,17 @@ def read_label_studio(table: Table, separator: str) -> Export | None:
         for column in {"annotations", "completions"}.intersection(table.columns):
             if names := _question_names(table, column):
                 questions = {name: partial(_task_answers, table, column, name) for name in names}
-                own = [name for name in table.columns if not name.startswith("data.")]
+                others = [name for name in table.columns if not name.startswith("data.")]
                 aliases = {column: names[0]} if len(names) == 1 else {}
-                return Export("Label Studio", questions, own, aliases)
+                return Export("Label Studio", questions, others, aliases)
     # One choice is a string, and several are an object, so JSON-MIN has two columns for them.
     several = [name for name in table.columns if name.endswith(".choices")]
     is_min = any(table.has(name.removesuffix(".choices")) for name in several)
     if not is_min and not table.has("annotator", "annotation_id"):
         return None
     filled = (x for x in table.columns if any(cell for [cell] in table.select(x)))
-    names = [name.removesuffix(".choices") for name in filled if name.lower() not in _RESERVED]
+    own = set(map(name_key, _RESERVED))
+    names = [name.removesuffix(".choices") for name in filled if name_key(name) not in own]
     imported = _imported(table, names)
     questions = {
         name: partial(_annotation_answers, table, name, separator, name in imported)

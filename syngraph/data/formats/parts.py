@@ -72,7 +72,8 @@ def read_numbered(files: Sequence[Path], hints: Hints, read: Reader) -> Table:
         if 2 * len(texts & (own := _longest_cells(table))) > min(len(texts), len(own)):
             note = "%s repeats most of %s. If they are versions or folds, and not parts, name one."
             log.warning(note, table.name, first.name)
-        columns += tuple(x for x in table.columns if x.lower() not in map(str.lower, columns))
+        joined = replace(first, columns=columns)
+        columns += tuple(x for x in table.columns if not joined.has(x))
     parts = (table.rows if table.columns == columns else table.select(*columns) for table in tables)
     rows = Rows.spill(row for part in parts for row in part)
     trees = [tree for table in tables for tree in table.trees or ()]

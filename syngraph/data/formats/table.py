@@ -43,15 +43,19 @@ class Table:
         return replace(self, rows=self.rows[:SAMPLE_ROWS])
 
     def has(self, *names: str) -> bool:
-        """Whether it has all those columns, in any letter case."""
-        return set(map(str.lower, names)) <= set(map(str.lower, self.columns))
+        """Whether it has all those columns, in any letter case and with spaces for underscores."""
+        return set(map(_key, names)) <= set(map(_key, self.columns))
 
     def select(self, *names: str) -> Iterator[Row]:
         """Each row's cells in those columns. One that the table lacks is empty."""
         numbered = list(enumerate(self.columns))
-        known = {name.lower(): at for at, name in numbered} | {name: at for at, name in numbered}
-        places = [known.get(name, known.get(name.lower())) for name in names]
+        known = {_key(name): at for at, name in numbered} | {name: at for at, name in numbered}
+        places = [known.get(name, known.get(_key(name))) for name in names]
         return (tuple("" if at is None else row[at] for at in places) for row in self.rows)
+
+
+def _key(column: str) -> str:
+    return column.lower().replace(" ", "_")
 
 
 class Typed(str):
