@@ -7,7 +7,10 @@ The names below are the public interface. They are imported on first use, so tha
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from syngraph.utils.telemetry import turn_off_telemetry
 from syngraph.version import __version__ as __version__
+
+turn_off_telemetry()
 
 if TYPE_CHECKING:
     from syngraph.classifier import Classifier
