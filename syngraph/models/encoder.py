@@ -163,7 +163,7 @@ class EncoderFeatures(nn.Module):
         return self._read(padded, layers, text_of_row)
 
     def _read(self, ids: HiddenStates, layers: list[Tensor], rows: Tensor | slice) -> HiddenStates:
-        summary = ids.with_x(layers[-1].float()[rows]).pooled()
+        summary = _summary(ids.with_x(layers[-1].float()[rows]), self.transformer.pooling)
         return replace(ids, x=mix_layers(layers, self.config.layers).float()[rows], summary=summary)
 
 
@@ -199,6 +199,20 @@ class FrozenEncoder:
         if self._cached is None:
             return self.features.encode([self._texts[index]])[0]
         return self._cached[index].float()
+
+
+def _summary(tokens: HiddenStates, pooling: str) -> Tensor:
+    x, mask = tokens.x, tokens.mask[..., None]
+    match pooling:
+        case "cls":
+            return x[:, 0]
+        case "lasttoken":
+            is_last = mask & (mask.long().cumsum(1) == mask.sum(1, keepdim=True))
+            return (x * is_last).sum(1)
+        case "max":  # A text without tokens gets zeros.
+            return x.where(mask, x.amin(1, keepdim=True)).amax(1) * mask[:, 0]
+        case _:
+            return tokens.pooled()
 
 
 def _with_states(graph: Graph, states: Tensor) -> Graph:

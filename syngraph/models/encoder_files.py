@@ -19,6 +19,14 @@ log = logging.getLogger(__name__)
 
 _TOKENIZER = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 _DESCRIPTIONS = ("config.json", "tokenizer_config.json", "*_tokens*.json", "merges.txt")
+_POOLING = "1_Pooling/config.json"
+# Older versions of sentence-transformers write a flag for each mode, and not its name.
+_POOLING_FLAGS = {
+    "pooling_mode_cls_token": "cls",
+    "pooling_mode_lasttoken": "lasttoken",
+    "pooling_mode_max_tokens": "max",
+    "pooling_mode_mean_tokens": "mean",
+}
 # Best first: the shards, then the file that shows them to be complete.
 _WEIGHTS = (
     ("model.safetensors",),
@@ -46,6 +54,22 @@ def weight_files(folder: Path) -> list[Path]:
     return [folder / name for name in _weights(_names_in(folder))]
 
 
+def read_pooling(folder: Path) -> str:
+    """How the encoder was trained to pool a text: ``cls``, ``lasttoken``, ``max`` or ``mean``.
+
+    The mean also stands in for a combination of modes, or for a weighted mean.
+    """
+    if not (path := folder / _POOLING).is_file():
+        return "mean"
+    try:
+        config = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise ValueError(f"its {_POOLING} is not a JSON object.") from None
+    named = config.get("pooling_mode")
+    modes = [x for flag, x in _POOLING_FLAGS.items() if config.get(flag) or named in (x, [x])]
+    return modes[0] if len(modes) == 1 else "mean"
+
+
 def _locate(name: str) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         _check_whole(name, _names_in(folder))
@@ -69,12 +93,12 @@ def _locate(name: str) -> Path:
 
 def _download(name: str) -> Path:
     _, listed = download.list_hub_files(name)
-    files = [file for file in listed if "/" not in file]
+    files = [file for file in listed if "/" not in file or file == _POOLING]
     _check_whole(name, files)
     _checked_config(name, download.fetch_hub_file(name, "config.json").parent)
     log.info("Downloading the encoder %s.", name)
     # The weights come last, so that a folder which has them is whole.
-    for file in (*_matching(files, _DESCRIPTIONS + _TOKENIZER), *_weights(files)):
+    for file in (*_matching(files, (_POOLING, *_DESCRIPTIONS, *_TOKENIZER)), *_weights(files)):
         path = download.fetch_hub_file(name, file)
     return path.parent
 

@@ -18,12 +18,14 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
 
 from syngraph.errors import InputError
-from syngraph.models.encoder_files import weight_files
+from syngraph.models.encoder_files import read_pooling, weight_files
 from syngraph.utils.manifest import file_digest, json_digest
 
 _OFFLINE_AND_INERT: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 _SET_BY_SAVING = ("_name_or_path", "architectures", "dtype", "transformers_version")
 _TAKE_FULL_MASKS = {"bert", "roberta", "xlm-roberta"}
+# Kept in the model's config, so that saving stores it and the states' cache is keyed by it.
+_POOLING = "syngraph_pooling"
 _WIDE, _LONG = 768, 128  # From here, fine-tuning BERT-base would take over 4 GB.
 
 
@@ -94,6 +96,17 @@ class Transformer(nn.Module):
         return torch.cat(output.attentions)
 
     @property
+    def pooling(self) -> str:
+        """How the states of a text's tokens become its summary."""
+        return str(getattr(self.model.config, _POOLING, "mean"))
+
+    def keep_pooling_of(self, fingerprint: str | None) -> None:
+        """Go on taking the mean if the run with this fingerprint did, as earlier releases did."""
+        if self.pooling != "mean" and fingerprint == json_digest(self._file_digests):
+            delattr(self.model.config, _POOLING)
+            vars(self).pop("content_digest", None)
+
+    @property
     def max_tokens(self) -> int:
         """Some tokenizers state no limit, and some models have none."""
         limits = [self.tokenizer.model_max_length]
@@ -117,11 +130,16 @@ class Transformer(nn.Module):
             for name, parameter in self.model.named_parameters()
         }
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A hash of all that decides the hidden states, short of training."""
+        pooling = [] if self.pooling == "mean" else [self.pooling]
+        return json_digest([*self._file_digests, *pooling])
+
+    @cached_property
+    def _file_digests(self) -> list[str]:
         files = [self.folder / "config.json", *weight_files(self.folder)]
-        return json_digest([version("transformers"), *map(file_digest, files)])
+        return [version("transformers"), *map(file_digest, files)]
 
     @cached_property
     def content_digest(self) -> str:
@@ -149,6 +167,8 @@ def _load_model(folder: Path) -> transformers.PreTrainedModel:
     config._attn_implementation = config._experts_implementation = None
     if getattr(config, "quantization_config", None):
         raise ValueError("it is quantised. Take the model that it was made from.")
+    if (pooling := read_pooling(folder)) != "mean":
+        setattr(config, _POOLING, pooling)
     # Of a T5, this takes the encoder alone.
     known = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
     model, report = (AutoModelForTextEncoding if known else AutoModel).from_pretrained(
