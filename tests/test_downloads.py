@@ -157,6 +157,11 @@ def test_an_encoder_comes_from_the_hub_once_and_only_counts_when_whole(encoder, 
     assert not server.requests
 
 
+def test_an_encoders_pooling_is_downloaded_with_it(encoder, server):
+    publish_encoder(server, encoder | {"1_Pooling/config.json": {"pooling_mode_cls_token": True}})
+    assert Transformer(find_encoder("ours/tiny")).pooling == "cls"
+
+
 def test_an_unreachable_hub_is_one_message(server, run):
     server.shutdown()
     server.server_close()
@@ -344,6 +349,36 @@ def test_a_download_that_would_not_fit_is_not_begun(server, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(OSError, match="of space"):
         find_gensim_vectors("glove-tiny-2")
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_asked_again(server, status):
+    publish_vectors(server)
+    server.refusals = {path: [status] for path in server.files}
+    assert find_gensim_vectors("glove-tiny-2").read_bytes() == VECTORS
+
+
+def test_a_server_that_stays_busy_is_given_up_on(server, monkeypatch):
+    monkeypatch.setattr(download, "RETRY", download.RETRY.new(backoff_factor=0))
+    server.refusals["/gensim/list.json"] = [503] * 9
+    publish_vectors(server)
+    with pytest.raises(DownloadError, match="answered 503"):
+        find_gensim_vectors("glove-tiny-2")
+    assert len(server.requests) == 5
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_conda_channel_is_asked_again(pipeline, server, status):
+    files = {name: pipeline[name] for name in ("meta.json", "config.cfg")}
+    publish_on_conda(server, files)
+    server.refusals = {path: [status] for path in server.files}
+    assert files_of(find_spacy_model(NAME)) == files
+
+
+def test_a_busy_hub_is_asked_again_for_a_file(server):
+    server.files[f"/hub/ours/tiny/resolve/{COMMIT}/file"] = b"content"
+    server.refusals = {path: [503] for path in server.files}
+    assert download.fetch_hub_file("ours/tiny", "file", COMMIT).read_bytes() == b"content"
 
 
 def test_two_runs_share_one_download(server):

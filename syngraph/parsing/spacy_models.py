@@ -140,9 +140,11 @@ def _unpacked(package: Path, archive: Path) -> Path:
 async def _conda_record(name: str, scratch: Path) -> "RepoDataRecord":
     from rattler import Gateway
     from rattler.exceptions import GatewayError
+    from rattler.networking import Client, RetryMiddleware
 
     channel = os.environ.get("SYNGRAPH_CONDA_CHANNEL", "conda-forge")
-    query = Gateway(cache_dir=scratch / "index").query(
+    client = Client([RetryMiddleware()])
+    query = Gateway(cache_dir=scratch / "index", client=client).query(
         [channel], ["noarch"], [f"spacy-model-{name} {_series()}.*"], recursive=False
     )
     try:

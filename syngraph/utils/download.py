@@ -1,6 +1,6 @@
-"""Downloads: the Hugging Face hub's own client for what is on the hub, and pooch for the rest.
+"""Downloads: the Hugging Face hub's own client for what is on the hub, and requests for the rest.
 
-The clients are imported on use, since most runs download nothing.
+The hub's client is imported on use, since most runs download nothing.
 """
 
 import logging
@@ -13,16 +13,32 @@ from urllib.parse import urlsplit
 
 import requests
 from filelock import FileLock
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from syngraph.errors import DownloadError
 from syngraph.utils.files import require_disk_space, writing
 from syngraph.utils.manifest import file_digest
-from syngraph.utils.progress import shows_bars
+from syngraph.utils.progress import progress_bar, shows_bars
 
 log = logging.getLogger(__name__)
 
 TIMEOUT = 30.0
 """Seconds that a server may stay silent, so a slow but steady download is never cut off."""
+
+RETRY = Retry(
+    status=4,
+    status_forcelist=(429, 500, 502, 503, 504),
+    backoff_factor=0.5,
+    retry_after_max=60,
+    raise_on_status=False,
+    connect=0,
+    read=False,
+    other=0,
+)
+"""A busy server is asked again. Without a network, a download fails at once."""
+
+_CHUNK_BYTES = 1 << 18
 
 
 def fetch_once(
@@ -70,27 +86,21 @@ def verify(path: Path, algorithm: str, accepted: Sequence[str | None]) -> Path:
 
 
 def fetch_json(url: str) -> Any:
-    with _http_errors(url):
-        response = requests.get(url, timeout=TIMEOUT)
-        response.raise_for_status()
+    with _get(url) as response:
         return response.json()
 
 
 def fetch_file(url: str, folder: Path) -> Path:
-    from pooch import HTTPDownloader
-
-    def check_space(response: requests.Response, **_: object) -> None:
-        require_disk_space(folder, int(response.headers.get("Content-Length", 0)), path.name)
-
     path = folder / Path(urlsplit(url).path).name
-    download = HTTPDownloader(
-        progressbar=shows_bars(),
-        chunk_size=1 << 18,
-        timeout=TIMEOUT,
-        hooks={"response": check_space},
-    )
-    with _http_errors(url):
-        download(url, path, pooch=None)
+    with _get(url) as response:
+        size = int(response.headers.get("Content-Length", 0))
+        require_disk_space(folder, size, path.name)
+        with (
+            path.open("wb") as file,
+            progress_bar(path.name, size or None, in_bytes=True) as advance,
+        ):
+            for chunk in response.iter_content(_CHUNK_BYTES):
+                advance(file.write(chunk))
     return path
 
 
@@ -124,6 +134,16 @@ def fetch_hub_file(
         return Path(
             hf_hub_download(repo, name, revision=revision, local_dir=folder, etag_timeout=TIMEOUT)
         )
+
+
+@contextmanager
+def _get(url: str) -> Iterator[requests.Response]:
+    with _http_errors(url), requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+        with session.get(url, timeout=TIMEOUT, stream=True) as response:
+            response.raise_for_status()
+            yield response
 
 
 @contextmanager
