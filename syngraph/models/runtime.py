@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Self, get_args
 
+import joblib
+import psutil
 import torch
 
 from syngraph.config import Precision
@@ -34,6 +37,7 @@ class Runtime:
             raise InputError(f"There is no precision {precision!r}. {advice}")
         if workers is not None and workers < 1:
             raise InputError(f"workers must be 1 or more, not {workers}.")
+        _fit_threads_to_quota()
         found, asked = _device(device), precision == "bf16"
         return cls(found, asked or (precision == "auto" and has_bf16(found)), asked, workers)
 
@@ -63,6 +67,17 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
             torch.use_deterministic_algorithms(before[0], warn_only=before[1])
 
 
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """On Hopper GPUs, that kernel can give NaN gradients (pytorch/pytorch#196678)."""
+    before = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(before)
+
+
 def random_states(device: torch.device) -> dict[str, torch.Tensor]:
     states = {"cpu": torch.get_rng_state()}
     if device.type != "cpu":
@@ -80,6 +95,17 @@ def set_random_states(states: Mapping[str, torch.Tensor], device: torch.device) 
 def library_versions() -> dict[str, str]:
     names = ("syngraph", "torch", "torch_geometric", "spacy", "stanza", "gensim", "transformers")
     return {name: version(name) for name in names if find_spec(name)}
+
+
+@cache  # Once, so that a later torch.set_num_threads stands.
+def _fit_threads_to_quota() -> None:
+    """torch starts a thread for each of the host's cores, though a container may have fewer."""
+    if os.environ.get("OMP_NUM_THREADS") or os.environ.get("MKL_NUM_THREADS"):
+        return
+    threads, quota = torch.get_num_threads(), joblib.cpu_count()
+    # Any other number is the user's own choice.
+    if threads > quota and threads in (psutil.cpu_count(logical=False), psutil.cpu_count()):
+        torch.set_num_threads(quota)
 
 
 def _device(name: str) -> torch.device:

@@ -12,6 +12,9 @@ from torch.optim.swa_utils import AveragedModel
 from syngraph.config import TrainingConfig
 from syngraph.models.network import Network
 
+# There, the fused step of torch 2.11 and 2.12 ignores found_inf (pytorch/pytorch#186360).
+_DEVICES_WITHOUT_FOUND_INF = {"mps"}
+
 
 class Optimizer:
     """All that turns gradients into an update, for a run of ``steps`` updates."""
@@ -44,12 +47,15 @@ class Optimizer:
     def step(self, loss: Tensor) -> Tensor:
         """Update, unless ``loss`` or a gradient is not finite. Gives whether it did.
 
-        The device decides, so nothing waits for it. The schedule and the mean go on either way.
+        Except on MPS, the device decides, so nothing waits for it. The schedule and the mean go on
+        either way.
         """
         norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
         is_finite = (loss + norm).isfinite()
         if self._settings.clip:
             nn.utils.clip_grads_with_norm_(self.parameters, self._settings.clip, norm)
+        if loss.device.type in _DEVICES_WITHOUT_FOUND_INF and not is_finite:
+            self.adam.zero_grad()  # A step leaves alone what has no gradient.
         self.adam.found_inf = (~is_finite).float()  # type: ignore[attr-defined]
         self.adam.step()
         self.adam.zero_grad()

@@ -19,7 +19,7 @@ from syngraph.inference.model_info import Epoch
 from syngraph.models.backend import TorchBackend
 from syngraph.models.model import Model
 from syngraph.models.network import Network, to_batch
-from syngraph.models.runtime import random_states, set_random_states
+from syngraph.models.runtime import random_states, set_random_states, without_cudnn_attention
 from syngraph.training.checkpoint import Checkpoint, EpochProgress, TrainingState
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan
@@ -216,9 +216,10 @@ def train_step(
     statistics = [(buffer, buffer.clone()) for buffer in optimizer.statistics]
     for positions in micro_batches(graph_lengths(shard), words=words):
         graphs = to_batch([shard[at] for at in positions], runtime.device)
-        with runtime.autocast():
-            loss = (network.loss(graphs) * graphs.weight).sum()
-        (loss / len(batch)).backward()
+        with without_cudnn_attention():
+            with runtime.autocast():
+                loss = (network.loss(graphs) * graphs.weight).sum()
+            (loss / len(batch)).backward()
         total += loss.detach()
     runtime.ranks.all_reduce_gradients(optimizer.parameters)
     total = runtime.ranks.all_reduce(total)

@@ -12,6 +12,7 @@ from torch_geometric.nn import Linear, global_max_pool
 import syngraph
 from syngraph.errors import TrainingError
 from syngraph.presets import PRESETS
+from syngraph.training import optimizer as optimizer_module
 from syngraph.training import trainer
 from syngraph.training.checkpoint import Checkpoint
 from syngraph.training.fit import build_model, featurize, fit
@@ -53,6 +54,30 @@ def test_a_bad_step_leaves_the_weights_and_the_moments_as_they_were(monkeypatch,
     assert skipped.isnan()
     assert all(x.isfinite().all() for x in (loss, *later.values(), *optimizer.averages().values()))
     assert not torch.equal(later["head.output.bias"], before["head.output.bias"])
+
+
+def test_a_bad_step_is_skipped_where_the_fused_kernel_would_take_it(monkeypatch):
+    """The CPU's kernel stands in for that of MPS."""
+    fused = torch._fused_adamw_
+    monkeypatch.setattr(torch, "_fused_adamw_", lambda *x, found_inf, **named: fused(*x, **named))
+    monkeypatch.setattr(optimizer_module, "_DEVICES_WITHOUT_FOUND_INF", {"cpu"}, raising=False)
+    spoil_steps(monkeypatch, [1, 5], FAULTS["both"])
+    model = fit(plan(epochs=1))
+    assert all(weight.isfinite().all() for weight in model.network.parameters())
+    assert "skipped 2 updates" in " ".join(model.info.notes)
+
+
+@pytest.mark.parametrize("callers", [True, False])
+def test_training_avoids_cudnn_attention_and_restores_the_callers_setting(monkeypatch, callers):
+    cuda, seen = torch.backends.cuda, set()
+    spoil_steps(monkeypatch, range(1, 11), lambda loss: seen.add(cuda.cudnn_sdp_enabled()) or loss)
+    before = cuda.cudnn_sdp_enabled()
+    cuda.enable_cudnn_sdp(callers)
+    try:
+        fit(plan(epochs=1))
+        assert (seen, cuda.cudnn_sdp_enabled()) == ({False}, callers)
+    finally:
+        cuda.enable_cudnn_sdp(before)
 
 
 def test_bad_steps_that_are_far_apart_are_skipped_and_told_of(monkeypatch, notes):
