@@ -263,6 +263,9 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
+        if any(isinstance(column, str) for column in self._two_columns()):
+            # Scorers take two names for binary classes in any dtype, but only of a classifier.
+            tags.estimator_type = None
         return tags
 
     def _config(
@@ -277,13 +280,21 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         changes = self.settings or {}, setting_changes(options), custom.changes()
         return overridden(find_config(self.model, targets=targets), *changes)
 
+    def _two_columns(self) -> list[LabelValue]:
+        """The columns of ``y``, if it was a matrix with exactly two."""
+        columns = self._model.info.label_columns if self.__sklearn_is_fitted__() else None
+        return columns if columns and len(columns) == 2 else []
+
     def _runtime(self) -> Runtime:
         return Runtime.choose(self.device, self.precision, self.workers)
 
     def _set_model(self, model: Model, parser: str | Parser | None) -> Self:
         self._model, self._parser = model, parser
         self._explainers: dict[tuple[object, ...], Explainer] = {}
-        self.classes_ = np.array(list(self._label_values().values()))
+        # scikit-learn's scorers take two numbers for a binary problem, and would keep only one
+        # column of predict_proba. They do not if the numbers are objects.
+        dtype = object if self._two_columns() else None
+        self.classes_ = np.array(list(self._label_values().values()), dtype)
         self._runtime()  # A wrong device is refused now.
         return self
 

@@ -7,6 +7,7 @@ import pytest
 from joblib import parallel_config
 from scipy.sparse import csr_matrix
 from sklearn.base import clone
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -52,6 +53,20 @@ def test_a_matrix_of_labels_comes_back_in_its_columns(tmp_path):
     assert model.predict_proba(texts)[0].round().tolist() == [1, 0, 1, 0]
     assert model.score(ROWS.text, csr_matrix(FLAGS.to_numpy())) > 0.9
     assert set(model.explain(texts[0]).labels) == {"sure", "bad"}
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_two_columns_of_labels_are_not_scored_as_two_classes(named):
+    flags = FLAGS[["sure", "bad"]] if named else FLAGS[["sure", "bad"]].to_numpy(int)
+    pipeline = make_pipeline(quick().set_params(epochs=6))
+    search = GridSearchCV(pipeline, {}, cv=2, scoring="roc_auc", error_score="raise")
+    model = search.fit(ROWS.text, flags).best_estimator_[-1]
+    assert search.best_score_ > 0.9
+    assert model.classes_.tolist() == (["sure", "bad"] if named else [0, 1])
+    for scoring in ("roc_auc", "average_precision", "f1_micro"):
+        assert get_scorer(scoring)(model, ROWS.text, flags) > 0.9
+    scores = cross_val_predict(quick(), ROWS.text, flags, cv=2, method="predict_proba")
+    assert scores.shape == flags.shape
 
 
 # The usual backend spawns, and each worker spends long on imports.
