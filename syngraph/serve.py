@@ -215,6 +215,7 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         version=__version__,
         description=f"A request holds up to {limits.body:,} bytes, and up to {limits.texts:,} "
         f"texts to predict or {limits.explained:,} to explain.",
+        docs_url=None,  # FastAPI's own viewers load their scripts from the internet.
         redoc_url=None,
         exception_handlers=dict.fromkeys(
             (RequestValidationError, InputError, ClientDisconnect), _refuse
@@ -248,6 +249,10 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
             targets=info.num_targets,
             limits=asdict(limits),
         )
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> HTMLResponse:
+        return HTMLResponse(render("api.html", title="syngraph's HTTP API", api=app.openapi()))
 
     @app.api_route("/", methods=["GET", "POST"], include_in_schema=False)
     async def page(request: Request) -> HTMLResponse:

@@ -202,5 +202,5 @@ def test_only_presets_with_syntax_learn_what_the_tree_alone_decides(
     settings["training.batch_size"] = 10
     options = [f"--set={key}={value}" for key, value in settings.items()]
     run("train", trees, "--model", preset, "--out", tmp_path / "model", "--no-report", *options)
-    result = run("evaluate", tmp_path / "model", trees, "--json")
+    result = run("evaluate", tmp_path / "model", trees, "--json", "--include-seen")
     assert json.loads(result.stdout)["accuracy"] == accuracy

@@ -210,7 +210,10 @@ def test_it_describes_itself(url):
     assert (health["labels"], health["limits"]["texts"]) == (["negative", "positive"], 64)
     document = requests.get(f"{url}/openapi.json").json()
     assert document["paths"].keys() == {"/predict", "/explain", "/health"}
-    assert "openapi.json" in requests.get(f"{url}/docs").text
+    page = requests.get(f"{url}/docs").text
+    assert "openapi.json" in page
+    assert "POST /predict" in page
+    assert "https://" not in page
 
 
 @pytest.mark.parametrize("width", WIDTHS)

@@ -273,7 +273,7 @@ def test_an_audit_names_the_target_of_a_wrong_label(run, tmp_path):
 
 def test_the_report_marks_the_targets_of_mistakes(run, aspect_model, tmp_path):
     file = write_csv(tmp_path / "rows.csv", [(REVIEW, "battery", "good")], HEADER)
-    run("evaluate", aspect_model, file, "--report", tmp_path / "report.html")
+    run("evaluate", aspect_model, file, "--include-seen", "--report", tmp_path / "report.html")
     assert '">battery</b>' in (tmp_path / "report.html").read_text("utf-8")
 
 

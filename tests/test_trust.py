@@ -84,7 +84,7 @@ def test_a_label_that_validation_lacks_is_named_and_has_a_say_in_the_epoch(train
 
 
 def test_labels_that_test_rows_or_folds_cannot_measure_are_named(run, model, tmp_path):
-    file = write_csv(tmp_path / "some.csv", [x for x in reviews() if x[1] == "positive"])
+    file = write_csv(tmp_path / "some.csv", [x for x in reviews()[200:] if x[1] == "positive"])
     result = run("evaluate", model, file, "--json")
     for shown in (result.stderr, *json.loads(result.stdout)["notes"]):
         assert "have none of 'negative'" in shown
@@ -101,7 +101,7 @@ def test_a_model_that_learned_nothing_says_so_wherever_it_goes(run, train, tmp_p
     shown = result.stderr, run("info", out).stdout, (out / "README.md").read_text("utf-8")
     assert all(NO_BETTER in each for each in shown)
     assert NO_BETTER in syngraph.load(out).notes_[0]
-    assert NO_BETTER in run("evaluate", out, tmp_path / "rows.csv").stderr
+    assert NO_BETTER in run("evaluate", out, tmp_path / "rows.csv", "--include-seen").stderr
 
 
 def test_a_lead_on_few_rows_is_doubted_and_not_denied():

@@ -26,7 +26,7 @@ class HiddenStates:
         cpu_mask: Shapes come from this copy, so that a step never waits for a GPU.
         cls: ``(texts, width)``, where the features have a state for the whole text.
         unmarked: Where rows have targets, the features before their marks, for a head's use.
-        summary: ``(texts, width)``, the mean of an encoder's last layer. No context changes it.
+        summary: ``(texts, width)``, an encoder's last layer, pooled. No context changes it.
     """
 
     x: Tensor

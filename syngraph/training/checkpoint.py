@@ -134,6 +134,12 @@ def split_version_in(folder: Path) -> int:
     return _read_record(path).split_version if path.exists() else SPLIT_VERSION
 
 
+def fingerprint_in(folder: Path) -> str | None:
+    """That of the features of any run which ``folder`` holds."""
+    path = folder / CHECKPOINT
+    return _read_record(path).identity.features if path.exists() else None
+
+
 def _read_record(path: Path) -> _Record:
     try:
         with safe_open(path, "pt") as file:

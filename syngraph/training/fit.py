@@ -22,7 +22,7 @@ from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime, library_versions, seeded
 from syngraph.parsing.parser import WORDS_ONLY
 from syngraph.training.caveats import no_better, unmeasured
-from syngraph.training.checkpoint import Checkpoint
+from syngraph.training.checkpoint import Checkpoint, fingerprint_in
 from syngraph.training.closed_form import Evidence, solve
 from syngraph.training.folds import FOLDS, cross_validate
 from syngraph.training.resolve import Plan
@@ -60,6 +60,9 @@ def fit(
         model = build_model(plan, preset, custom, transform)
         if plan.runtime.ranks.broadcast(model.info.data_hash) != model.info.data_hash:
             raise InputError("This machine has other rows or trees than the first. Copy its data.")
+        if isinstance(features := model.network.features, EncoderFeatures):
+            earlier = fingerprint_in(folder) if folder and resume else None
+            features.transformer.keep_pooling_of(plan.runtime.ranks.broadcast(earlier))
         checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
         tracker.log_settings(model.info.settings)
         try:

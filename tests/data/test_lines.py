@@ -96,6 +96,6 @@ def test_a_model_remembers_the_options_of_its_command(run, tmp_path):
     file.write_text("".join(f"{side}/{line}\n" for side, line in zip(sides, lines, strict=True)))
     reading = ["--line-format={part}/{label} {text}", "--split-column=part", "--learn-none"]
     run("train", file, "--out", model, "--model=textcnn", "--no-report", *reading, *QUICK_OPTIONS)
-    assert json.loads(run("evaluate", model, file, "--json").stdout)["rows"] == 4
+    assert json.loads(run("evaluate", model, file, "--json", "--include-seen").stdout)["rows"] == 4
     predicted = run("predict", model, file, "--format=jsonl").stdout.splitlines()
     assert [json.loads(line)["text"] for line in predicted] == [text for text, _ in ROWS]
