@@ -184,7 +184,7 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         backend = TorchBackend(self.module_, self._model.info.settings, self._runtime())
         vectors = np.zeros((len(examples), self.module_.embedding_width), np.float32)
         for chunk in predictor.truncated(predictor.parse(examples)):
-            read = [example for example in chunk if example.parsed.words]
+            read = [e for e in chunk if e.parsed.words and not e.has_blank_target]
             vectors[[example.row - 1 for example in read]] = backend.embed(
                 predictor.featurizer(read)
             )

@@ -58,16 +58,50 @@ def trained():
     return syngraph.Classifier(settings=QUICK).fit(TEXTS[:54], TEAMS[:54])
 
 
-def test_names_and_unlabelled_rows_give_a_model_that_says_it_is_unmeasured(folder):
+def test_names_and_unlabelled_rows_give_a_model_that_says_it_was_not_evaluated(folder):
     model = syngraph.load(folder / "first")
     assert model.score(TEXTS, TEAMS) > 0.9
-    assert any("unmeasured" in note for note in model.notes_)
+    assert any("not evaluated" in note for note in model.notes_)
     assert MODEL.read_manifest(folder / "first").val_score is None
 
 
 def test_names_alone_give_a_model(run, folder, tmp_path):
     run("train", "--label-names", folder / "teams.txt", "--out", tmp_path / "model")
     assert syngraph.load(tmp_path / "model").score(TEXTS, TEAMS) > 0.8
+
+
+@pytest.mark.parametrize("unlabelled", [TEXTS[:48], []], ids=["with unlabelled texts", "without"])
+def test_rows_for_one_label_take_nothing_from_the_others_and_give_no_score(unlabelled, tmp_path):
+    rows = [f"{text} Order {n}." for n in range(2) for text in TEXTS if TEAM[text] == "billing"]
+    model = syngraph.Classifier(label_names=list(FRAMES))
+    before = model.fit(unlabelled).score(TEXTS, TEAMS)
+    model.fit([*rows, *unlabelled], ["billing"] * len(rows) + [None] * len(unlabelled))
+    assert model.score(TEXTS, TEAMS) >= before > 0.8
+    model.save(tmp_path / "model")
+    assert MODEL.read_manifest(tmp_path / "model").val_score is None
+
+
+def test_a_label_with_only_a_name_keeps_its_share_beside_two_with_rows():
+    texts, teams = zip(*((x, team) for x, team in TEAM.items() if team != "fault"), strict=True)
+    model = syngraph.Classifier(label_names=list(FRAMES), settings=QUICK).fit(texts, teams)
+    assert model.score(TEXTS, TEAMS) > 0.9
+
+
+def test_an_embedding_is_the_encoders_own_vector(trained):
+    encoder = trained.module_.features.transformer
+    states = encoder.model(**encoder.tokenizer(STRANGER, return_tensors="pt")).last_hidden_state
+    np.testing.assert_allclose(trained.embed([STRANGER]), states.mean(1), atol=1e-4)
+
+
+def test_a_text_in_another_language_has_a_note(run, folder):
+    texts = [
+        "Das Paket ist nie angekommen.",
+        "Посылка не пришла.",
+        "El pedido nunca llegó.",
+        "Late",
+    ]
+    result = run("predict", folder / "first", *(f"--text={x}" for x in texts), "--format=jsonl")
+    assert ["English" in line.get("note", "") for line in json_lines(result)] == [1, 1, 1, 0]
 
 
 def test_other_presets_refuse_names_alone():

@@ -187,10 +187,24 @@ def test_a_category_is_read_after_the_text_and_stays_text(run, aspect_model, tmp
     assert syngraph.load(aspect_model).inspect((REVIEW, "value")).positions[-2:] == [".", "value"]
 
 
+def test_a_blank_target_gets_a_note_and_stops_no_other_row(run, aspect_model, tmp_path):
+    rows = [(REVIEW, "screen"), (REVIEW, ""), (REVIEW, "battery")]
+    file = write_csv(tmp_path / "new.csv", rows, HEADER[:2])
+    for command in (("predict", "--format=jsonl"), ("explain", "--json")):
+        found = lines(run(command[0], aspect_model, file, command[1]))
+        assert [(x["label"], x.get("note")) for x in found] == [
+            ("good", None),
+            (None, "blank target"),
+            ("bad", None),
+        ]
+    assert json.loads(run("summarize", aspect_model, file, "--json").stdout)["unlabelled"] == 1
+    assert not syngraph.load(aspect_model).embed(rows)[1].any()
+
+
 def test_the_order_of_two_targets_counts(relation_model):
     rows = [(REVIEW, "screen", (29, 36)), (REVIEW, "battery", "screen"), ("", "a", "b")]
     assert relation_model.predict(rows).tolist() == ["forward", "backward", None]
-    assert relation_model.embed(rows).shape == (3, 32)
+    assert relation_model.embed(rows).shape == (3, 32 + 2 * 8)
 
 
 def test_the_arcs_between_two_targets_weigh_the_most(relation_model):

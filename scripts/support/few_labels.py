@@ -38,7 +38,7 @@ from syngraph.training.suggestions import suggest
 CONFIG, RUNTIME = PRESETS[DEFAULT_PRESET], Runtime.choose("auto", "auto", None)
 CURVES = {"banking77": (2, 5, 10, 20, 50), "mr": (2, 8, 50, 250, 1_000)}
 ROUNDS, ROWS_A_ROUND, RANDOM_ROWS = 4, 200, 1_200
-KNOWN_INTENTS = 60
+KNOWN_INTENTS, LABELS_TRIED = 60, 4
 FLIPPED_SHARE = 0.05
 
 Rows = Sequence[Example]
@@ -83,6 +83,17 @@ class Benchmark:
         for corpus in ("cr", "agnews", "banking77"):
             model = _train([], seed, self.rows(corpus))
             yield f"{corpus}, names and unlabelled rows", self.accuracy(corpus, model)
+
+    def one_label(self, seed: int) -> Iterator[Result]:
+        """What 30 rows for one label change, beside the names and the unlabelled rows."""
+        for corpus in ("agnews", "banking77"):
+            pool, rows = self.rows(corpus), self.sample(corpus, 30, seed)
+            before, changes = self.accuracy(corpus, _train([], seed, pool)), []
+            for label in random.Random(seed).sample(_labels(pool), LABELS_TRIED):
+                model = _train([row for row in rows if row.labels[0] == label], seed, pool)
+                changes.append(self.accuracy(corpus, model) - before)
+            yield f"{corpus}, 30 rows for one label, mean change", float(np.mean(changes))
+            yield f"{corpus}, 30 rows for one label, worst change", min(changes)
 
     def loop(self, seed: int) -> Iterator[Result]:
         """Each seed starts from another sample of the pool, since suggest itself draws none."""
@@ -165,6 +176,7 @@ PARTS: Mapping[str, Callable[[Benchmark, int], Iterator[Result]]] = {
     "all-rows": Benchmark.all_rows,
     "unlabelled": Benchmark.unlabelled,
     "names": Benchmark.names,
+    "one-label": Benchmark.one_label,
     "suggest": Benchmark.loop,
     "familiarity": Benchmark.strangers,
     "audit": Benchmark.wrong_labels,

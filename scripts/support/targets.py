@@ -82,7 +82,12 @@ class Benchmark:
 
     def relations(self, seed: int, *, finetune: bool = False) -> Iterator[Result]:
         model = self.classifier(seed, finetune=finetune).fit(*self.training_rows("semeval10"))
-        yield f"semeval10{', fine-tuned' * finetune}, F1", self.score("semeval10", model)
+        name = "semeval10, fine-tuned" if finetune else "semeval10"
+        yield f"{name}, F1", self.score("semeval10", model)
+        rows, truth = read_rows(self.folder / "semeval10" / f"{self.split}.csv")
+        found = model.predict([(text, second, first) for text, first, second in rows]).tolist()
+        mirrored = [label.translate(str.maketrans("12", "21")) for label in truth]
+        yield f"{name}, swapped targets, F1", 100 * official_f1(mirrored, list(map(str, found)))
 
     def few_relations(self, seed: int) -> Iterator[Result]:
         rows = list(zip(*read_rows(self.folder / "semeval10" / "train.csv"), strict=True))

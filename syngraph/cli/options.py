@@ -159,7 +159,7 @@ label_names = click.option(
     "--label-names",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="A label a line, as 'name' or 'name: a description'. Then no row needs a label.",
+    help="The labels, as a list, a table or JSON, with any descriptions. No row then needs one.",
 )
 corpus = together(texts, labels, groups, parsing)
 val = click.option("--val", type=DATA, metavar="FILE", help="Rows that choose the best epoch.")

@@ -23,9 +23,9 @@ from syngraph.evaluation.cross_validation import (
 from syngraph.inference.calibration import Calibration
 from syngraph.inference.predictor import Prediction
 from syngraph.models.encoder import FrozenEncoder
+from syngraph.models.prototypes.closed_form import discriminant_logits
 from syngraph.models.runtime import Runtime
 from syngraph.training.caveats import no_better
-from syngraph.training.closed_form import discriminant_logits
 from syngraph.training.resolve import Plan, resolve
 from syngraph.training.sampling import row_weights
 from syngraph.utils.progress import quiet

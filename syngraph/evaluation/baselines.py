@@ -22,7 +22,7 @@ from syngraph.metrics import compute_metric
 from syngraph.models.encoder import FrozenEncoder
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import row_weights
-from syngraph.training.thresholds import tune_thresholds
+from syngraph.training.validation import tune_thresholds
 
 _WINDOW = 4  # Words on either side of a target.
 

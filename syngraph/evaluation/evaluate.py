@@ -41,7 +41,7 @@ class Mistake(NamedTuple):
         wrong = [(found.scores[x], x) for x in found.labels if x not in truth]
         missed = [x for x in truth if x in found.scores and x not in found.labels]
         decisions = wrong or [(1 - found.scores[x], x) for x in missed]
-        return max(decisions, default=(0.0, found.labels[0]))  # It lacks only unknown labels.
+        return max(decisions, default=(0.0, found.top or ""))
 
 
 class Answer(NamedTuple):
@@ -97,7 +97,7 @@ class Evaluation:
     @property
     def calibration_error(self) -> float:
         """That of the top label."""
-        right = [answer.predicted[0] in answer.truth for answer in self.answers]
+        right = [any(x in a.truth for x in a.predicted[:1]) for a in self.answers]
         return calibration_error([answer.score for answer in self.answers], right)
 
     @property
@@ -108,7 +108,8 @@ class Evaluation:
         """Of each label, where it came top. That should be near its precision."""
         scores = defaultdict(list)
         for answer in self.answers:
-            scores[answer.predicted[0]].append(answer.score)
+            for top in answer.predicted[:1]:
+                scores[top].append(answer.score)
         return {label: sum(values) / len(values) for label, values in scores.items()}
 
     def commonest_mistakes(self, limit: int) -> list[tuple[Labels, Labels, int]]:
@@ -144,8 +145,8 @@ def evaluate(
     def mistakes() -> Iterator[Mistake]:
         """One at a time, so that only the wrong rows' trees stay in memory."""
         for e, found in zip(examples, predictions, strict=True):
-            scores[len(answers)] = list(found.scores.values())
-            score = max(found.scores.values())
+            scores[len(answers)] = [found.scores.get(label, 0.0) for label in labels]
+            score = max(found.scores.values(), default=0.0)
             answers.append(Answer(e.row, e.text, e.labels, found.labels, score, e.targets))
             if not answers[-1].right:
                 yield Mistake(found, e.tree)

@@ -86,7 +86,7 @@ class Report:
             found, (_, label) = mistake.prediction, mistake.worst()
             if self.explainer is None:
                 yield ShownMistake(rank, found)
-            elif words < _WORDS_IN_FULL:
+            elif words < _WORDS_IN_FULL or not found.scores:
                 explanation = self.explainer.explain_one(found, label, mistake.file_tree)
                 yield ShownMistake(rank, found, ExplanationView(explanation), in_full=True)
                 words += len(found.example.parsed)

@@ -236,7 +236,7 @@ class Predictor:
     ) -> Prediction:
         if is_blank(example.text):
             return Prediction(example, (), {}, {}, "blank text", bool(self.info.num_targets))
-        if not all(target.text for target in example.targets):
+        if example.has_blank_target:
             return Prediction(example, (), {}, {}, "blank target")
         if self._order and not self._order.can_answer(example, labels):
             return Prediction(example, (), {}, {}, _UNSEEN_ORDER)

@@ -38,7 +38,7 @@ from syngraph.models.encoder_files import find_encoder
 from syngraph.models.evidence import EvidenceHead
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, LinearHead, RoutedCapsuleHead
 from syngraph.models.network import Context, Features, Head, HiddenStates, Marks, Network, to_batch
-from syngraph.models.prototypes import Prototypes
+from syngraph.models.prototypes import PrototypeClassifier
 from syngraph.models.target_marks import ProximityMarks, TargetMarks
 from syngraph.models.targets import TargetCapsuleHead, TargetFinder, TargetSyntaxContext
 from syngraph.tree import Tree, Word
@@ -111,7 +111,7 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
         case ClassCapsuleConfig() if config.sums_evidence:
             return EvidenceHead(head, width, labels)
         case ClassCapsuleConfig():
-            start = Prototypes(features.width, labels) if config.has_prototypes else None
+            start = PrototypeClassifier(features.width, labels) if config.has_prototypes else None
             tokens = features.vocabulary_size
             return ClassCapsuleHead(head, width, labels, multi_label, tokens, start)
         case TargetCapsuleConfig():

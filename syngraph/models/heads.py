@@ -14,7 +14,7 @@ from torch_geometric.data import Batch
 
 from syngraph.config import ClassCapsuleConfig, CnnConfig, LinearConfig, RoutedConfig
 from syngraph.models.network import HiddenStates
-from syngraph.models.prototypes import Prototypes
+from syngraph.models.prototypes import PrototypeClassifier
 from syngraph.nn import ClassCapsules, RoutedCapsules, margin_loss
 from syngraph.nn.losses import hinge_loss
 from syngraph.nn.windows import ngram_conv
@@ -39,8 +39,8 @@ class ClassCapsuleHead(ClassCapsules):
     Both are linear in ``p``, so on skewed labels they first drive every text to the commonest,
     until the sigmoids saturate and pass no gradient back. ``logit_penalty`` keeps them from that.
 
-    With ``prototypes``, the capsules add to their logits. The prototypes know their own rows by
-    heart, so a training row brings the ``start_logit`` that they gave it held out.
+    With ``prototypes``, the capsules add to their logits. The prototypes overfit their own
+    rows, so a training row brings its out-of-fold ``prototype_logit``.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class ClassCapsuleHead(ClassCapsules):
         labels: int,
         multi_label: bool,
         vocabulary: int,
-        prototypes: Prototypes | None = None,
+        prototypes: PrototypeClassifier | None = None,
     ) -> None:
         super().__init__(width, labels, config.dropout, zero_init=config.loss == "cross-entropy")
         self.config = config
@@ -78,10 +78,11 @@ class ClassCapsuleHead(ClassCapsules):
 
     def _logits(self, capsules: Tensor, hidden: HiddenStates, graphs: Batch) -> Tensor:
         logits = self._classify(capsules)
-        if "start_logit" in graphs:
-            logits = logits + graphs.start_logit
+        if "prototype_logit" in graphs:
+            logits = logits + graphs.prototype_logit
         elif self.prototypes is not None:
-            logits = logits + self.prototypes(hidden.summary)
+            assert hidden.summary is not None
+            logits = logits + self.prototypes.logits(hidden.summary)
         return logits if self.lexicon is None else logits + self.lexicon(graphs)
 
 

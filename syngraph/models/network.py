@@ -12,7 +12,7 @@ from torch_geometric.data import Batch
 
 from syngraph.data.collate import Graph, collate
 from syngraph.data.tokenization import TreeTokenizer
-from syngraph.models.prototypes import Prototypes
+from syngraph.models.prototypes import PrototypeClassifier
 from syngraph.utils.cache import CacheMode
 
 
@@ -175,7 +175,7 @@ class Network(nn.Module):
         return torch.cat([normalize(text), normalize(target_means(features.x, graphs))], dim=1)
 
     @property
-    def prototypes(self) -> Prototypes | None:
+    def prototypes(self) -> PrototypeClassifier | None:
         """The head's start in closed form, if it has one."""
         return getattr(self.head, "prototypes", None)
 

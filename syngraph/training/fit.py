@@ -8,8 +8,7 @@ import numpy as np
 
 from syngraph.data.checks import note_unknown_labels, row_digest
 from syngraph.data.collate import Graph, edge_relations, encode_labels, names_by_id
-from syngraph.data.example import Example, LabelSets, parse_examples
-from syngraph.data.splits import assign_folds
+from syngraph.data.example import Example, parse_examples
 from syngraph.data.target_arrays import OUTSIDE, bio_tags
 from syngraph.errors import InputError, TrainingError
 from syngraph.inference.model_info import ModelInfo
@@ -21,23 +20,17 @@ from syngraph.models.graph_transform import Transform, record_transform
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime, library_versions, seeded
 from syngraph.parsing.parser import WORDS_ONLY
-from syngraph.training.caveats import no_better, unmeasured
 from syngraph.training.checkpoint import Checkpoint, fingerprint_in
-from syngraph.training.closed_form import Evidence, solve
-from syngraph.training.folds import FOLDS, cross_validate
+from syngraph.training.few_shot import train_on_prototypes
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import count_joined, joined_rows, row_weights
-from syngraph.training.start import start
-from syngraph.training.thresholds import calibrate, chosen_labels, validation_score
 from syngraph.training.tracking import NO_TRACKER, Tracker
 from syngraph.training.trainer import Trainer
+from syngraph.training.validation import validate
 from syngraph.utils.formatting import plural
 from syngraph.utils.manifest import json_digest
 
 log = logging.getLogger(__name__)
-
-# At full strength the prototypes leave the capsules only their noise, which those then memorise.
-_START_SHARE = 0.4
 
 
 def fit(
@@ -78,69 +71,14 @@ def fit(
 
 
 def _train(model: Model, plan: Plan, checkpoint: Checkpoint | None, tracker: Tracker) -> list[str]:
-    """Leave the model trained and calibrated. Gives what qualifies its score."""
-    info, (train, val), prototypes = model.info, featurize(model, plan), model.network.prototypes
-    folds, evidence = ([], None) if prototypes is None else _start(model, plan, train)
-    if not train:
-        return _judge_names(model, plan, val)
-    helps = True
-    if plan.cross_validates:
-        model.held_out, helps = cross_validate(model, plan, train, folds)
+    """Leave the model trained and calibrated, and give the notes that qualify its score."""
+    train, val = featurize(model, plan)
+    if plan.config.has_prototypes:
+        return train_on_prototypes(model, plan, train, val, checkpoint, tracker)
     trainer = Trainer(model, plan, train, val)
-    if helps:
-        trainer.run(checkpoint, tracker)
-    if prototypes is not None and not info.best_epoch:
-        prototypes.rescale(1 / _START_SHARE)
-        model.held_out = None if model.held_out is None else model.held_out / _START_SHARE
-    if model.held_out is not None:
-        info.folds, truth = len(set(folds)), [row.labels for row in plan.train]
-        info.val_score = validation_score(info, model.held_out, truth)
-        return _judge(info, model.held_out, truth, len(truth), "the folds") + trainer.notes
-
-    logits, labels = trainer.validate()
-    if prototypes is not None and evidence and plan.set_aside:  # Those rows have done their job.
-        model.held_out = logits[: len(val)]
-        prototypes.place(*solve(evidence, prototypes.per_label))
-        prototypes.to(plan.runtime.device)
-    return _judge(info, logits, labels, len(val), "the validation rows") + trainer.notes
-
-
-def _start(model: Model, plan: Plan, train: Sequence[Graph]) -> tuple[list[int], Evidence]:
-    """Solve for the prototypes, and give each training row its ``start_logit`` and its fold."""
-    network = model.network
-    assert network.prototypes is not None
-    assert isinstance(network.features, EncoderFeatures)
-    folds = assign_folds(plan.train, FOLDS, seed=plan.config.training.seed, exactly=False)
-    logits, evidence = start(network.prototypes, network.features, plan, folds)
-    network.prototypes.rescale(_START_SHARE if train else 1)
-    network.to(plan.runtime.device)
-    for graph, row in zip(train, logits.numpy(), strict=True):
-        graph["start_logit"] = _START_SHARE * row[None]
-    return folds, evidence
-
-
-def _judge_names(model: Model, plan: Plan, val: list[Graph]) -> list[str]:
-    """With no training row, there is nothing to train on."""
-    if not val:
-        return [
-            "Its scores are unmeasured: it learned from the labels' names, and no labelled row. "
-            "Label some rows that suggest picks, and train on them too."
-        ]
-    logits, truth = Trainer(model, plan, [], val).validate()
-    model.info.val_score = validation_score(model.info, logits, truth)
-    return _judge(model.info, logits, truth, len(val), "the validation rows")
-
-
-def _judge(
-    info: ModelInfo, logits: np.ndarray, truth: LabelSets, count: int, rows: str
-) -> list[str]:
-    """Calibrate on the first ``count``, which were held out. Any others were trained on."""
-    calibrate(info, logits[:count], truth[:count])
-    metric, predicted = info.settings.training.metric, chosen_labels(info, logits)
-    notes = unmeasured(info.labels, truth[:count], rows) if count else []
-    if len(set(map(frozenset, truth[:count]))) > 1:
-        return notes + no_better(metric, truth[:count], predicted[:count], rows)
-    return notes + no_better(metric, truth, predicted, "rows that it has seen")
+    trainer.run(checkpoint, tracker)
+    logits, truth = trainer.validate()
+    return validate(model.info, logits, truth, len(val), "the validation rows") + trainer.notes
 
 
 def build_model(

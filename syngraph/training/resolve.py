@@ -103,11 +103,6 @@ class Plan:
     def val(self) -> Sequence[Example]:
         return self.corpus.splits.get("val", [])
 
-    @property
-    def may_stay_at_start(self) -> bool:
-        """Whether the prototypes alone are kept if training does not improve on them."""
-        return self.config.has_prototypes and self.recorded.training.epochs == "auto"
-
     def for_trial(self, corpus: Corpus, seed: int) -> "Plan":
         """The same model on a fold of these rows, or with another seed."""
         config = self.recorded.changed({"training.seed": seed})
@@ -198,11 +193,12 @@ def _with_other_evidence(plan: Plan) -> Plan:
     corpus, limit = plan.corpus, plan.config.parsing
     words = (corpus.label_names.get(label, label).replace("_", " ") for label in corpus.labels)
     names = [Example(row, text) for row, text in enumerate(words, start=1)]
-    is_few = len(plan.train) <= _ROWS_A_LABEL_WITH_UNLABELLED * len(names)
+    lacks_rows = len({row.labels[0] for row in plan.train}) < len(names)
+    is_few = lacks_rows or len(plan.train) <= _ROWS_A_LABEL_WITH_UNLABELLED * len(names)
     count = min(len(corpus.unlabelled), _MOST_UNLABELLED) if is_few else 0
     # By text, so that a later round takes nearly the same ones, and finds their states cached.
     unlabelled = nsmallest(count, corpus.unlabelled, key=row_digest)
-    background = [] if unlabelled or plan.train else examples_of(_BACKGROUND)
+    background = examples_of(_BACKGROUND if lacks_rows and not unlabelled else ())
     splitter = load_parser(WORDS_ONLY, limit.lang)
     names, unlabelled, background = (
         list(parse_examples(texts, splitter, limit)) for texts in (names, unlabelled, background)

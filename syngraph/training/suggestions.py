@@ -69,7 +69,7 @@ def _open_rows(examples: Sequence[Example], labelled: Collection[str], most: int
     for at, example in enumerate(examples):
         if example.labels:
             known.add(row_digest(example))
-        elif not is_blank(example.text):
+        elif not (is_blank(example.text) or example.has_blank_target):
             first.setdefault(row_digest(example), at)
     if len(digests := first.keys() - known) > most:
         log.info("Choosing among %s of the %s rows.", f"{most:,}", f"{len(digests):,}")

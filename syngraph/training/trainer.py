@@ -23,8 +23,8 @@ from syngraph.models.runtime import random_states, set_random_states, without_cu
 from syngraph.training.checkpoint import Checkpoint, EpochProgress, TrainingState
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan
-from syngraph.training.thresholds import validation_score
 from syngraph.training.tracking import Tracker
+from syngraph.training.validation import covers_several_labels, validation_score
 from syngraph.utils.formatting import plural
 from syngraph.utils.progress import progress_bar
 
@@ -53,9 +53,11 @@ class Trainer:
         self.skipped: list[int] = []
         self.stand_ins = _stand_ins(plan)
 
-    def run(self, checkpoint: Checkpoint | None, tracker: Tracker) -> None:
-        """Leave the model at its best epoch."""
-        if self.plan.may_stay_at_start and self.val:
+    def run(
+        self, checkpoint: Checkpoint | None, tracker: Tracker, *, may_keep_start: bool = False
+    ) -> None:
+        """Leave the model at its best epoch, or if allowed, as it was when no epoch improves it."""
+        if may_keep_start and self.val:
             self.start = [
                 self._judged(Epoch(epoch=0, steps=0, loss=0, val_score=None, train_seconds=0))
             ]
@@ -191,14 +193,15 @@ class Trainer:
     def _judged(self, epoch: Epoch) -> Epoch:
         if count := len(self.val):
             info, (logits, truth) = self.model.info, self.validate()
-            epoch.val_score = validation_score(info, logits[:count], truth[:count])
-            if self.stand_ins and self.plan.split_version > 1:
+            if covers_several_labels(truth[:count]):
+                epoch.val_score = validation_score(info, logits[:count], truth[:count])
+            if epoch.val_score is None or (self.stand_ins and self.plan.split_version > 1):
                 epoch.selection_score = validation_score(info, logits, truth)
         return epoch
 
     def _should_stop_early(self) -> bool:
-        scores = [_score(epoch) for epoch in self.model.history if epoch.val_score is not None]
-        if not scores or len(scores) * self.steps < self.settings.min_steps:
+        scores = [_score(epoch) for epoch in self.model.history]
+        if not (scores and self.val) or len(scores) * self.steps < self.settings.min_steps:
             return False
         return len(scores) - 1 - scores.index(max(scores)) >= self.settings.patience
 

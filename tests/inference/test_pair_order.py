@@ -1,5 +1,6 @@
 """Two targets in an order that the training rows did not show."""
 
+import json
 from itertools import permutations
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import syngraph
 from syngraph.inference.pair_order import mirrored_labels
 from tests.released.common import HERE
-from tests.support.samples import ChainParser
+from tests.support.samples import write_csv
 
 THINGS = "smoke fire rain flood heat rust".split()
 FORWARD, BACKWARD = "Cause(e1,e2)", "Cause(e2,e1)"
@@ -20,7 +21,7 @@ SMALL = {"features.learned_width": 8, "context.width": 16, "training.learning_ra
 
 def fitted(rows, verbs):
     rows = [row for row in rows if row[0].split()[1] in verbs]
-    model = syngraph.Classifier(vectors="learned", parser=ChainParser(), epochs=15, settings=SMALL)
+    model = syngraph.Classifier(vectors="learned", epochs=15, settings=SMALL)
     return model.fit(rows, [verbs[text.split()[1]] for text, *_ in rows])
 
 
@@ -32,9 +33,19 @@ def model():
 def test_swapped_targets_get_the_mirrored_label_and_none_where_there_is_none(model, tmp_path):
     assert model.predict(ROWS[:4]).tolist() == [FORWARD, BACKWARD, "Other", "Within"]
     model.export(tmp_path / "export")
-    for each in (model, syngraph.load(tmp_path / "export", parser=ChainParser())):
+    for each in (model, syngraph.load(tmp_path / "export")):
         assert each.predict(SWAPPED[:4]).tolist() == [BACKWARD, FORWARD, "Other", None]
     assert "order" in model.explain(SWAPPED[3]).note
+
+
+def test_evaluate_counts_a_row_without_an_answer_as_wrong(run, model, tmp_path):
+    model.save(tmp_path / "model")
+    labels = [BACKWARD, FORWARD, "Other", "Within"]
+    rows = [(*row, label) for row, label in zip(SWAPPED, labels, strict=False)]
+    file = write_csv(tmp_path / "test.csv", rows, ("text", "a", "b", "label"))
+    options = "--target-column=a", "--target-column=b", f"--report={tmp_path / 'report.html'}"
+    result = run("evaluate", tmp_path / "model", file, *options, "--json")
+    assert json.loads(result.stdout)["accuracy"] == 0.75
 
 
 def test_a_swapped_pair_has_the_same_reasons(model):

@@ -13,7 +13,7 @@ from syngraph.presets import DEFAULT_PRESET, PRESETS, overridden
 from syngraph.training.fit import build_model, featurize, fit
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.trainer import train_step
-from tests.support.samples import SMALL, parsed, plan_for, reviews
+from tests.support.samples import QUICK, SMALL, parsed, plan_for, reviews
 from tests.support.tiny_encoders import TINY_BERT
 
 CPU = Runtime.choose("cpu")
@@ -157,3 +157,12 @@ def test_a_step_reads_no_value_back_from_its_device(preset):
         patch.setattr(torch, "autocast", lambda *_, **__: torch.enable_grad())
         assert train_step(network, optimizer, graphs, plan).is_meta
     assert optimizer.adam.state.keys() == set(optimizer.parameters)
+
+
+def test_validation_rows_of_one_label_give_no_score():
+    rows = parsed(reviews()[:60])
+    val = [row for row in rows[40:] if row.labels == ("positive",)]
+    config = PRESETS["textcnn"].changed(QUICK | {"features.vectors": "learned"})
+    model = fit(plan_for(config, train=rows[:40], val=val))
+    assert {model.info.val_score, *(epoch.val_score for epoch in model.history)} == {None}
+    assert "all have the same label" in model.info.notes[0]

@@ -4,7 +4,7 @@ from scipy.special import expit, logit
 
 from syngraph.presets import PRESETS
 from syngraph.training.fit import build_model
-from syngraph.training.thresholds import calibrate, validation_score
+from syngraph.training.validation import calibrate, validation_score
 from tests.support.samples import parsed, plan_for
 
 NAMES = np.array(["a", "b", "c"])

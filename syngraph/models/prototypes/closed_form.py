@@ -5,12 +5,13 @@ towards the identity. Unlabelled rows join by expectation-maximisation (Nigam et
 A logistic regression sharpens the borders between labels that are alike.
 """
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
+
+from syngraph.models.prototypes.support import SupportSet
 
 _LEAST_SHRINKAGE = 0.7
 _KMEANS_ROUNDS = 10
@@ -23,25 +24,7 @@ _LOGISTIC_C, _LOGISTIC_STEPS, _LOGISTIC_GAIN = 30.0, 40, 0.06
 _ROWS_FOR_HALF_THE_DETAIL = 200  # From a few rows, all but the means is mostly noise.
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """``rows (n, width)`` with their ``labels (n,)``, and a row of ``names`` for each label."""
-
-    rows: Tensor
-    labels: Tensor
-    names: Tensor
-    unlabelled: Tensor
-
-    def keeping(self, rows: Tensor) -> Self:
-        return replace(self, rows=self.rows[rows], labels=self.labels[rows])
-
-    def without_unlabelled(self) -> Self:
-        return replace(self, unlabelled=self.unlabelled[:0])
-
-
 class Solution(NamedTuple):
-    """What :meth:`Prototypes.place` takes."""
-
     precision: Tensor
     means: Tensor
     prototypes: Tensor
@@ -49,13 +32,13 @@ class Solution(NamedTuple):
     detail: float
 
 
-def solve(evidence: Evidence, per_label: int) -> Solution:
+def solve(support: SupportSet, per_label: int) -> Solution:
     """From vectors that are centred and of length 1."""
-    count, named = len(evidence.names), _named(evidence)
-    x, y = torch.cat([evidence.rows, evidence.names[named]]), torch.cat([evidence.labels, named])
+    count, named = len(support.names), _named(support)
+    x, y = torch.cat([support.rows, support.names[named]]), torch.cat([support.labels, named])
     shares, rows = torch.eye(count)[y], float(len(x))
     precision, means = _discriminant(x, shares)
-    if len(others := evidence.unlabelled):
+    if len(others := support.unlabelled):
         worth = min(_UNLABELLED_WEIGHT * max(len(x), _LEAST_ROWS_A_LABEL * count), len(others))
         rows += worth
         for _ in range(_EM_ROUNDS):
@@ -98,11 +81,11 @@ def _logits(x: Tensor, precision: Tensor, means: Tensor) -> Tensor:
     return x @ dual.T - (means * dual).sum(1) / 2
 
 
-def _named(evidence: Evidence) -> Tensor:
+def _named(support: SupportSet) -> Tensor:
     """The labels whose names count as a row: those without any, or all if names and rows agree."""
-    sums = torch.zeros_like(evidence.names).index_add_(0, evidence.labels, evidence.rows)
-    has_rows = evidence.labels.bincount(minlength=len(sums)) > 0
-    agreement = (normalize(sums) * evidence.names).sum(1)[has_rows].mean()
+    sums = torch.zeros_like(support.names).index_add_(0, support.labels, support.rows)
+    has_rows = support.counts > 0
+    agreement = (normalize(sums) * support.names).sum(1)[has_rows].mean()
     return (~has_rows | (agreement >= _LEAST_AGREEMENT)).nonzero().squeeze(1)
 
 

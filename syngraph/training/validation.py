@@ -12,6 +12,7 @@ from syngraph.data.example import LabelSets
 from syngraph.inference.calibration import Calibration, Decoder
 from syngraph.inference.model_info import ModelInfo
 from syngraph.metrics import compute_metric
+from syngraph.training.caveats import no_better, unmeasured
 from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,29 @@ _MIN_ROWS_TO_CALIBRATE = 50
 _MIN_MULTI_LABEL_ROWS, _MIN_ROWS_OF_LABEL = 20, 10
 # Or a model that is sure of every row would have to give some a second label.
 _MIN_THRESHOLD = 0.01
+
+
+def validate(
+    info: ModelInfo, logits: np.ndarray, truth: LabelSets, count: int, rows: str
+) -> list[str]:
+    """Score and calibrate on the first ``count`` rows, which were held out, and give any notes.
+
+    Any further rows were trained on. ``rows`` is what the notes call the held-out ones.
+    """
+    held_out, metric = truth[:count], info.settings.training.metric
+    notes = unmeasured(info.labels, held_out, rows) if count else []
+    if not covers_several_labels(held_out):
+        if count:
+            notes = [f"There is no validation score, because {rows} all have the same label."]
+        return notes + no_better(metric, truth, chosen_labels(info, logits), "its training rows")
+    calibrate(info, logits[:count], held_out)
+    info.val_score = validation_score(info, logits[:count], held_out)
+    return notes + no_better(metric, held_out, chosen_labels(info, logits[:count]), rows)
+
+
+def covers_several_labels(truth: LabelSets) -> bool:
+    """A score on one label would reward a model for giving it to every text."""
+    return len(set(map(frozenset, truth))) > 1
 
 
 def calibrate(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> None:
@@ -37,7 +61,6 @@ def calibrate(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> None:
     tuned = tune_thresholds(decoder, decoder.scores(raw), labels, info.settings)
     if tuned and known.any():
         info.thresholds = tuned
-        info.val_score = validation_score(info, logits, labels)
         log.info("Tuned a threshold for %s.", plural(len(tuned), "label"))
 
 
