@@ -13,7 +13,7 @@ from syngraph.cli.main import main
 from tests.support.samples import reviews
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,7 +1,7 @@
 """The short phrases that a text holds, each under a key that its other spellings share."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -17,12 +17,28 @@ _JOINERS = {"-", "'", "\N{RIGHT SINGLE QUOTATION MARK}"}
 # Punctuation, spaces, invisible characters, accents, and the skin tones of emoji.
 _IGNORED = regex.compile(r"[\p{P}\p{Z}\p{Cc}\p{Cf}\u0300-\u036f\ufe0f\p{Emoji_Modifier}]")
 _WITHIN_EMOJI = regex.compile(r"[\u200d\ufe0f\p{Emoji_Modifier}]|(?<=\u200d)|(?<=\p{RI})\p{RI}")
+_BETWEEN_LETTERS = regex.compile(r"(?<=\p{L})[\s\-'’]+(?=\p{L})")
 
 
 @lru_cache(maxsize=2**16)
 def spelling_key(text: str) -> str:
     """The same for *E-mail* and *email*, *set up* and *setup*, or *café* and *cafe*."""
     return _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
+
+
+def target_keys(targets: Collection[str]) -> dict[str, str]:
+    """The same key for *Wi-Fi* and *wifi*, or *prices* and *price*.
+
+    Digits, symbols, accents and a capital tell products apart: *C* and *C#*, *6* and *6s*,
+    *window* and *Windows*.
+    """
+    keys = {
+        x: _BETWEEN_LETTERS.sub("", unicodedata.normalize("NFC", x)).casefold() for x in targets
+    }
+    known = set(keys.values())
+    plurals = {key for x, key in keys.items() if x.islower() and key[:-1] in known}
+    plurals = {key for key in plurals if regex.search(r"\p{L}{3}s$", key)}
+    return {target: key[:-1] if key in plurals else key for target, key in keys.items()}
 
 
 def mentions(example: Example) -> dict[str, range]:

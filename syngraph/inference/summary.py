@@ -16,7 +16,7 @@ import numpy as np
 
 from syngraph.data.example import Example
 from syngraph.inference.ablation import log_odds_keeping
-from syngraph.inference.mentions import content_keys, mentions, spelling_key
+from syngraph.inference.mentions import content_keys, mentions, spelling_key, target_keys
 from syngraph.inference.predictor import Prediction, Predictor
 from syngraph.utils.progress import track
 
@@ -244,16 +244,13 @@ def _strongest(phrases: list[KeyPhrase]) -> list[KeyPhrase]:
 
 
 def _by_target(counts: Counter[tuple[str, str]], names: Sequence[str]) -> list[TargetSummary]:
-    """From the rows of each target's text and label. "Prices" joins "price", if that is one."""
-    keys = {text: spelling_key(text) or text for text, _ in counts}
-    known = set(keys.values())
+    """From the rows of each target's text and label."""
+    keys = target_keys({text for text, _ in counts})
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     labels: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(names, 0))
     for (text, label), count in counts.items():
-        singular = keys[text].removesuffix("s")
-        key = singular if singular in known else keys[text]
-        spellings[key][text] += count
-        labels[key][label] += count
+        spellings[keys[text]][text] += count
+        labels[keys[text]][label] += count
     merged = (TargetSummary(_commonest(spellings[key]), labels[key]) for key in labels)
     return sorted(merged, key=lambda target: -target.rows)
 

@@ -8,7 +8,7 @@ import pytest
 from syngraph.data.example import Example
 from syngraph.data.targets import Target
 from syngraph.inference import summary
-from syngraph.inference.mentions import mentions, spelling_key
+from syngraph.inference.mentions import mentions, spelling_key, target_keys
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime
 from syngraph.parsing.load import load_parser
@@ -172,3 +172,11 @@ def test_wrong_requests_are_refused(run, model, file, tmp_path):
     ):
         assert message in run("summarize", model, file, *arguments, status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_spellings_of_a_target_are_merged_and_different_products_are_not():
+    same = [("Wi-Fi", "wifi", "wi fi"), ("price", "prices", "Prices")]
+    apart = ["C", "C#", "C++", "1.5", "15", "iPhone 6", "iPhone 6s", "Windows", "window", "rosé"]
+    keys = target_keys([*apart, "rose", *same[0], *same[1]])
+    assert [len({keys[x] for x in group}) for group in same] == [1, 1]
+    assert len(set(keys.values())) == len(apart) + 3
