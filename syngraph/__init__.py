@@ -13,26 +13,26 @@ from syngraph.version import __version__ as __version__
 turn_off_telemetry()
 
 if TYPE_CHECKING:
-    from syngraph.classifier import Classifier
+    from syngraph.api.classifier import Classifier
+    from syngraph.api.dataset import GraphDataset
+    from syngraph.api.load import load
     from syngraph.data.corpus import parse
-    from syngraph.dataset import GraphDataset
     from syngraph.errors import InputError, SyngraphError
-    from syngraph.inference.explanation import Explanation
-    from syngraph.loading import load
+    from syngraph.explain.explanation import Explanation
     from syngraph.models.inspect import Insides
     from syngraph.tree import Tree
     from syngraph.viz.capsules import plot_capsules
     from syngraph.viz.trees import plot_adjacency, plot_tree, to_networkx
 
 _MODULES = {
-    "Classifier": "classifier",
-    "Explanation": "inference.explanation",
-    "GraphDataset": "dataset",
+    "Classifier": "api.classifier",
+    "Explanation": "explain.explanation",
+    "GraphDataset": "api.dataset",
     "InputError": "errors",
     "Insides": "models.inspect",
     "SyngraphError": "errors",
     "Tree": "tree",
-    "load": "loading",
+    "load": "api.load",
     "parse": "data.corpus",
     "plot_adjacency": "viz.trees",
     "plot_capsules": "viz.capsules",

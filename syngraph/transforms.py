@@ -7,7 +7,7 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.transforms import BaseTransform
 
-from syngraph.paths import Paths
+from syngraph.tree_paths import Paths
 
 __all__ = ["AddSequenceEdges", "ChainGraph", "PruneToTargets", "RandomTree"]
 

@@ -15,7 +15,7 @@ from torch_geometric.nn import GCNConv, RGCNConv, Sequential
 
 import syngraph
 from syngraph.nn import ClassCapsules, RoutedCapsules, TypedSyntaxConv, margin_loss
-from syngraph.parsing.spacy_models import find_spacy_model
+from syngraph.parsing.spacy_download import find_spacy_model
 from syngraph.transforms import ChainGraph
 from tests.support.samples import ChainParser, reviews
 from tests.support.tiny_encoders import TINY_BERT

@@ -17,8 +17,8 @@ import syngraph
 from syngraph.config import EncoderConfig
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
-from syngraph.models.encoder import EncoderFeatures
-from syngraph.models.encoder_files import find_encoder
+from syngraph.models.features.encoder import EncoderFeatures
+from syngraph.models.features.encoder_download import find_encoder
 from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS
 from syngraph.training.resolve import resolve

@@ -17,17 +17,17 @@ from stanza.resources import common
 
 import syngraph
 from syngraph.errors import DownloadError, InputError
-from syngraph.models.encoder_files import find_encoder
-from syngraph.models.transformer import Transformer
-from syngraph.models.vectors import (
+from syngraph.models.features.encoder_download import find_encoder
+from syngraph.models.features.transformer import Transformer
+from syngraph.models.features.vector_download import (
     ENGLISH_VECTORS,
     find_gensim_vectors,
     open_vectors,
     resolve_vectors,
 )
-from syngraph.parsing.load import load_parser
-from syngraph.parsing.spacy_models import find_spacy_model, small_spacy_model
-from syngraph.parsing.stanza_models import find_stanza_models
+from syngraph.parsing.registry import load_parser
+from syngraph.parsing.spacy_download import find_spacy_model, small_spacy_model
+from syngraph.parsing.stanza_download import find_stanza_models
 from syngraph.utils import download
 from tests.support.server import BREAK_OFF, STALL
 from tests.support.tiny_encoders import TINY_BERT

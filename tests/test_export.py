@@ -19,8 +19,8 @@ from torch import nn
 import syngraph
 from syngraph.config import EncoderConfig
 from syngraph.data.example import examples_of
-from syngraph.inference.exported import ExportedModel
-from syngraph.models.quantization import quantize
+from syngraph.export.quantization import quantize
+from syngraph.inference.onnx_model import ExportedModel
 from syngraph.presets import PRESETS
 from syngraph.transforms import RandomTree
 from tests.released.common import OwnContext, OwnHead, json_lines
@@ -264,14 +264,14 @@ def test_the_runtime_is_enough_for_texts_with_no_cache_or_download(int8, server)
     names = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in whole[0] - runtime[0]}
     lacking = [*names - {"huggingface_hub", "protobuf", "smart_open"}, "sklearn", "PIL", "rattler"]
     commands = [["info"], ["predict", "--text=a great film"], ["explain", "--text=a great film"]]
-    code = f"{COMMANDS}\nimport syngraph.serve"
+    code = f"{COMMANDS}\nimport syngraph.serve.app"
     result = python_without(lacking, code, int8[0], json.dumps(commands))
     assert re.search(r"weights +int8.*positive.*for positive +great", result.stdout, re.DOTALL)
     assert not server.requests
 
 
 def test_a_missing_library_is_named_with_its_remedy(run, int8, monkeypatch):
-    monkeypatch.setitem(sys.modules, "syngraph.inference.exported", None)
+    monkeypatch.setitem(sys.modules, "syngraph.inference.onnx_model", None)
     assert "./runtime[files]" in run("predict", int8[0], "--text=a", status=2).stderr
 
 

@@ -9,8 +9,8 @@ import pytest
 from openpyxl import load_workbook
 
 import syngraph
-from syngraph.inference.model_info import MODEL
-from syngraph.training.suggestions import spread_out
+from syngraph.labelling.suggest import spread_out
+from syngraph.storage.manifest import MODEL
 from tests.support.nonsense import sentences
 from tests.support.samples import reviews, write_csv
 from tests.support.tiny_encoders import TINY_BERT

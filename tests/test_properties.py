@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import syngraph
 from syngraph.data.options import ReadOptions
-from syngraph.data.read import read_file
-from syngraph.data.write import write_xlsx
+from syngraph.io.table_reader import read_file
+from syngraph.io.write import write_xlsx
 from tests.support.samples import assert_forest, reviews
 from tests.support.tables import delimited, frame
 from tests.support.tiny_encoders import TINY_BERT

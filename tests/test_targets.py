@@ -15,13 +15,13 @@ from sklearn.base import clone
 from support.targets import official_f1
 
 import syngraph
-from syngraph.inference.batcher import Batcher
-from syngraph.inference.model_info import MODEL
+from syngraph.models.features.transformer import Transformer
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime
-from syngraph.models.transformer import Transformer
 from syngraph.parsing.spacy import SpacyParser
-from syngraph.serve import RequestLimits, create_app
+from syngraph.serve.app import RequestLimits, create_app
+from syngraph.serve.batcher import Batcher
+from syngraph.storage.manifest import MODEL
 from syngraph.transforms import PruneToTargets, RandomTree
 from syngraph.viz.trees import nodes_of
 from tests.support.samples import HOSTILE, QUICK_OPTIONS, small_settings, write_csv

@@ -15,8 +15,8 @@ from syngraph.cli.terminal import format_table, report_errors
 from syngraph.config import Precision
 from syngraph.data.example import Example, is_blank
 from syngraph.data.options import ReadOptions
-from syngraph.data.read import read_file
-from syngraph.inference.explanation import Method
+from syngraph.explain.explanation import Method
+from syngraph.io.table_reader import read_file
 
 SHARE, RANDOM_DRAWS = 0.2, 5
 

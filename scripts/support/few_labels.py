@@ -23,17 +23,17 @@ from syngraph.cli.terminal import report_errors
 from syngraph.config import EncoderConfig
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
-from syngraph.data.load import load_lists
 from syngraph.data.options import ReadOptions
-from syngraph.evaluation.audit import audit
 from syngraph.inference.predictor import Predictor
-from syngraph.models.encoder import FrozenEncoder
+from syngraph.io.corpus import load_lists
+from syngraph.labelling.audit import audit
+from syngraph.labelling.suggest import suggest
+from syngraph.models.features.encoder import FrozenEncoder
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime
 from syngraph.presets import DEFAULT_PRESET, PRESETS
 from syngraph.training.fit import fit
 from syngraph.training.resolve import resolve
-from syngraph.training.suggestions import suggest
 
 CONFIG, RUNTIME = PRESETS[DEFAULT_PRESET], Runtime.choose("auto", "auto", None)
 CURVES = {"banking77": (2, 5, 10, 20, 50), "mr": (2, 8, 50, 250, 1_000)}

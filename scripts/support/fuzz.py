@@ -19,12 +19,12 @@ import click
 import pyarrow as pa
 from pyarrow import parquet
 
-from syngraph.data.load import load_corpus
 from syngraph.data.options import ReadOptions
-from syngraph.data.read import read_file
-from syngraph.data.write import write_xlsx
 from syngraph.errors import InputError
-from syngraph.models.vector_files import read_vector_file
+from syngraph.io.corpus import load_corpus
+from syngraph.io.table_reader import read_file
+from syngraph.io.write import write_xlsx
+from syngraph.models.features.vector_files import read_vector_file
 
 SLOW_SECONDS = 2.0
 TOKENS = [

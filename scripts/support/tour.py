@@ -11,13 +11,13 @@ from syngraph.cli import terminal
 from syngraph.cli.terminal import report_errors
 from syngraph.data.checks import check_corpus
 from syngraph.data.corpus import Corpus
-from syngraph.data.load import load_corpus
 from syngraph.data.options import ReadOptions
 from syngraph.data.splits import hold_out
 from syngraph.evaluation.evaluate import evaluate
-from syngraph.inference.model_info import MODEL
+from syngraph.io.corpus import load_corpus
 from syngraph.models.runtime import Runtime
 from syngraph.presets import DEFAULT_PRESET, PRESETS
+from syngraph.storage.manifest import MODEL
 from syngraph.training.fit import fit
 from syngraph.training.resolve import resolve
 from syngraph.utils.files import atomic_folder

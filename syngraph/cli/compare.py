@@ -131,8 +131,8 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **params: A
         from syngraph.cli.inputs import read_options
         from syngraph.cli.output import RowWriter
         from syngraph.data.checks import check_corpus
-        from syngraph.data.load import load_split
-        from syngraph.evaluation.audit import audit
+        from syngraph.io.corpus import load_split
+        from syngraph.labelling.audit import audit
     keep_freed_memory()
 
     runtime = options.runtime(params)

@@ -77,15 +77,15 @@ def _is_source(out: Path, source: Path | None) -> bool:
 
 
 def _is_in_folder(out: Path, folder: Path) -> bool:
-    from syngraph.data.formats.folder import all_files
+    from syngraph.io.formats.text_folder import all_files
 
     return any(map(out.samefile, all_files(folder)))
 
 
 def _is_part_of_model(out: Path, model: Path) -> bool:
     """Its report is not, since ``evaluate`` may write that again."""
-    from syngraph.inference.model_info import REPORT
-    from syngraph.models.stored import format_of
+    from syngraph.api.model_folder import format_of
+    from syngraph.storage.manifest import REPORT
 
     path, folder = out.resolve(), model.resolve()
     if not path.is_relative_to(folder) or path == folder / REPORT:

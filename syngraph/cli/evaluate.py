@@ -61,14 +61,14 @@ def evaluate(
         raise click.UsageError("--no-texts needs --report FILE.html.")
     destination = Destination(report, data, model)
     with heavy_imports():
+        from syngraph.api.model_folder import load_model
         from syngraph.cli.inputs import load_for_testing
         from syngraph.cli.tables import describe_diff, describe_evaluation
         from syngraph.evaluation.diff import diff_models
         from syngraph.evaluation.evaluate import evaluate
         from syngraph.evaluation.report import Report
         from syngraph.evaluation.seen import seen_rows, without_rows
-        from syngraph.inference.explainer import Explainer
-        from syngraph.models.stored import load_model
+        from syngraph.explain.explainer import Explainer
 
         loaded, asked = load_model(model), options.predictor_options(params)
     predictor = asked.predictor(loaded, params["workers"])

@@ -57,9 +57,9 @@ def explain(
         raise click.UsageError("--insides needs --out FILE.html.")
 
     with heavy_imports():
+        from syngraph.api.model_folder import load_model
         from syngraph.cli.explanations import write_explanations
         from syngraph.cli.inputs import read_unlabelled
-        from syngraph.models.stored import load_model
 
         loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
@@ -96,11 +96,11 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
     destination = Destination(out, file, model, params["overwrite"])
     options.check_targets((), params | {"targets": ()})
     with heavy_imports():
+        from syngraph.api.model_folder import load_model
         from syngraph.cli import summaries
         from syngraph.cli.inputs import read_unlabelled
-        from syngraph.inference import summary
+        from syngraph.explain import summary
         from syngraph.inference.finder import find_targets
-        from syngraph.models.stored import load_model
 
         loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])

@@ -12,15 +12,14 @@ from syngraph.cli import options
 from syngraph.cli.terminal import format_table, json_line
 from syngraph.data.example import Example
 from syngraph.errors import InputError
-from syngraph.inference.explainer import Explainer
-from syngraph.inference.model_info import ExportInfo
+from syngraph.explain.explainer import Explainer
+from syngraph.explain.view import ExplanationView, Segment
 from syngraph.inference.predictor import Predictor
-from syngraph.models.stored import StoredModel
+from syngraph.storage.manifest import ExportInfo, StoredModel
 from syngraph.utils.formatting import ellipsize, printable, signed
 from syngraph.utils.progress import track
 from syngraph.viz.colours import INK
 from syngraph.viz.drawing import stacked
-from syngraph.viz.explanation_view import ExplanationView, Segment
 from syngraph.viz.html import render
 
 if TYPE_CHECKING:

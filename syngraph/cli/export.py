@@ -31,9 +31,9 @@ def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any
     """
     with heavy_imports():
         from syngraph.cli.inputs import read_unlabelled
-        from syngraph.inference.model_info import EXPORT
-        from syngraph.models.export import export_model
+        from syngraph.export.onnx import export_model
         from syngraph.models.model import Model
+        from syngraph.storage.manifest import EXPORT
 
         if EXPORT.found_in(model):
             raise InputError(f"{model} is an export already. Name the model that it came from.")

@@ -10,11 +10,11 @@ from pathlib import Path
 from syngraph.cli.options import Params, fields_of
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import encodable, examples_of
-from syngraph.data.formats.table import Table
 from syngraph.data.input_file import InputFile
 from syngraph.data.options import ReadOptions
+from syngraph.data.table import Table
 from syngraph.errors import InputError
-from syngraph.inference.model_info import ModelInfo
+from syngraph.storage.manifest import ModelInfo
 
 
 def read_options(params: Params) -> ReadOptions:
@@ -23,8 +23,8 @@ def read_options(params: Params) -> ReadOptions:
 
 
 def load_data(data: Sequence[Path], params: Params) -> Corpus:
-    from syngraph.data.label_names import read_label_names
-    from syngraph.data.load import load_corpus
+    from syngraph.io.corpus import load_corpus
+    from syngraph.io.label_names import read_label_names
 
     extra_splits = {split: params[split] for split in ("val", "test") if params.get(split)}
     names = params["label_names"] and read_label_names(params["label_names"])
@@ -41,7 +41,7 @@ def load_for_training(data: Sequence[Path], params: Params) -> Corpus:
 
 def load_for_testing(data: Path, info: ModelInfo, params: Params) -> Corpus:
     """Each model reads the rows as it read those that it was trained on."""
-    from syngraph.data.load import load_split
+    from syngraph.io.corpus import load_split
 
     split, options = params["split"], read_options(params)
     return load_split(
@@ -54,8 +54,8 @@ def read_unlabelled(
 ) -> InputFile:
     """From ``--text``, or else from the file, or else from standard input."""
     if not texts:
-        from syngraph.data.formats.raw_file import STANDARD_INPUT
-        from syngraph.data.read import read_file
+        from syngraph.io.formats.raw_file import STANDARD_INPUT
+        from syngraph.io.table_reader import read_file
 
         options, known = read_options(params), info.reading
         known = replace(known, target_columns=()) if params.get("find_targets") else known

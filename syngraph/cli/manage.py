@@ -14,7 +14,7 @@ from syngraph.utils.cache import DOWNLOADS, PARTS, cache_folder, clear, size_of
 from syngraph.utils.formatting import did_you_mean, megabytes, plural, printable
 
 if TYPE_CHECKING:
-    from syngraph.data.prepared import PreparedInfo
+    from syngraph.storage.prepared import PreparedInfo
 
 
 @click.command()
@@ -39,23 +39,23 @@ def _fetch(spec: str, lang: str) -> Path:
     """Make sure that ``spec`` is on disk, and say where."""
     family, _, name = spec.partition(":")
     if family == "spacy":
-        from syngraph.parsing.spacy_models import find_spacy_model, small_spacy_model
+        from syngraph.parsing.spacy_download import find_spacy_model, small_spacy_model
 
         return find_spacy_model(name or small_spacy_model(lang))
     if family == "stanza":
-        from syngraph.parsing.stanza_models import find_stanza_models
+        from syngraph.parsing.stanza_download import find_stanza_models
 
         return find_stanza_models(lang, Path(name).expanduser() if name else None).folder
     if family == "gensim":
-        from syngraph.models.vectors import find_gensim_vectors
+        from syngraph.models.features.vector_download import find_gensim_vectors
 
         return find_gensim_vectors(name)
     if family == "corpus":
-        from syngraph.data.benchmarks import find_benchmark
+        from syngraph.io.benchmarks import find_benchmark
 
         return find_benchmark(name)
     if family == "encoder" or not name:
-        from syngraph.models.encoder_files import find_encoder, resolve_encoder
+        from syngraph.models.features.encoder_download import find_encoder, resolve_encoder
 
         config = EncoderConfig(encoder=name or ("auto" if family == "encoder" else spec))
         return find_encoder(resolve_encoder(config, lang).encoder)
@@ -86,8 +86,8 @@ def info(subject: str | None) -> None:
 
 def _describe_installation() -> str:
     from syngraph.models.runtime import Runtime, library_versions
-    from syngraph.parsing.spacy_models import downloaded_spacy_models
-    from syngraph.parsing.stanza_models import has_stanza_models
+    from syngraph.parsing.spacy_download import downloaded_spacy_models
+    from syngraph.parsing.stanza_download import has_stanza_models
 
     presets = (name + " (default)" * (name == DEFAULT_PRESET) for name in PRESETS)
     sizes = {part: size_of(part) for part in PARTS}
@@ -108,13 +108,13 @@ def _describe_installation() -> str:
 
 
 def _describe_folder(folder: Path) -> str:
-    from syngraph.inference.model_info import EXPORT, MODEL, model_facts
+    from syngraph.storage.manifest import EXPORT, MODEL, model_facts
 
     if EXPORT.found_in(folder):
         info = EXPORT.read_manifest(folder)
         weights = "weights", "int8" if info.int8 else "float32"
         return format_table([("export", str(folder)), weights, *model_facts(info)])
-    from syngraph.data.prepared import PREPARED  # An export does without pyarrow.
+    from syngraph.storage.prepared import PREPARED  # An export does without pyarrow.
 
     if PREPARED.found_in(folder):
         return describe_prepared(folder, PREPARED.read_manifest(folder))
@@ -127,7 +127,7 @@ def _describe_folder(folder: Path) -> str:
 
 
 def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
-    from syngraph.inference.model_info import labels_fact, parser_fact, targets_facts
+    from syngraph.storage.manifest import labels_fact, parser_fact, targets_facts
 
     rows = [("prepared data", str(folder))]
     for name, split in info.splits.items():

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from syngraph.evaluation.report import Report
-from syngraph.inference.model_info import CARD, MODEL, REPORT
+from syngraph.storage.manifest import CARD, MODEL, REPORT
 from syngraph.utils.files import atomic_file, write_text
 from syngraph.utils.permissions import ANY_MODE, OWNER_ONLY, mode_of
 from syngraph.utils.stamp import is_unedited_result, stamp

@@ -12,8 +12,8 @@ from syngraph.config import Keep, ParsingConfig, Precision
 from syngraph.errors import InputError
 
 if TYPE_CHECKING:
+    from syngraph.api.model_folder import PredictorOptions
     from syngraph.models.runtime import Runtime
-    from syngraph.models.stored import PredictorOptions
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 Params = dict[str, Any]
@@ -30,7 +30,7 @@ class DataPath(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if isinstance(value, str) and value.startswith("corpus:") and not Path(value).exists():
-            from syngraph.data.benchmarks import find_benchmark
+            from syngraph.io.benchmarks import find_benchmark
 
             value = find_benchmark(value.removeprefix("corpus:"))
         return super().convert(value, param, ctx)
@@ -259,7 +259,7 @@ def runtime(params: Params) -> "Runtime":
 
 
 def predictor_options(params: Params) -> "PredictorOptions":
-    from syngraph.models.stored import PredictorOptions
+    from syngraph.api.model_folder import PredictorOptions
 
     return PredictorOptions(**fields_of(PredictorOptions, params))
 

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syngraph.cli.terminal import format_table, json_line, text_width
-from syngraph.data.formats.table import Row, Table, Typed, cell_text
-from syngraph.data.suggested import SCORE_COLUMN, suggestion_column
+from syngraph.data.table import Row, Table, Typed, cell_text
 from syngraph.data.targets import Target, describe_targets
-from syngraph.data.write import check_fits_sheet, write_csv, write_xlsx
 from syngraph.inference.predictor import Prediction
+from syngraph.io.suggestion_sheet import SCORE_COLUMN, suggestion_column
+from syngraph.io.write import check_fits_sheet, write_csv, write_xlsx
 from syngraph.utils.formatting import ellipsize
 
 if TYPE_CHECKING:
-    from syngraph.evaluation.audit import LabelIssue
+    from syngraph.labelling.audit import LabelIssue
 
 
 @dataclass(frozen=True)

@@ -51,12 +51,12 @@ def predict(
     if on_cluster and params["find_targets"]:
         raise click.UsageError("--find-targets does not run on a --scheduler. Use --workers.")
     with heavy_imports():
+        from syngraph.api.model_folder import format_of, load_model
+        from syngraph.cli.cluster import predict_on_cluster
         from syngraph.cli.inputs import read_unlabelled
         from syngraph.cli.output import RowWriter
         from syngraph.inference.finder import find_targets
         from syngraph.inference.predictor import count_unreadable
-        from syngraph.models.cluster import predict_on_cluster
-        from syngraph.models.stored import format_of, load_model
 
         asked = options.predictor_options(params)
         predictor = None if on_cluster else asked.predictor(load_model(model), params["workers"])
@@ -112,9 +112,9 @@ def serve(model: Path, host: str, port: int, **params: Any) -> None:
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise InputError("serve needs FastAPI and uvicorn. Install syngraph's extra 'serve'.")
     with heavy_imports():
-        from syngraph.inference.batcher import Batcher
-        from syngraph.models.stored import load_model
-        from syngraph.serve import RequestLimits, create_app, listen, run
+        from syngraph.api.model_folder import load_model
+        from syngraph.serve.app import RequestLimits, create_app, listen, run
+        from syngraph.serve.batcher import Batcher
 
     limits = RequestLimits(params["max_bytes"], params["max_texts"], params["max_explained"])
     with listen(host, port) as listener, no_progress_bars():

@@ -59,7 +59,7 @@ def count_targets(data: Sequence[Path], params: options.Params) -> int:
     """Known before the rows are read, since it decides what a preset stands for."""
     if params["target_columns"] or len(data) != 1 or not (folder := data[0]).is_dir():
         return len(params["target_columns"])
-    from syngraph.data.prepared import PREPARED
+    from syngraph.storage.prepared import PREPARED
 
     is_prepared = PREPARED.found_in(folder)
     return len(PREPARED.read_manifest(folder).reading.target_columns) if is_prepared else 0

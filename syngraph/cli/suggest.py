@@ -31,12 +31,12 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
     destination = Destination(out, file, model, params["overwrite"])
     chosen = options.format_or_json(params, out)
     with heavy_imports():
+        from syngraph.api.model_folder import format_of
         from syngraph.cli.inputs import read_options
         from syngraph.cli.output import RowWriter
-        from syngraph.data.read import read_partly_labelled
-        from syngraph.inference.model_info import EXPORT
-        from syngraph.models.stored import format_of
-        from syngraph.training import suggestions
+        from syngraph.io.table_reader import read_partly_labelled
+        from syngraph.labelling import suggest as suggestions
+        from syngraph.storage.manifest import EXPORT
 
         if format_of(model) is EXPORT:
             raise InputError(f"{model} is an export. Give suggest the model that it came from.")

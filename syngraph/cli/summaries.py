@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from syngraph.cli.terminal import format_table
-from syngraph.data.formats.table import Typed
-from syngraph.data.write import add_sheet, workbook
-from syngraph.inference.summary import MAX_ROWS_WEIGHED, Summary
+from syngraph.data.table import Typed
+from syngraph.explain.summary import MAX_ROWS_WEIGHED, Summary
+from syngraph.io.write import add_sheet, workbook
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, signed
 from syngraph.viz.colours import label_colours
 from syngraph.viz.html import render

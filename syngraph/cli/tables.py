@@ -7,8 +7,8 @@ from syngraph.evaluation.bootstrap import Difference
 from syngraph.evaluation.diff import ChangedRow, MetricChange, ModelDiff
 from syngraph.evaluation.evaluate import Evaluation
 from syngraph.evaluation.leaderboard import Comparison
-from syngraph.inference.model_info import REPORT, ModelInfo, outcome_facts
-from syngraph.metrics import Confusion, Metrics, PrecisionRecall
+from syngraph.storage.manifest import REPORT, ModelInfo, outcome_facts
+from syngraph.tasks.metrics import Confusion, Metrics, PrecisionRecall
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, points, printable
 
 _MAX_LABELS_IN_MATRIX, _ROWS_SHOWN = 15, 10

@@ -72,7 +72,7 @@ def preprocess(data: tuple[Path, ...], out: Path, overwrite: bool, **params: Any
     """
     options.check_data(data, params)
     from syngraph.cli.inputs import load_data
-    from syngraph.data.prepared import PREPARED, write_prepared
+    from syngraph.storage.prepared import PREPARED, write_prepared
 
     parsing = Config().changed(setting_changes(params)).parsing
     workers = options.chosen_workers(params)

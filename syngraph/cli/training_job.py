@@ -18,11 +18,11 @@ from syngraph.errors import InputError
 from syngraph.evaluation.evaluate import Evaluation, evaluate
 from syngraph.evaluation.report import Report
 from syngraph.evaluation.seen import seen_rows
-from syngraph.inference.explainer import Explainer
-from syngraph.inference.model_info import MODEL
+from syngraph.explain.explainer import Explainer
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.distributed import process_group
 from syngraph.models.runtime import Runtime
+from syngraph.storage.manifest import MODEL
 from syngraph.training.checkpoint import split_version_in
 from syngraph.training.fit import data_hash, fit
 from syngraph.training.resolve import Plan, resolve

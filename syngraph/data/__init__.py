@@ -1,1 +1,1 @@
-"""From files and lists to examples, and from examples to batches of arrays."""
+"""Examples, corpora and their splits, and the arrays that a network reads."""

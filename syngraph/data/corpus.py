@@ -8,12 +8,12 @@ from typing import Self
 
 from syngraph.config import Config, Keep, ParsingConfig
 from syngraph.data.example import Example, count_targets, examples_of, has_trees, parse_examples
-from syngraph.data.formats.table import Table
 from syngraph.data.options import ReadOptions
+from syngraph.data.table import Table
 from syngraph.errors import InputError, option
 from syngraph.parsing.language import is_corpus_in_other_language
-from syngraph.parsing.load import load_parser, reload_parser
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser, ParserInfo
+from syngraph.parsing.registry import load_parser, reload_parser
 from syngraph.tree import Tree
 from syngraph.utils.parallel import Workers
 

@@ -13,7 +13,7 @@ from syngraph.data.targets import MAX_TARGETS, Target, TargetLocator, with_appen
 from syngraph.errors import InputError
 from syngraph.parsing.parser import Parser
 from syngraph.parsing.pipeline import parse_around_targets, parse_texts
-from syngraph.parsing.truncation import Span, overlapping, truncate_tree
+from syngraph.parsing.segments import Span, overlapping, truncate_tree
 from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import plural

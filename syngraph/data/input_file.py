@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from syngraph.data.example import Example
-from syngraph.data.formats.table import Table
 from syngraph.data.labels import LeftOut
+from syngraph.data.table import Table
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from syngraph.data.formats.table import Cell, Typed, as_cell, cell_text
+from syngraph.data.table import Cell, Typed, as_cell, cell_text
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
 

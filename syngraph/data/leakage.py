@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 from syngraph.data.corpus import Corpus
+from syngraph.data.duplicates import near_copies, split_phrases
 from syngraph.data.example import Example
-from syngraph.data.near_copies import near_copies, split_phrases
 from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from syngraph.data.checks import text_key
 from syngraph.data.corpus import Corpus
+from syngraph.data.duplicates import near_copies
 from syngraph.data.example import Example
-from syngraph.data.near_copies import near_copies
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from syngraph.data.example import Example
-from syngraph.parsing.truncation import Span, overlapping
-from syngraph.paths import UNREACHABLE, Paths
+from syngraph.parsing.segments import Span, overlapping
 from syngraph.tree import Tree
+from syngraph.tree_paths import UNREACHABLE, Paths
 
 BIO_TAGS = OUTSIDE, BEGIN, INSIDE = range(3)
 IGNORED = -1

@@ -13,7 +13,7 @@ import tokenizers
 
 from syngraph.config import Keep
 from syngraph.errors import InputError
-from syngraph.parsing.truncation import Span, nearest, overlapping, truncate
+from syngraph.parsing.segments import Span, nearest, overlapping, truncate
 from syngraph.tree import Tree
 
 _TEXTS_AT_ONCE = 512

@@ -16,10 +16,10 @@ from sklearn.svm import LinearSVC
 from syngraph.config import EncoderConfig
 from syngraph.data.example import Example
 from syngraph.evaluation.cross_validation import TrialResult
-from syngraph.inference.calibration import Decoder
 from syngraph.inference.predictor import Prediction
-from syngraph.metrics import compute_metric
-from syngraph.models.encoder import FrozenEncoder
+from syngraph.models.features.encoder import FrozenEncoder
+from syngraph.tasks.calibration import Decoder
+from syngraph.tasks.metrics import compute_metric
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import row_weights
 from syngraph.training.validation import tune_thresholds

@@ -9,9 +9,9 @@ import torch
 from torch_geometric.data import Data
 
 from syngraph.config import Config, EncoderConfig, NoContextConfig, TrainingConfig
-from syngraph.data.collate import tree_edges
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
+from syngraph.data.featurizer import tree_edges
 from syngraph.errors import InputError
 from syngraph.evaluation.baselines import ENCODER_LOGISTIC, TFIDF_SVM, Baseline
 from syngraph.evaluation.cross_validation import TrialResult, run_trial

@@ -20,14 +20,14 @@ from syngraph.evaluation.cross_validation import (
 )
 from syngraph.evaluation.leaderboard import Comparison, FinishedRun, leaderboard
 from syngraph.evaluation.results import RunFiles, RunRecord, run_files
-from syngraph.metrics import compute_metric
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.runtime import Runtime, library_versions
+from syngraph.tasks.metrics import compute_metric
 from syngraph.training.caveats import unmeasured
 from syngraph.training.fit import other_evidence, rows_digest
 from syngraph.training.resolve import Plan, resolve
+from syngraph.utils.folder_format import file_digest, json_digest
 from syngraph.utils.formatting import plural
-from syngraph.utils.manifest import file_digest, json_digest
 from syngraph.utils.progress import quiet
 
 log = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
 from syngraph.data.splits import assign_folds
 from syngraph.errors import InputError
-from syngraph.inference.model_info import Epoch
 from syngraph.inference.predictor import Prediction
-from syngraph.models.encoder import FrozenEncoder
+from syngraph.models.features.encoder import FrozenEncoder
+from syngraph.storage.manifest import Epoch
 from syngraph.training.fit import fit
 from syngraph.training.resolve import Plan
 from syngraph.utils.formatting import quote_list

@@ -11,7 +11,7 @@ from syngraph.data.splits import assign_groups
 from syngraph.errors import InputError
 from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
 from syngraph.evaluation.evaluate import Answer, Labels
-from syngraph.metrics import compute_metrics
+from syngraph.tasks.metrics import compute_metrics
 
 
 class MetricChange(Difference):

@@ -13,10 +13,16 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
 from syngraph.evaluation.tradeoff import Tradeoff
-from syngraph.inference.model_info import ModelInfo
 from syngraph.inference.predictor import Prediction, Predictor
-from syngraph.metrics import Coverage, Metrics, calibration_error, compute_metrics, coverage_table
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY
+from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.metrics import (
+    Coverage,
+    Metrics,
+    calibration_error,
+    compute_metrics,
+    coverage_table,
+)
 from syngraph.training.caveats import no_better, unmeasured
 from syngraph.tree import Tree
 from syngraph.utils.formatting import plural

@@ -14,7 +14,7 @@ from syngraph.data.example import Example, LabelSets
 from syngraph.data.splits import assign_groups
 from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
 from syngraph.evaluation.results import RunRecord
-from syngraph.metrics import PrecisionRecall, compute_metric, compute_metrics
+from syngraph.tasks.metrics import PrecisionRecall, compute_metric, compute_metrics
 from syngraph.training.caveats import no_better
 from syngraph.utils.formatting import plural, points
 

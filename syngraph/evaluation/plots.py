@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from syngraph.evaluation.evaluate import Evaluation
 from syngraph.evaluation.leaderboard import Comparison
 from syngraph.evaluation.tradeoff import ROUND_THRESHOLDS, Tradeoff
-from syngraph.models.stored import StoredModel
+from syngraph.storage.manifest import StoredModel
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import literal_text
 from syngraph.viz.colours import GREY, INK, NEGATIVE, NO_LABEL, PALE, POSITIVE

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from syngraph.evaluation.diff import ModelDiff
 from syngraph.evaluation.evaluate import Evaluation
 from syngraph.evaluation.plots import coverage_curve, learning_curves, tradeoff_curves
-from syngraph.inference.explainer import Explainer
-from syngraph.inference.model_info import model_facts
-from syngraph.inference.parts import explain_in_parts
+from syngraph.explain.explainer import Explainer
+from syngraph.explain.parts import explain_in_parts
+from syngraph.explain.view import ExplanationView
 from syngraph.inference.predictor import Prediction
-from syngraph.models.stored import StoredModel
+from syngraph.storage.manifest import StoredModel, model_facts
 from syngraph.utils.progress import track
 from syngraph.viz.canvas import data_url
-from syngraph.viz.explanation_view import ExplanationView
 from syngraph.viz.html import render
 
 # A full explanation is slow. Past this many words, the mistakes are explained in parts.

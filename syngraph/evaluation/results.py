@@ -12,10 +12,10 @@ from pydantic import BaseModel
 
 from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
-from syngraph.inference.model_info import Epoch
 from syngraph.inference.predictor import Prediction
+from syngraph.storage.manifest import Epoch
 from syngraph.utils.files import check_writable, lock_output, write_text
-from syngraph.utils.manifest import JUNK_FILES
+from syngraph.utils.folder_format import JUNK_FILES
 
 SUMMARY, TABLE, PLOT = "comparison.json", "comparison.txt", "comparison.png"
 _MARKER = "syngraph-comparison.json"

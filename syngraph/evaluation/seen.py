@@ -6,7 +6,7 @@ from dataclasses import replace
 from syngraph.data.checks import row_digest
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
-from syngraph.models.stored import StoredModel
+from syngraph.storage.manifest import StoredModel
 
 
 def seen_rows(model: StoredModel, examples: Iterable[Example]) -> set[int]:

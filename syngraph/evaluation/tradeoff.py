@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from syngraph.data.example import LabelSets
-from syngraph.inference.calibration import Decoder
+from syngraph.tasks.calibration import Decoder
 
 # Calibrated on rows with one label, a second label's scores are small, so the steps are too.
 ROUND_THRESHOLDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.8)

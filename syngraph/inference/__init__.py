@@ -1,1 +1,1 @@
-"""Predictions and explanations from any back end. Nothing here imports torch."""
+"""Predictions from any back end. Nothing here imports torch."""

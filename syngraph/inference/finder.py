@@ -6,8 +6,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from syngraph.data.collate import Graph
 from syngraph.data.example import Example, is_blank
+from syngraph.data.featurizer import Graph
 from syngraph.data.target_arrays import tagged_spans
 from syngraph.data.targets import Target
 from syngraph.errors import InputError, option

@@ -9,7 +9,8 @@ import numpy as np
 import onnxruntime
 
 from syngraph.config import Config, CustomConfig
-from syngraph.data.collate import Graph, collate
+from syngraph.data.batching import collate
+from syngraph.data.featurizer import Graph
 from syngraph.utils.parallel import physical_cores
 
 _BATCH_TOKENS = 384  # More would take memory, and gain no speed.

@@ -9,12 +9,12 @@ from typing import Protocol, cast, runtime_checkable
 
 import numpy as np
 
-from syngraph.data.collate import Featurizer, Graph, edge_relations
 from syngraph.data.example import Example, count_targets, has_trees, is_blank, parse_examples
-from syngraph.inference.model_info import ModelInfo
+from syngraph.data.featurizer import Featurizer, Graph, edge_relations
 from syngraph.parsing.language import is_other_language
-from syngraph.parsing.load import reload_parser
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
+from syngraph.parsing.registry import reload_parser
+from syngraph.storage.manifest import ModelInfo
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import quote_list
 

@@ -11,7 +11,8 @@ from torch.nn.functional import pad
 from torch_geometric.data import Batch
 
 from syngraph.config import Config, CustomConfig, EncoderConfig
-from syngraph.data.collate import Graph, graph_lengths, same_tokens, sorted_batches
+from syngraph.data.batching import graph_lengths, same_tokens, sorted_batches
+from syngraph.data.featurizer import Graph
 from syngraph.data.target_arrays import BIO_TAGS
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import Runtime

@@ -25,22 +25,22 @@ from syngraph.config import (
     TypedSyntaxConfig,
     VectorConfig,
 )
-from syngraph.data.collate import Featurizer
 from syngraph.data.example import Example
+from syngraph.data.featurizer import Featurizer
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
-from syngraph.inference.model_info import ModelInfo
 from syngraph.models.contexts import FusedContext, NoContext, RecurrentContext, TypedSyntaxContext
 from syngraph.models.custom import CustomContext, CustomHead, CustomModules
-from syngraph.models.embeddings import WordEmbeddings
-from syngraph.models.encoder import EncoderFeatures
-from syngraph.models.encoder_files import find_encoder
 from syngraph.models.evidence import EvidenceHead
+from syngraph.models.features.embeddings import WordEmbeddings
+from syngraph.models.features.encoder import EncoderFeatures
+from syngraph.models.features.encoder_download import find_encoder
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, LinearHead, RoutedCapsuleHead
 from syngraph.models.network import Context, Features, Head, HiddenStates, Marks, Network, to_batch
+from syngraph.models.position_features import ProximityMarks, TargetMarks
 from syngraph.models.prototypes import PrototypeClassifier
-from syngraph.models.target_marks import ProximityMarks, TargetMarks
-from syngraph.models.targets import TargetCapsuleHead, TargetFinder, TargetSyntaxContext
+from syngraph.models.target_layers import TargetCapsuleHead, TargetFinder, TargetSyntaxContext
+from syngraph.storage.manifest import ModelInfo
 from syngraph.tree import Tree, Word
 
 

@@ -12,9 +12,9 @@ from torch_geometric.data import Data
 from torch_geometric.transforms import Compose
 
 from syngraph import transforms
-from syngraph.data.collate import Graph
+from syngraph.data.featurizer import Graph
 from syngraph.errors import InputError
-from syngraph.inference.model_info import TransformRecord
+from syngraph.storage.manifest import TransformRecord
 from syngraph.tree import Tree
 from syngraph.utils.formatting import ellipsize, quote_list
 

@@ -12,11 +12,11 @@ from torch import Tensor
 from syngraph.data.example import Example
 from syngraph.errors import InputError
 from syngraph.models.contexts import FusedContext
-from syngraph.models.encoder import EncoderFeatures
 from syngraph.models.evidence import EvidenceHead
+from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.model import Model
 from syngraph.models.network import to_batch
-from syngraph.models.targets import TargetCapsuleHead
+from syngraph.models.target_layers import TargetCapsuleHead
 from syngraph.nn.class_capsules import ClassCapsules
 from syngraph.nn.routed_capsules import RoutedCapsules
 from syngraph.tree import Tree

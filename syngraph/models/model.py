@@ -16,10 +16,20 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from syngraph.config import Config, EncoderConfig
-from syngraph.data.collate import Featurizer
+from syngraph.data.featurizer import Featurizer
 from syngraph.data.tokenization import WordTokenizer
 from syngraph.errors import InputError
-from syngraph.inference.model_info import (
+from syngraph.inference.predictor import Predictor
+from syngraph.models.backend import TorchBackend
+from syngraph.models.build import build_network
+from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
+from syngraph.models.features.embeddings import WordEmbeddings
+from syngraph.models.features.encoder import EncoderFeatures
+from syngraph.models.graph_transform import GraphTransform, Transform, restore_transform
+from syngraph.models.network import Features, Network
+from syngraph.models.runtime import Runtime
+from syngraph.parsing.parser import Parser
+from syngraph.storage.manifest import (
     ENCODER,
     HISTORY,
     LABELLED,
@@ -29,18 +39,8 @@ from syngraph.inference.model_info import (
     Epoch,
     ModelInfo,
 )
-from syngraph.inference.predictor import Predictor
-from syngraph.models.backend import TorchBackend
-from syngraph.models.build import build_network
-from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
-from syngraph.models.embeddings import WordEmbeddings
-from syngraph.models.encoder import EncoderFeatures
-from syngraph.models.graph_transform import GraphTransform, Transform, restore_transform
-from syngraph.models.network import Features, Network
-from syngraph.models.runtime import Runtime
-from syngraph.parsing.parser import Parser
 from syngraph.utils.cache import CacheMode
-from syngraph.utils.manifest import reading
+from syngraph.utils.folder_format import reading
 
 
 @dataclass

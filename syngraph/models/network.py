@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 from torch_geometric.data import Batch
 
-from syngraph.data.collate import Graph, collate
+from syngraph.data.batching import collate
+from syngraph.data.featurizer import Graph
 from syngraph.data.tokenization import TreeTokenizer
 from syngraph.models.prototypes import PrototypeClassifier
 from syngraph.utils.cache import CacheMode

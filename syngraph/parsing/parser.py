@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 from syngraph.config import ParsingConfig
 from syngraph.tree import Tree
-from syngraph.utils.manifest import file_digest, json_digest
+from syngraph.utils.folder_format import file_digest, json_digest
 
 Key = TypeVar("Key", bound=Hashable)
 Pipeline = TypeVar("Pipeline")

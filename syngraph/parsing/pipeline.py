@@ -12,7 +12,7 @@ from typing import TypeVar
 from syngraph.config import ParsingConfig
 from syngraph.parsing.cache import TreeCache
 from syngraph.parsing.parser import WORDS_ONLY, Parser
-from syngraph.parsing.truncation import Excerpt, Span, excerpt, truncate_tree
+from syngraph.parsing.segments import Excerpt, Span, excerpt, truncate_tree
 from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import plural

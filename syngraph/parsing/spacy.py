@@ -13,7 +13,7 @@ from spacy.tokens import Token
 
 from syngraph.errors import InputError
 from syngraph.parsing.parser import WORDS_ONLY, borrow, parser_version
-from syngraph.parsing.spacy_models import find_spacy_model
+from syngraph.parsing.spacy_download import find_spacy_model
 from syngraph.tree import Tree, Word
 
 # Leaving these out halves the time and changes no tree.

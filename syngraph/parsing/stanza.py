@@ -11,7 +11,7 @@ from stanza.models.common import doc
 
 from syngraph.errors import InputError
 from syngraph.parsing.parser import borrow, parser_version
-from syngraph.parsing.stanza_models import PROCESSORS, find_stanza_models
+from syngraph.parsing.stanza_download import PROCESSORS, find_stanza_models
 from syngraph.tree import Tree, Word
 
 _TOO_LONG = "<UNK>"  # What Stanza makes of a very long token.

@@ -8,7 +8,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from syngraph.config import Metric
 from syngraph.data.example import LabelSets
-from syngraph.metrics import compute_metric
+from syngraph.tasks.metrics import compute_metric
 from syngraph.utils.formatting import plural, quote_list
 
 _SHUFFLES, _SIGNIFICANCE = 200, 0.05

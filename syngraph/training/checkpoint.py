@@ -15,8 +15,8 @@ from torch import Tensor
 from syngraph.config import ADDED_SETTINGS
 from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
-from syngraph.inference.model_info import CHECKPOINT, Epoch
 from syngraph.models.model import Model, save_history, unshared
+from syngraph.storage.manifest import CHECKPOINT, Epoch
 from syngraph.utils.files import atomic_file, require_disk_space
 
 _VERSION = 1

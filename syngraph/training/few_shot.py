@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from sklearn.metrics import log_loss
 
-from syngraph.data.collate import Featurizer, Graph
+from syngraph.data.featurizer import Featurizer, Graph
 from syngraph.data.splits import assign_folds
-from syngraph.inference.calibration import Calibration
-from syngraph.inference.model_info import ModelInfo
-from syngraph.models.encoder import EncoderFeatures
+from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.model import Model
 from syngraph.models.prototypes import SupportSet
+from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.calibration import Calibration
 from syngraph.training.checkpoint import Checkpoint
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import row_weights

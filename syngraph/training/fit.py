@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from syngraph.data.checks import note_unknown_labels, row_digest
-from syngraph.data.collate import Graph, edge_relations, encode_labels, names_by_id
 from syngraph.data.example import Example, parse_examples
+from syngraph.data.featurizer import Graph, edge_relations, encode_labels, names_by_id
 from syngraph.data.target_arrays import OUTSIDE, bio_tags
 from syngraph.errors import InputError, TrainingError
-from syngraph.inference.model_info import ModelInfo
-from syngraph.inference.pair_order import is_reversed
 from syngraph.models.build import build_features
 from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
-from syngraph.models.encoder import EncoderFeatures
+from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.graph_transform import Transform, record_transform
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime, library_versions, seeded
 from syngraph.parsing.parser import WORDS_ONLY
+from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.pair_order import is_reversed
 from syngraph.training.checkpoint import Checkpoint, fingerprint_in
 from syngraph.training.few_shot import train_on_prototypes
 from syngraph.training.resolve import Plan
@@ -27,8 +27,8 @@ from syngraph.training.sampling import count_joined, joined_rows, row_weights
 from syngraph.training.tracking import NO_TRACKER, Tracker
 from syngraph.training.trainer import Trainer
 from syngraph.training.validation import validate
+from syngraph.utils.folder_format import json_digest
 from syngraph.utils.formatting import plural
-from syngraph.utils.manifest import json_digest
 
 log = logging.getLogger(__name__)
 

@@ -23,11 +23,11 @@ from syngraph.data.example import Example, LabelSets, examples_of, parse_example
 from syngraph.data.leakage import note_leaks
 from syngraph.data.splits import SPLIT_VERSION, with_validation
 from syngraph.errors import InputError, by_interface, option
-from syngraph.models.encoder_files import resolve_encoder
+from syngraph.models.features.encoder_download import resolve_encoder
+from syngraph.models.features.vector_download import LEARNED, resolve_vectors
 from syngraph.models.runtime import Runtime
-from syngraph.models.vectors import LEARNED, resolve_vectors
-from syngraph.parsing.load import load_parser
 from syngraph.parsing.parser import WORDS_ONLY, Parser
+from syngraph.parsing.registry import load_parser
 from syngraph.training.sampling import count_joined
 from syngraph.utils.formatting import did_you_mean, quote_list
 

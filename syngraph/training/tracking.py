@@ -11,7 +11,7 @@ from typing import Any
 
 from syngraph.config import Config
 from syngraph.errors import InputError, SyngraphError
-from syngraph.inference.model_info import Epoch
+from syngraph.storage.manifest import Epoch
 
 log = logging.getLogger(__name__)
 

@@ -12,14 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from syngraph.data.collate import Graph, graph_lengths, micro_batches, shuffled_batches
+from syngraph.data.batching import graph_lengths, micro_batches, shuffled_batches
 from syngraph.data.example import LabelSets
+from syngraph.data.featurizer import Graph
 from syngraph.errors import TrainingError, option
-from syngraph.inference.model_info import Epoch
 from syngraph.models.backend import TorchBackend
 from syngraph.models.model import Model
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import random_states, set_random_states, without_cudnn_attention
+from syngraph.storage.manifest import Epoch
 from syngraph.training.checkpoint import Checkpoint, EpochProgress, TrainingState
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan

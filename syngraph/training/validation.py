@@ -9,9 +9,9 @@ from sklearn.metrics import precision_recall_curve
 
 from syngraph.config import Config
 from syngraph.data.example import LabelSets
-from syngraph.inference.calibration import Calibration, Decoder
-from syngraph.inference.model_info import ModelInfo
-from syngraph.metrics import compute_metric
+from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.calibration import Calibration, Decoder
+from syngraph.tasks.metrics import compute_metric
 from syngraph.training.caveats import no_better, unmeasured
 from syngraph.utils.formatting import plural
 

@@ -18,7 +18,7 @@ from urllib3 import Retry
 
 from syngraph.errors import DownloadError
 from syngraph.utils.files import require_disk_space, writing
-from syngraph.utils.manifest import file_digest
+from syngraph.utils.folder_format import file_digest
 from syngraph.utils.progress import progress_bar, shows_bars
 
 log = logging.getLogger(__name__)

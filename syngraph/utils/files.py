@@ -16,8 +16,8 @@ from filelock import FileLock, Timeout
 from psutil import pid_exists
 
 from syngraph.errors import InputError, SyngraphError
+from syngraph.utils.folder_format import FolderFormat
 from syngraph.utils.formatting import megabytes, quote_list
-from syngraph.utils.manifest import FolderFormat
 from syngraph.utils.permissions import (
     ANY_MODE,
     OWNER_ONLY,

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from syngraph.utils.manifest import file_digest
+from syngraph.utils.folder_format import file_digest
 
 _MICROSECONDS = 1_000_000
 

@@ -13,7 +13,7 @@ from typing import Literal, Self
 import numpy as np
 from rich.cells import cell_len
 
-from syngraph.paths import Paths
+from syngraph.tree_paths import Paths
 from syngraph.utils.formatting import ellipsize
 from syngraph.viz.colours import GREY, INK, PALE
 from syngraph.viz.emoji import EMOJI

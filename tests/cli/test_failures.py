@@ -14,11 +14,11 @@ import torch
 from pyarrow import parquet
 
 import syngraph
-from syngraph.data.prepared import PREPARED
-from syngraph.data.write import write_xlsx
-from syngraph.inference.model_info import MODEL
+from syngraph.io.write import write_xlsx
 from syngraph.parsing import pipeline
 from syngraph.parsing.spacy import SpacyParser
+from syngraph.storage.manifest import MODEL
+from syngraph.storage.prepared import PREPARED
 from syngraph.utils import limits
 from syngraph.utils.cache import cache_folder
 from tests.support.processes import finish, needs_fork, signalling, start

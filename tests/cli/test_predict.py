@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from syngraph.parsing.spacy_models import find_spacy_model
+from syngraph.parsing.spacy_download import find_spacy_model
 from syngraph.utils.cache import cache_folder
 from tests.support.samples import write_csv
 from tests.support.tables import workbook

@@ -3,10 +3,10 @@ import pytest
 from syngraph.data.checks import check_corpus
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
-from syngraph.data.folders import split_files
-from syngraph.data.load import load_corpus
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
+from syngraph.io.corpus import load_corpus
+from syngraph.io.split_files import split_files
 from tests.support.samples import write_csv
 
 

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from syngraph.data import prepared
+from syngraph.storage import prepared
 from tests.support.samples import parsed, reviews, store_prepared
 
 

@@ -15,12 +15,12 @@ import openpyxl
 import pyarrow as pa
 import pytest
 
-from syngraph.data.formats.raw_file import STANDARD_INPUT
-from syngraph.data.formats.rows import Rows
-from syngraph.data.formats.table import cell_text
 from syngraph.data.options import ReadOptions
-from syngraph.data.read import read_file
-from syngraph.data.write import write_xlsx
+from syngraph.data.table import cell_text
+from syngraph.io.formats.raw_file import STANDARD_INPUT
+from syngraph.io.formats.rows import Rows
+from syngraph.io.table_reader import read_file
+from syngraph.io.write import write_xlsx
 from tests.support.tables import delimited, frame, workbook, zipped
 
 TABLE = [("text", "label"), ("a warm film", "good"), ("a dull one", "bad")]
@@ -113,7 +113,7 @@ def test_a_full_temporary_disk_is_not_blamed_on_the_file(read, monkeypatch, cont
     ids=["CSV", "gzipped Windows-1252", "JSON Lines"],
 )
 def test_a_large_file_is_never_all_in_memory(tmp_path, monkeypatch, header, line, encode):
-    monkeypatch.setattr("syngraph.data.formats.csv.LABELS", 10)
+    monkeypatch.setattr("syngraph.io.formats.csv.LABELS", 10)
     filler = "a café and more " * 60
 
     def peak(count):

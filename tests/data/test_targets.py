@@ -5,21 +5,21 @@ import pytest
 
 from syngraph.config import ParsingConfig
 from syngraph.data.checks import check_corpus
-from syngraph.data.collate import Featurizer
 from syngraph.data.example import Example, examples_of, parse_examples
-from syngraph.data.load import load_corpus, load_lists, load_split
+from syngraph.data.featurizer import Featurizer
 from syngraph.data.options import ReadOptions
-from syngraph.data.prepared import open_prepared, write_prepared
-from syngraph.data.read import read_file
 from syngraph.data.splits import assign_folds
 from syngraph.data.target_arrays import bio_tags, tagged_spans, target_distances
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import SubwordTokenizer, WordTokenizer
 from syngraph.errors import InputError
-from syngraph.models.encoder_files import find_encoder
+from syngraph.io.corpus import load_corpus, load_lists, load_split
+from syngraph.io.table_reader import read_file
+from syngraph.models.features.encoder_download import find_encoder
+from syngraph.models.features.transformer import Transformer
 from syngraph.models.graph_transform import GraphTransform
-from syngraph.models.transformer import Transformer
-from syngraph.parsing.load import load_parser
+from syngraph.parsing.registry import load_parser
+from syngraph.storage.prepared import open_prepared, write_prepared
 from syngraph.training.fit import rows_digest
 from syngraph.transforms import ChainGraph, PruneToTargets
 from tests.support.samples import conllu, tree_of, write_csv

@@ -9,12 +9,12 @@ import pytest
 from syngraph import Classifier
 from syngraph.config import ParsingConfig
 from syngraph.data.checks import check_corpus
-from syngraph.data.load import load_corpus, load_lists, load_split
 from syngraph.data.options import ReadOptions
-from syngraph.data.prepared import open_prepared, write_prepared
 from syngraph.data.splits import with_validation
 from syngraph.errors import InputError
 from syngraph.evaluation.cross_validation import fold_corpus
+from syngraph.io.corpus import load_corpus, load_lists, load_split
+from syngraph.storage.prepared import open_prepared, write_prepared
 from tests.support.samples import reviews
 
 NAMES = {"billing": "charges and refunds", "delivery": "delivery"}
@@ -178,7 +178,7 @@ def test_python_gives_both_to_training(monkeypatch, names, y, described, unlabel
     def stop(config, corpus, *_, **__):
         raise Reached(corpus)
 
-    monkeypatch.setattr("syngraph.classifier.resolve", stop)
+    monkeypatch.setattr("syngraph.api.classifier.resolve", stop)
     with pytest.raises(Reached) as reached:
         Classifier("textcnn", vectors="learned", label_names=names).fit(["a a", "b b", "c c"], y)
     [corpus] = reached.value.args

@@ -5,7 +5,7 @@ import shutil
 
 from syngraph.data.checks import row_digest
 from syngraph.data.example import Example
-from syngraph.inference.model_info import LABELLED, MODEL
+from syngraph.storage.manifest import LABELLED, MODEL
 from tests.support.samples import reviews, write_csv
 
 

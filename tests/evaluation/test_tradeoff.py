@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from syngraph.evaluation.tradeoff import Tradeoff
-from syngraph.inference.calibration import Decoder
+from syngraph.tasks.calibration import Decoder
 
 DECODER = Decoder(["a", "b", "c"], softmax=False, multi_label=True)
 SCORES = np.array([[0.9, 0.06, 0.0], [0.9, 0.0, 0.0], [0.9, 0.3, 0.015], [0.003, 0.001, 0.0]])

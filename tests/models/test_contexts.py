@@ -5,7 +5,7 @@ import torch
 
 from syngraph.config import RecurrentConfig, TypedSyntaxConfig, VectorConfig
 from syngraph.models.contexts import RecurrentContext, TypedSyntaxContext
-from syngraph.models.embeddings import WordEmbeddings
+from syngraph.models.features.embeddings import WordEmbeddings
 from tests.support import equations
 from tests.support.samples import batch_of, random_states, tree_of
 

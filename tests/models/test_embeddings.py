@@ -4,9 +4,9 @@ import torch
 
 from syngraph.config import VectorConfig
 from syngraph.errors import InputError
-from syngraph.models.embeddings import WordEmbeddings
-from syngraph.models.vectors import resolve_vectors
-from syngraph.parsing.spacy_models import find_spacy_model
+from syngraph.models.features.embeddings import WordEmbeddings
+from syngraph.models.features.vector_download import resolve_vectors
+from syngraph.parsing.spacy_download import find_spacy_model
 from tests.support.samples import batch_of, tree_of
 
 

@@ -11,9 +11,9 @@ from transformers import AutoModelForTextEncoding, AutoTokenizer
 import syngraph
 from syngraph.config import EncoderConfig
 from syngraph.errors import InputError
-from syngraph.models import transformer
-from syngraph.models.encoder import EncoderFeatures, mix_layers
-from syngraph.models.encoder_files import find_encoder
+from syngraph.models.features import transformer
+from syngraph.models.features.encoder import EncoderFeatures, mix_layers
+from syngraph.models.features.encoder_download import find_encoder
 from tests.support.samples import assert_forest, batch_of, tree_of, truncated
 from tests.support.tiny_encoders import TINY_BERT
 

@@ -10,9 +10,9 @@ import torch
 
 from syngraph.config import EncoderConfig
 from syngraph.errors import InputError
-from syngraph.models import encoder_cache
-from syngraph.models.encoder import EncoderFeatures
-from syngraph.models.encoder_files import find_encoder
+from syngraph.models.features import encoder_cache
+from syngraph.models.features.encoder import EncoderFeatures
+from syngraph.models.features.encoder_download import find_encoder
 from tests.support.samples import batch_of, reviews, tree_of
 from tests.support.tiny_encoders import TINY_BERT
 

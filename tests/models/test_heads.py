@@ -4,8 +4,8 @@ from torch.nn.functional import conv1d, pad
 from torch_geometric.data import Batch
 
 from syngraph.config import ClassCapsuleConfig, CnnConfig, Config, LabelConfig, LinearConfig
-from syngraph.inference.calibration import Decoder
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, Lexicon, LinearHead
+from syngraph.tasks.calibration import Decoder
 from tests.support import equations
 from tests.support.equations import assert_same_with_gradients, randomised
 from tests.support.samples import random_states

@@ -5,7 +5,7 @@ from matplotlib import pyplot
 from transformers import AutoModel, AutoTokenizer
 
 import syngraph
-from syngraph.models.encoder_files import find_encoder
+from syngraph.models.features.encoder_download import find_encoder
 from tests.support.samples import HOSTILE, reviews, small_settings
 from tests.support.tiny_encoders import TINY_BERT
 

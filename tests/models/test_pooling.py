@@ -11,8 +11,8 @@ from transformers import AutoModel
 import syngraph
 from syngraph.config import EncoderConfig
 from syngraph.errors import InputError
-from syngraph.models.encoder import EncoderFeatures
-from syngraph.models.encoder_files import find_encoder
+from syngraph.models.features.encoder import EncoderFeatures
+from syngraph.models.features.encoder_download import find_encoder
 from tests.support.samples import reviews
 from tests.support.tiny_encoders import TINY_BERT
 

@@ -9,14 +9,19 @@ import torch
 from torch.nn.functional import cross_entropy, gelu
 
 from syngraph.config import ParsingConfig, TargetCapsuleConfig, TargetSyntaxConfig
-from syngraph.data.collate import Featurizer
 from syngraph.data.example import Example
+from syngraph.data.featurizer import Featurizer
 from syngraph.data.target_arrays import bio_tags
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import WordTokenizer
 from syngraph.models.network import to_batch
-from syngraph.models.target_marks import ProximityMarks, TargetMarks
-from syngraph.models.targets import Shortcut, TargetCapsuleHead, TargetFinder, TargetSyntaxContext
+from syngraph.models.position_features import ProximityMarks, TargetMarks
+from syngraph.models.target_layers import (
+    Shortcut,
+    TargetCapsuleHead,
+    TargetFinder,
+    TargetSyntaxContext,
+)
 from tests.support import equations
 from tests.support.samples import random_states, tree_of
 

@@ -10,8 +10,8 @@ import torch
 from sentencepiece import SentencePieceProcessor
 
 from syngraph.errors import InputError
-from syngraph.models.encoder_files import find_encoder
-from syngraph.models.transformer import Transformer
+from syngraph.models.features.encoder_download import find_encoder
+from syngraph.models.features.transformer import Transformer
 from tests.support import tiny_encoders
 
 TEXT = "the film was a dull mess"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from syngraph.errors import InputError
-from syngraph.models.vector_files import read_vector_file
+from syngraph.models.features.vector_files import read_vector_file
 
 LINES = b"sun 0.1 0.2\nice cream 0.3 0.4\n7 0.5 0.6\n"
 

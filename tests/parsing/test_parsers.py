@@ -8,12 +8,12 @@ import pytest
 import syngraph
 from syngraph.config import ParsingConfig
 from syngraph.data.options import ReadOptions
-from syngraph.data.read import read_file
 from syngraph.errors import InputError
+from syngraph.io.table_reader import read_file
 from syngraph.parsing import pipeline
-from syngraph.parsing.load import load_parser, reload_parser
 from syngraph.parsing.parser import ParserInfo
-from syngraph.parsing.spacy_models import find_spacy_model
+from syngraph.parsing.registry import load_parser, reload_parser
+from syngraph.parsing.spacy_download import find_spacy_model
 from tests.support.samples import assert_forest, reviews
 
 AWKWARD = [

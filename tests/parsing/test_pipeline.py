@@ -5,7 +5,7 @@ import pytest
 from syngraph.config import ParsingConfig
 from syngraph.parsing import cache as tree_cache
 from syngraph.parsing import pipeline
-from syngraph.parsing.truncation import truncate_tree
+from syngraph.parsing.segments import truncate_tree
 from tests.support.samples import ChainParser, reviews, tree_of
 
 

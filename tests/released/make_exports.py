@@ -11,7 +11,7 @@ from contextlib import chdir
 import syngraph
 from syngraph.data.example import examples_of
 from syngraph.inference.finder import find_targets
-from syngraph.inference.model_info import EXPORT
+from syngraph.storage.manifest import EXPORT
 from tests.released.common import HERE, answers
 from tests.support.samples import QUICK, ChainParser, reviews
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from syngraph.inference.model_info import EXPORT
+from syngraph.storage.manifest import EXPORT
 from tests.released.common import read_json
 from tests.released.make_exports import EXPORTS, recorded
 from tests.released.test_stored import assert_same

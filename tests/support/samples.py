@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from syngraph.config import ParsingConfig
-from syngraph.data.collate import Featurizer
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
-from syngraph.data.prepared import write_prepared
+from syngraph.data.featurizer import Featurizer
 from syngraph.models.network import HiddenStates, to_batch
 from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS
+from syngraph.storage.prepared import write_prepared
 from syngraph.training.resolve import resolve
 from syngraph.tree import Tree, Word
 

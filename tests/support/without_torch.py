@@ -25,16 +25,16 @@ def import_all():
 
 
 def answers(preset, parser):
-    from syngraph.data.collate import Featurizer
     from syngraph.data.example import examples_of
+    from syngraph.data.featurizer import Featurizer
     from syngraph.data.options import ReadOptions
     from syngraph.data.tokenization import WordTokenizer
-    from syngraph.inference.explainer import Explainer
-    from syngraph.inference.model_info import ModelInfo
+    from syngraph.explain.explainer import Explainer
     from syngraph.inference.predictor import Predictor
-    from syngraph.parsing.load import load_parser
     from syngraph.parsing.parser import ParserInfo
+    from syngraph.parsing.registry import load_parser
     from syngraph.presets import PRESETS
+    from syngraph.storage.manifest import ModelInfo
 
     config = PRESETS[preset]
     info = ModelInfo(

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from syngraph import Classifier
-from syngraph.metrics import exact_match
 from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS
+from syngraph.tasks.metrics import exact_match
 from syngraph.training.fit import build_model, featurize, fit
 from syngraph.training.sampling import joined_rows
 from tests.support.samples import QUICK, assert_forest, plan_for, topics

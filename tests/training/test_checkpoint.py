@@ -10,13 +10,13 @@ from safetensors import safe_open
 from safetensors.torch import load, save_file
 
 import syngraph
-from syngraph.inference.model_info import MODEL
-from syngraph.models import encoder_cache
-from syngraph.models.encoder_cache import EncoderCache
+from syngraph.models.features import encoder_cache
+from syngraph.models.features.encoder_cache import EncoderCache
+from syngraph.storage.manifest import MODEL
 from syngraph.training import checkpoint, trainer
 from syngraph.training.optimizer import Optimizer
 from syngraph.utils import files
-from syngraph.utils.manifest import FolderFormat
+from syngraph.utils.folder_format import FolderFormat
 from tests.support.processes import finish, needs_fork, signalling, start
 from tests.support.samples import SMALL_OPTIONS, reviews, write_csv
 from tests.support.tiny_encoders import TINY_BERT

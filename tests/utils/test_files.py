@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from syngraph.errors import InputError
 from syngraph.utils.files import atomic_file, atomic_folder
-from syngraph.utils.manifest import FolderFormat
+from syngraph.utils.folder_format import FolderFormat
 
 
 class Note(BaseModel):

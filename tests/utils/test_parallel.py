@@ -9,10 +9,10 @@ from itertools import count
 
 import pytest
 
-from syngraph.data.prepared import open_prepared
+from syngraph.cli.cluster import predict_on_cluster
 from syngraph.errors import SyngraphError
-from syngraph.models.cluster import predict_on_cluster
 from syngraph.parsing import pipeline
+from syngraph.storage.prepared import open_prepared
 from syngraph.utils import parallel
 from syngraph.utils.parallel import worker_pool
 from tests.support.processes import fork, needs_fork

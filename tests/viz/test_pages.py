@@ -10,12 +10,12 @@ from matplotlib.colors import to_hex, to_rgb
 
 import syngraph
 from syngraph.data.targets import Target
-from syngraph.inference.explanation import Explanation
+from syngraph.explain.explanation import Explanation
+from syngraph.explain.view import ExplanationView
+from syngraph.explain.weighted import Arc, Phrase, WeightedWord
 from syngraph.viz import emoji_text
 from syngraph.viz.colours import INK, NO_LABEL, label_colours
 from syngraph.viz.emoji import whole_emoji
-from syngraph.viz.explanation_view import ExplanationView
-from syngraph.viz.weighted import Arc, Phrase, WeightedWord
 from tests.support.samples import EMOJI, HOSTILE, WIDTHS
 
 ORDINARY = (

@@ -7,8 +7,8 @@ from support.accuracy.plan import CORPORA, JOBS
 from support.accuracy.running import Bench
 from support.environment import ROOT
 from syngraph.cli.terminal import report_errors
-from syngraph.data.benchmarks import BENCHMARKS
 from syngraph.errors import InputError
+from syngraph.io.benchmarks import BENCHMARKS
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 

@@ -15,7 +15,7 @@ from syngraph.data.splits import assign_groups
 from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
 from syngraph.evaluation.candidates import control_name
 from syngraph.evaluation.results import RunRecord, run_files
-from syngraph.metrics import compute_metrics, exact_match
+from syngraph.tasks.metrics import compute_metrics, exact_match
 from syngraph.utils.files import atomic_file
 
 Line = dict[str, Any]

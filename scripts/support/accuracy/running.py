@@ -15,7 +15,7 @@ from filelock import FileLock
 from support.accuracy.ledger import Ledger
 from support.accuracy.plan import Job
 from support.accuracy.tables import filled
-from syngraph.models.encoder_cache import CAP_VARIABLE
+from syngraph.models.features.encoder_cache import CAP_VARIABLE
 from syngraph.models.runtime import Runtime, has_bf16
 from syngraph.utils.files import atomic_file
 

@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 import syngraph
 from support.speed.timing import rows_of, run_python, run_syngraph, seconds_of
 from syngraph.data.example import examples_of
-from syngraph.inference.summary import summarize
+from syngraph.explain.summary import summarize
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime
 

@@ -14,9 +14,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from support.speed.textbook import textbook_form
 from support.speed.timing import seconds_of
 from syngraph.config import Precision
-from syngraph.data.collate import Graph, graph_lengths, shuffled_batches
-from syngraph.data.load import load_corpus
+from syngraph.data.batching import graph_lengths, shuffled_batches
+from syngraph.data.featurizer import Graph
 from syngraph.data.options import ReadOptions
+from syngraph.io.corpus import load_corpus
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS

@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory, TemporaryFile
 import psutil
 
 from syngraph.data.example import Example
-from syngraph.data.load import load_split
 from syngraph.data.options import ReadOptions
+from syngraph.io.corpus import load_split
 from syngraph.utils.cache import cache_folder
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from support.speed.timing import cold_cache, run_python, run_syngraph
 from syngraph.config import EncoderConfig
-from syngraph.inference.model_info import MODEL
-from syngraph.models.encoder_files import find_encoder
+from syngraph.models.features.encoder_download import find_encoder
+from syngraph.storage.manifest import MODEL
 
 SAMPLED_STEPS = 30
 

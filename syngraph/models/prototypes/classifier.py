@@ -8,9 +8,9 @@ from scipy.stats import chi2_contingency
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, one_hot
 
-from syngraph.inference.calibration import Calibration
 from syngraph.models.prototypes.closed_form import solve
 from syngraph.models.prototypes.support import SupportSet
+from syngraph.tasks.calibration import Calibration
 from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)

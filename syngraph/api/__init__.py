@@ -1,0 +1,1 @@
+"""The Python interface: the estimator, the PyG dataset and ``load``."""

@@ -1,0 +1,342 @@
+"""Strings in, label names out."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+from torch import nn
+
+from syngraph.api.base import Predicting, one_example
+from syngraph.config import Config, Keep, Metric, Precision, Weighting
+from syngraph.data.checks import check_corpus
+from syngraph.data.example import LabelValue, TextRow, examples_of
+from syngraph.data.python_labels import (
+    as_label_sets,
+    by_label_name,
+    described_labels,
+    label_columns,
+    label_names,
+)
+from syngraph.errors import InputError
+from syngraph.explain.explainer import Explainer
+from syngraph.io.corpus import load_lists
+from syngraph.labelling.suggest import suggest
+from syngraph.models.backend import TorchBackend
+from syngraph.models.custom import CustomModules
+from syngraph.models.graph_transform import Transform, record_transform, restore_transform
+from syngraph.models.model import Model
+from syngraph.models.network import Network
+from syngraph.models.runtime import Runtime
+from syngraph.parsing.parser import WORDS_ONLY, Parser
+from syngraph.presets import (
+    DEFAULT_PRESET,
+    PRESETS,
+    find_config,
+    nearest_preset,
+    overridden,
+    setting_changes,
+)
+from syngraph.storage.manifest import MODEL, ModelInfo
+from syngraph.training.fit import fit
+from syngraph.training.resolve import as_multi_label, resolve
+from syngraph.utils.cache import CacheMode
+from syngraph.utils.files import atomic_folder
+
+if TYPE_CHECKING:
+    from syngraph.models.inspect import Insides
+
+log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+
+_SETTING = "settings__"
+
+
+class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A text classifier, as a scikit-learn estimator.
+
+    The arguments mean what the options of ``syngraph train`` do. ``None`` leaves a value
+    as the preset has it.
+
+    Wherever a text goes, a row with targets may: ``(text, target)`` or ``(text, first, second)``.
+    A target is its words, or its ``(start, end)`` in characters.
+
+    Args:
+        model: A preset, or a TOML file of settings.
+        parser: As for ``--parser``, or an object with ``name``, ``version`` and ``parse``.
+        label_names: A list of labels, or a dict from each to the words that describe it. They
+            exist even if no row has them.
+        class_weight: As for ``--class-weight``, or a weight for each of some labels.
+        context: A module ``(x, edge_index)`` to train in place of the preset's context.
+        head: A module ``(x, batch)`` that gives logits, in place of the preset's head.
+        transform: A PyG transform of each text's graph, applied once a text, in training and in
+            predicting. It gets a ``GraphDataset`` item without ``x`` and ``y``. Any ``x`` that it
+            makes is joined to the features, and a ``context`` gets its other tensors by name.
+        settings: Any other settings, such as ``{"head.dropout": 0.2}``. A search can name
+            one alone, as ``settings__head.dropout``.
+
+    Attributes:
+        classes_: The labels in sorted order, which is that of ``predict_proba``'s columns.
+            After a matrix of 0s and 1s, they are its columns.
+    """
+
+    def __init__(
+        self,
+        model: PathLike = DEFAULT_PRESET,
+        *,
+        encoder: PathLike | None = None,
+        vectors: PathLike | None = None,
+        finetune: bool | None = None,
+        parser: str | Parser | None = None,
+        lang: str | None = None,
+        max_words: int | None = None,
+        keep: Keep | None = None,
+        epochs: int | None = None,
+        seed: int | None = None,
+        multi_label: bool | None = None,
+        threshold: float | None = None,
+        label_names: Iterable[LabelValue] | Mapping[Any, str] | None = None,
+        class_weight: Weighting | Mapping[Any, float] | None = None,
+        metric: Metric | None = None,
+        context: nn.Module | None = None,
+        head: nn.Module | None = None,
+        transform: Transform | None = None,
+        settings: Mapping[str, object] | None = None,
+        device: str = "auto",
+        precision: Precision = "auto",
+        workers: int | None = None,
+    ) -> None:
+        self.model = model
+        self.encoder = encoder
+        self.vectors = vectors
+        self.finetune = finetune
+        self.parser = parser
+        self.lang = lang
+        self.max_words = max_words
+        self.keep = keep
+        self.epochs = epochs
+        self.seed = seed
+        self.multi_label = multi_label
+        self.threshold = threshold
+        self.label_names = label_names
+        self.class_weight = class_weight
+        self.metric = metric
+        self.context = context
+        self.head = head
+        self.transform = transform
+        self.settings = settings
+        self.device = device
+        self.precision = precision
+        self.workers = workers
+
+    def fit(
+        self,
+        X: Iterable[TextRow],
+        y: Iterable[Any] | None = None,
+        *,
+        groups: Iterable[Any] | None = None,
+    ) -> Self:
+        """Train on texts, each with a label, a list of labels, or a row of 0s and 1s.
+
+        A text whose label is ``None`` or NaN is unlabelled. With ``label_names``, all may be, and
+        ``y`` may be left out. Some rows are set aside to choose the best epoch. Rows that share a
+        value in ``groups`` stay on one side.
+        """
+        columns = label_columns(y)
+        label_sets = [] if y is None else as_label_sets(y, columns)
+        described = described_labels(self.label_names, columns)
+        names = label_names([*label_sets, tuple(described)])
+        custom = CustomModules(self.context, self.head)
+        labels = None if y is None else [[names[value] for value in row] for row in label_sets]
+        corpus = load_lists(X, labels, groups, {names[x]: words for x, words in described.items()})
+        config = self._config(custom, names, targets=corpus.num_targets)
+        if record_transform(self.transform) and not config.reads_trees:
+            raise InputError(
+                "This model reads no trees, so a transform has nothing to change. Take a preset "
+                "whose name starts with syntax, or a context that takes edge_index."
+            )
+        check_corpus(corpus)
+        parser = None if isinstance(self.parser, str) else self.parser
+        config = as_multi_label(config) if columns else config
+        plan = resolve(config, corpus, self._runtime(), parser=parser)
+        model = fit(plan, preset=Path(self.model).name, custom=custom, transform=self.transform)
+        if not columns and not all(isinstance(value, str) for value in names):
+            values = {name: value for value, name in names.items()}
+            model.info.label_values = [values[name] for name in model.info.labels]
+        model.info.label_columns = columns
+        # A model that only split words is left free to find a parser for its explanations.
+        return self._set_model(model, None if model.info.parsing.parser == WORDS_ONLY else parser)
+
+    def embed(self, X: Iterable[TextRow]) -> np.ndarray:
+        """``(texts, width)``: the encoder's own vector for each text, for clustering and search.
+
+        A model on word vectors gives the mean of what its head reads. With targets, the mean
+        features of each follow. A blank text gets zeros.
+        """
+        predictor, examples = self._explainer().predictor, examples_of(X)
+        predictor.check_targets(examples)
+        backend = TorchBackend(self.module_, self._model.info.settings, self._runtime())
+        vectors = np.zeros((len(examples), self.module_.embedding_width), np.float32)
+        for chunk in predictor.truncated(predictor.parse(examples)):
+            read = [e for e in chunk if e.parsed.words and not e.has_blank_target]
+            vectors[[example.row - 1 for example in read]] = backend.embed(
+                predictor.featurizer(read)
+            )
+        return vectors
+
+    def suggest(self, X: Iterable[TextRow], top: int = 50) -> list[int]:
+        """The positions of the ``top`` texts that are most worth labelling next.
+
+        They are unsure and unlike each other. Blank texts, copies and the texts that it had labels
+        for are left out. Their trees and states are cached, for the next round.
+        """
+        if top < 1:
+            raise InputError(f"top is a number of texts, 1 or more, and not {top}.")
+        predictor = self._explainer("write").predictor
+        found = suggest(predictor, examples_of(X), self._model.labelled, top)
+        return [each.example.row - 1 for each in found]
+
+    @property
+    def module_(self) -> Network:
+        """The trained ``torch.nn.Module``, made of ``features``, ``context`` and ``head``.
+
+        It is the one that predicts, so hooks on its layers fire and changes to its weights count.
+        Its input is internal: run it through ``predict`` or ``embed``, or call its layers.
+        """
+        check_is_fitted(self)
+        return self._model.network
+
+    def inspect(self, text: TextRow) -> "Insides":
+        """The attention and routing for one text. They are not an explanation."""
+        from syngraph.models.inspect import inspect_example  # matplotlib is slow to import.
+
+        [example] = self._explainer().predictor.parse(one_example(text))
+        return inspect_example(self._model, example, self._runtime().device)
+
+    def save(self, path: PathLike) -> None:
+        """Write a model folder. It replaces an earlier model there, and nothing else."""
+        check_is_fitted(self)
+        with atomic_folder(Path(path), MODEL, overwrite=True) as folder:
+            self._model.save(folder)
+
+    def export(self, path: PathLike, *, int8: bool = False, check: Iterable[TextRow] = ()) -> None:
+        """Write a folder that predicts without torch, as ``syngraph export`` does.
+
+        It replaces an earlier export there, and nothing else. A custom context or head becomes
+        part of it. ``check`` has rows on which to compare it with this model, as its README tells.
+        """
+        from syngraph.export.onnx import export_model
+
+        check_is_fitted(self)
+        rows = examples_of(check)
+        agreement = export_model(
+            self._model, Path(path), int8=int8, overwrite=True, rows=rows, parser=self._parser
+        )
+        log.log(logging.WARNING if agreement.changed_labels else logging.INFO, "%s", agreement)
+
+    def set_params(self, **params: Any) -> Self:
+        single = {k.removeprefix(_SETTING): v for k, v in params.items() if k.startswith(_SETTING)}
+        super().set_params(**{k: v for k, v in params.items() if not k.startswith(_SETTING)})
+        if single:
+            self.settings = {**(self.settings or {}), **single}
+        return self
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        # A pipeline asks this of every step that has an attribute named transform.
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        """Folds and searches run on clones, which read the cache and never predict ``None``."""
+        twin: Self = super().__sklearn_clone__()
+        twin._is_clone = True
+        return twin
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
+        if any(isinstance(column, str) for column in self._two_columns()):
+            # Scorers take two names for binary classes in any dtype, but only of a classifier.
+            tags.estimator_type = None
+        return tags
+
+    def _config(
+        self, custom: CustomModules, names: Mapping[LabelValue, str], *, targets: int
+    ) -> Config:
+        options = vars(self) | {
+            "encoder": self.encoder and os.fspath(self.encoder),
+            "vectors": self.vectors and os.fspath(self.vectors),
+            "parser": self.parser if isinstance(self.parser, str) else None,
+            "class_weight": by_label_name(self.class_weight, names),
+        }
+        changes = self.settings or {}, setting_changes(options), custom.changes()
+        return overridden(find_config(self.model, targets=targets), *changes)
+
+    def _two_columns(self) -> list[LabelValue]:
+        """The columns of ``y``, if it was a matrix with exactly two."""
+        columns = self._model.info.label_columns if self.__sklearn_is_fitted__() else None
+        return columns if columns and len(columns) == 2 else []
+
+    def _runtime(self) -> Runtime:
+        return Runtime.choose(self.device, self.precision, self.workers)
+
+    def _set_model(self, model: Model, parser: str | Parser | None) -> Self:
+        self._model, self._parser = model, parser
+        self._explainers: dict[tuple[object, ...], Explainer] = {}
+        # scikit-learn's scorers take two numbers for a binary problem, and would keep only one
+        # column of predict_proba. They do not if the numbers are objects.
+        dtype = object if self._two_columns() else None
+        self.classes_ = np.array(list(self._label_values().values()), dtype)
+        self._runtime()  # A wrong device is refused now.
+        return self
+
+    @property
+    def _info(self) -> ModelInfo:
+        check_is_fitted(self)
+        return self._model.info
+
+    def _explainer(self, cache: CacheMode = "off") -> Explainer:
+        """One for each setting of the arguments that may change after ``fit``."""
+        check_is_fitted(self)
+        key = self.device, self.precision, self.workers, self.threshold, cache
+        if key not in self._explainers:
+            predictor = self._model.predictor(
+                self._runtime(), parser=self._parser, threshold=self.threshold, cache=cache
+            )
+            self._explainers[key] = Explainer(predictor)
+        return self._explainers[key]
+
+
+def load_classifier(
+    path: Path,
+    parser: str | Parser | None,
+    context: nn.Module | None,
+    head: nn.Module | None,
+    transform: Transform | None,
+    device: str,
+) -> Classifier:
+    model = Model.load(path, CustomModules(context, head), transform)
+    stored = model.info.settings
+    preset = model.info.preset if model.info.preset in PRESETS else nearest_preset(stored)
+    settings = stored.differences_from(find_config(preset, targets=model.info.num_targets))
+    # So that a clone is this model again, and yet can be given other features or a tree.
+    settings.pop("features.kind", None)
+    settings.pop(f"features.{stored.features.kind}", None)
+    if stored.parsing.parser == WORDS_ONLY and not stored.reads_trees:
+        settings.pop("parsing.parser")
+    classifier = Classifier(
+        preset, parser=parser, context=context, head=head, settings=settings, device=device
+    )
+    classifier.set_params(transform=transform or restore_transform(model.info.transforms, None))
+    classifier.set_params(**stored.features.model_dump(include={"vectors", "encoder"}))
+    return classifier._set_model(model, parser)

@@ -1,0 +1,71 @@
+"""``syngraph.load``, which imports torch only for a folder that needs it."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from syngraph.api.base import Predicting
+from syngraph.errors import InputError
+from syngraph.explain.explainer import Explainer
+from syngraph.inference.predictor import Predictor
+from syngraph.parsing.parser import Parser
+from syngraph.storage.manifest import EXPORT, ModelInfo
+from syngraph.utils.cache import CacheMode
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from syngraph.api.classifier import Classifier
+    from syngraph.models.graph_transform import Transform
+
+
+class ExportedClassifier(Predicting):
+    def __init__(self, predictor: Predictor) -> None:
+        self._only_explainer = Explainer(predictor)
+        self.classes_ = np.array(list(self._label_values().values()))
+
+    @property
+    def _info(self) -> ModelInfo:
+        return self._only_explainer.predictor.info
+
+    def _explainer(self, cache: CacheMode = "off") -> Explainer:
+        return self._only_explainer
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    parser: str | Parser | None = None,
+    context: "nn.Module | None" = None,
+    head: "nn.Module | None" = None,
+    transform: "Transform | None" = None,
+    device: str = "auto",
+) -> "Classifier | Any":  # So that code for a Classifier passes a type checker with no cast.
+    """Open a model folder, or an export. No code is stored in one, and none is run from it.
+
+    A model gives a ``Classifier``. An export gives an object with its ``classes_``, ``notes_``,
+    ``predict``, ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain`` and ``score``,
+    and needs no torch.
+
+    Args:
+        parser: Needed only if the model was trained on CoNLL-U or with a custom parser,
+            or if its parser's folder has moved.
+        context: If the model was trained with a custom one, a module built the same way.
+        head: Likewise.
+        transform: Likewise, unless it is one of ``syngraph.transforms``, or a ``Compose`` of them.
+    """
+    if not EXPORT.found_in(Path(path)):
+        from syngraph.api.classifier import load_classifier
+
+        return load_classifier(Path(path), parser, context, head, transform, device)
+    if any(each is not None for each in (context, head, transform)):
+        raise InputError(
+            "An export holds all its layers. Leave context=, head= and transform= out."
+        )
+    from syngraph.inference.onnx_model import ExportedModel
+
+    return ExportedClassifier(
+        ExportedModel.load(Path(path)).predictor(device=device, parser=parser)
+    )

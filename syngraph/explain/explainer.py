@@ -1,0 +1,114 @@
+"""From examples to explanations, through the predictor that gives every other answer."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
+
+import numpy as np
+
+from syngraph.data.example import Example, LabelValue, parse_examples
+from syngraph.errors import InputError, SyngraphError
+from syngraph.explain.ablation import log_odds_keeping, log_odds_lost_by_edge
+from syngraph.explain.attribution import attribute
+from syngraph.explain.explanation import DEFAULT_METHOD, Explanation, Method, unread_spans
+from syngraph.explain.weighted import Arc
+from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.parsing.parser import WORDS_ONLY, Parser
+from syngraph.parsing.registry import load_parser
+from syngraph.parsing.segments import overlapping
+from syngraph.tree import Tree
+from syngraph.utils.formatting import did_you_mean
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Explainer:
+    """``parses`` is whether a model without trees gets them, for the sake of its phrases."""
+
+    predictor: Predictor
+    parses: bool = True
+    _parser: Parser | None = field(default=None, init=False)
+
+    def explain(
+        self, examples: Sequence[Example], label: str | None = None, method: Method = DEFAULT_METHOD
+    ) -> Iterator[Explanation]:
+        """One an example, in order: about ``label``, or else about each one's top label."""
+        labels = self.predictor.info.labels
+        if label is not None and label not in labels:
+            raise InputError(f"The model has no label {label!r}. {did_you_mean(label, labels)}")
+        if method not in get_args(Method):
+            advice = did_you_mean(str(method), get_args(Method))
+            raise InputError(f"There is no method {method!r}. {advice}")
+        pairs = zip(self.predictor.predict(examples), examples, strict=True)
+        return (self.explain_one(found, label, example.tree, method) for found, example in pairs)
+
+    def explain_one(
+        self,
+        found: Prediction,
+        label: str | None,
+        given: Tree | None,
+        method: Method = DEFAULT_METHOD,
+    ) -> Explanation:
+        """``given`` is any tree that the example's file brought."""
+        example, read, label = found.example, found.example.parsed, label or found.top
+        targets = example.targets if self.predictor.info.num_targets else None
+        if label is None or found.top is None:
+            return Explanation(example.text, (), {}, None, (), (), found.note, targets, (), method)
+        shown = self._shown(example, given)
+        if shown.text != example.text:  # A target that was read after the text has no place in it.
+            shown = shown.keeping(
+                at for at, x in enumerate(shown.spans) if x[0] < len(example.text)
+            )
+        # Without its targets, a row would be another question, so they are never deleted.
+        overlaps = overlapping(shown.spans, read.spans) & ~example.target_mask.any(1)
+
+        def log_odds(coalitions: Sequence[Sequence[int]]) -> np.ndarray:
+            gone = (np.delete(overlaps, list(words), axis=0).any(0) for words in coalitions)
+            kept = [(example, np.flatnonzero(~mask).tolist()) for mask in gone]
+            return log_odds_keeping(self.predictor, label, kept)
+
+        in_targets = np.flatnonzero(example.with_tree(shown).target_mask.any(1)).tolist()
+        words, phrases = attribute(shown, log_odds, method, in_targets)
+        lost = log_odds_lost_by_edge(self.predictor, label, example)
+        edges = ((head, at) for at, head in enumerate(shown.heads) if head is not None)
+        scores: dict[LabelValue, float] = dict(found.scores.items())
+        return Explanation(
+            example.text,
+            found.labels,
+            scores,
+            label,
+            words,
+            phrases,
+            found.note,
+            targets,
+            arcs=tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges),
+            method=method,
+            unread=unread_spans(example),
+        )
+
+    def _shown(self, read: Example, given: Tree | None) -> Tree:
+        """The model's own tree, or else one over the words that it read."""
+        info = self.predictor.info
+        if info.parsing.parser != WORDS_ONLY:
+            return read.parsed
+        if given is None:
+            if self.parses and self._parser is None:
+                self._load_parser()
+            if self._parser is None:
+                return read.parsed
+            given = next(parse_examples([read], self._parser, info.settings.parsing)).parsed
+        return given.keeping(
+            np.flatnonzero(overlapping(given.spans, read.parsed.spans).any(1)).tolist()
+        )
+
+    def _load_parser(self) -> None:
+        named, lang = self.predictor.given_parser, self.predictor.info.parsing.lang
+        try:
+            self._parser = load_parser(named or "auto", lang)
+        except SyngraphError as error:
+            if named not in (None, "auto"):
+                raise
+            log.warning("There is no parser at hand, and so no trees or phrases. %s", error)
+            self.parses = False

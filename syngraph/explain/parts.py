@@ -1,0 +1,81 @@
+"""A rough explanation, cheap enough for thousands of texts: occlusion of a few parts of each."""
+
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from syngraph.data.example import Example, LabelValue
+from syngraph.explain.ablation import log_odds_keeping
+from syngraph.explain.explanation import Explanation, unread_spans
+from syngraph.explain.weighted import WeightedWord
+from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.tree import crossings
+
+_PARTS, _TEXTS_AT_ONCE = 6, 64
+
+
+def explain_in_parts(
+    predictor: Predictor, label: str, predictions: Sequence[Prediction]
+) -> Iterator[Explanation]:
+    """One a prediction, in order. Its ``words`` are whole parts, and have no tree."""
+    for first in range(0, len(predictions), _TEXTS_AT_ONCE):
+        chunk = [(x, _parts(x.example)) for x in predictions[first : first + _TEXTS_AT_ONCE]]
+        kept = [
+            (found.example, np.flatnonzero(part != gone).tolist())
+            for found, part in chunk
+            for gone in (None, *range(_PARTS))
+        ]
+        log_odds = log_odds_keeping(predictor, label, kept).reshape(len(chunk), -1)
+        for (found, part), odds in zip(chunk, log_odds, strict=True):
+            yield _explanation(found, label, part, (odds[0] - odds[1:]).tolist())
+
+
+def _parts(example: Example) -> np.ndarray:
+    """The number of each word's part, or -1 in a target, which is never deleted.
+
+    Parts are about equally long. One ends after punctuation if it can, or where few arcs cross.
+    """
+    tree = example.parsed
+    count, crossing = min(_PARTS, len(tree)), crossings(tree.heads)
+
+    def awkwardness(at: int) -> tuple[bool, bool, int]:
+        return not tree.words[at][:1].isalnum(), tree.words[at - 1] not in ",;:.!?", crossing[at]
+
+    starts = np.zeros(len(tree), np.int64)
+    for low, high in pairwise(len(tree) * (np.arange(count) + 0.5) / max(1, count)):
+        places = range(int(low) + 1, int(high) + 1)
+        nearest_first = sorted(places, key=lambda at: abs(at - (low + high) / 2))
+        starts[min(nearest_first, key=awkwardness)] = 1
+    return np.where(example.target_mask.any(1), -1, starts.cumsum())
+
+
+def _explanation(
+    found: Prediction, label: str, part: np.ndarray, weights: list[float]
+) -> Explanation:
+    example, text = found.example, found.example.text
+    # A target that was read after the text has no place in it.
+    spans = [span for span in example.parsed.spans if span[0] < len(text)]
+    unread = unread_spans(example)
+    passage = [bisect(unread, span) for span in spans]
+
+    words = []
+    for (number, _), run in groupby(range(len(spans)), lambda at: (part[at], passage[at])):
+        inside = [spans[at] for at in run]
+        start, end = inside[0][0], inside[-1][1]
+        weight = weights[number] if number >= 0 else 0.0
+        words.append(WeightedWord(text[start:end], start, end, None, "", weight))
+    scores: dict[LabelValue, float] = dict(found.scores.items())
+    return Explanation(
+        text,
+        found.labels,
+        scores,
+        label,
+        tuple(words),
+        phrases=(),
+        note=found.note,
+        targets=example.targets or None,
+        method="occlusion",
+        unread=unread,
+    )

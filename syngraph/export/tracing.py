@@ -1,0 +1,86 @@
+"""A network as an ONNX graph, whose inputs are the arrays of ``collate``."""
+
+import io
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.onnx.utils import register_custom_op_symbolic
+from torch_geometric.data import Batch
+
+from syngraph.data.batching import collate
+from syngraph.data.featurizer import Graph
+from syngraph.models.network import Network
+
+_OPSET = 18
+_OUTPUTS = {
+    "logits": {0: "texts"},
+    "familiarity": {0: "texts"},
+    "tag_logits": {0: "texts", 1: "longest"},
+}
+_ROWS = {"word_count": "texts", "token_count": "texts", "token_id": "tokens", "edge_type": "edges"}
+
+
+class _WithPlainInputs(nn.Module):
+    def __init__(self, network: Network, names: Sequence[str]) -> None:
+        super().__init__()
+        self.network, self.names = network, names
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        network, graphs = self.network, Batch(**dict(zip(self.names, tensors, strict=True)))
+        features = network.features(graphs)
+        hidden = network.context.update(network.context_input(features, graphs), graphs)
+        logits = network.head.logits(hidden, graphs)
+        if network.prototypes is not None:
+            return logits, network.familiarity(features)
+        return (logits,) if network.finder is None else (logits, network.finder(features))
+
+
+def trace(network: Network, sample: Sequence[Graph]) -> onnx.ModelProto:
+    """It keeps only the inputs that the network reads.
+
+    Whatever a layer takes out of a tensor as a Python number stays as it was for ``sample``,
+    so the result must be checked on other texts.
+    """
+    batch, file = collate(sample), io.BytesIO()
+    outputs = list(compress(_OUTPUTS, (network, network.prototypes, network.finder)))
+    axes = {name: {0: _ROWS.get(name, "words")} for name in batch} | {"edge_index": {1: "edges"}}
+    register_custom_op_symbolic("aten::mT", _last_two_swapped, _OPSET)
+    with warnings.catch_warnings(action="ignore"), _silenced(), torch.no_grad():
+        torch.onnx.export(
+            _WithPlainInputs(network, list(batch)).eval(),
+            tuple(map(torch.from_numpy, batch.values())),
+            file,  # type: ignore[arg-type]
+            input_names=list(batch),
+            output_names=outputs,
+            dynamic_axes=axes | _OUTPUTS,
+            opset_version=_OPSET,
+            dynamo=False,  # torch.export takes neither packed sequences nor sizes from counts.
+        )
+    return onnx.load_from_string(file.getvalue())
+
+
+def _last_two_swapped(graph: Any, x: Any) -> Any:
+    return graph.op("Transpose", x, perm_i=[0, 2, 1])
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """The exporter's C++ prints warnings about recurrent layers, and on failure its whole graph."""
+    originals = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            for stream in originals:
+                os.dup2(nowhere.fileno(), stream)
+        yield
+    finally:
+        for stream, original in originals.items():
+            os.dup2(original, stream)
+            os.close(original)

@@ -1,0 +1,1 @@
+"""Files in and out: file formats, annotation tools' exports, and whole corpora."""

@@ -1,0 +1,76 @@
+"""Argilla. A question has a response from each annotator, and only a submitted one counts.
+
+Flattened records have the lists ``NAME.responses`` and ``NAME.responses.status``. Nested ones have
+a list of objects with a ``value`` and a ``user_id``, and since Argilla 2 no status: only the record
+has one. A suggestion is a model's, and no label. Older records have one ``annotation``, which they
+keep when they are discarded.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import zip_longest
+
+from syngraph.data.labels import Answer, LeftOut, labels_in, structure
+from syngraph.data.table import Cell, Table
+from syngraph.errors import InputError
+from syngraph.io.annotations.tool import Export, majority
+
+_UNFINISHED = ("draft", "discarded")
+_RESERVED = ("id", "_server_id", "status", "inserted_at", "updated_at", "external_id")
+
+
+def read_argilla(table: Table) -> Export | None:
+    if table.has("annotation", "annotation_agent", "status"):
+        own = ("prediction", "prediction_agent", "annotation_agent", "multi_label", "inputs.text")
+        return Export("Argilla", {"annotation": lambda _: _annotations(table)}, (*_RESERVED, *own))
+    rows = table.sample().rows
+    names = [
+        name
+        for at, name in enumerate(table.columns)
+        if any(_holds_responses(name, row[at]) for row in rows)
+    ]
+    if not names:
+        return None
+    about = [name for name in table.columns if ".responses" in name or "suggestion" in name]
+    questions = {name: partial(_answers, table, name) for name in names}
+    aliases = {name.removesuffix(".responses").removeprefix("responses."): name for name in names}
+    return Export("Argilla", questions, {*_RESERVED, *about, *names}, aliases)
+
+
+def _annotations(table: Table) -> Iterator[Answer]:
+    for cell, status in table.select("annotation", "status"):
+        labels = labels_in(structure(cell)) or LeftOut.UNANSWERED
+        yield LeftOut.IGNORED if status == "Discarded" else labels
+
+
+def _holds_responses(column: str, cell: Cell) -> bool:
+    if column.endswith(".responses"):
+        return isinstance(structure(cell), list)
+    return isinstance(cell, tuple) and any(map(_is_response, structure(cell[:1])))
+
+
+def _is_response(value: object) -> bool:
+    return isinstance(value, dict) and value.keys() >= {"value", "user_id"}
+
+
+def _answers(table: Table, name: str, _: object) -> Iterator[Answer]:
+    has_completed = any(status == "completed" for [status] in table.select("status"))
+    for *cells, status in table.select(name, f"{name}.status", "status"):
+        values, states = (x if isinstance(x, list) else [x] for x in map(structure, cells))
+        responses = (
+            (value["value"], value.get("status")) if _is_response(value) else (value, state)
+            for value, state in zip_longest(values, states)
+        )
+        given = (x for x, state in responses if x not in (None, "") and state not in _UNFINISHED)
+        answers = list(map(labels_in, given))
+        if not any(_is_response(value) and "status" not in value for value in values):
+            yield majority(answers)
+        elif not has_completed:
+            raise InputError(
+                f"{table.name} is Argilla's nested export, which does not say whether a response "
+                "was submitted or is a draft, and none of its records is completed. Export it "
+                "again with dataset.records.to_list(flatten=True), and save that as JSON or CSV."
+            )
+        else:  # A completed record has a submitted response, but drafts may stand beside it.
+            is_certain = status == "completed" and len(set(map(frozenset, answers))) == 1
+            yield answers[0] if is_certain else LeftOut.MAYBE_DRAFT

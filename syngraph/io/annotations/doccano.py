@@ -1,0 +1,42 @@
+"""doccano. Its CSV joins a row's labels with ``#``, and each annotator may have a file."""
+
+import re
+from collections.abc import Iterator
+
+from syngraph.data.labels import Answer, Labels, labels_in, note_several, split_labels
+from syngraph.data.table import Cell, Table, cell_text
+from syngraph.io.annotations.tool import Export, majority
+from syngraph.io.formats.annotators import ANNOTATOR_FILES, LABEL_OF
+
+_JOINT = re.compile(r"(?<=.)#(?=[^#])")  # Not that of "C#", nor of "#1".
+
+
+def read_doccano(table: Table, separator: str | None) -> Export | None:
+    if separator is not None or not any(table.has("id", x, "label") for x in ("text", "data")):
+        return None
+    cells = {cell for [cell] in table.sample().select("label") if isinstance(cell, str)}
+    joined = [parts for cell in cells if len(parts := _JOINT.split(cell)) > 1]
+    # Elsewhere "FOOD#QUALITY" is one label, whose parts never come alone.
+    if not any(table.has("Comments") or cells.issuperset(parts) for parts in joined):
+        return None
+    note_several(table.name, "#".join(min(joined)))
+    answers = (labels_in(_JOINT.split(cell_text(cell, "#"))) for [cell] in table.select("label"))
+    return Export("doccano", {"label": lambda _: answers}, ("id", "label", "Comments"))
+
+
+def read_doccano_annotators(table: Table, separator: str | None) -> Export | None:
+    if table.format != ANNOTATOR_FILES:
+        return None
+    columns = [name for name in table.columns if name.startswith(LABEL_OF)]
+
+    def labels(cell: Cell) -> Labels:
+        if separator is None and isinstance(cell, str):
+            return labels_in(_JOINT.split(cell))
+        return split_labels(cell, separator or "")
+
+    def answers(_: object) -> Iterator[Answer]:
+        # Each project member's file has all examples, so an empty cell is no vote.
+        votes = (list(filter(None, map(labels, row))) for row in table.select(*columns))
+        return (majority(given) if given else () for given in votes)
+
+    return Export("doccano", {"label": answers}, ("id", *columns))

@@ -1,0 +1,183 @@
+"""Finding the columns that nobody named, by their names and by what the first rows hold."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from syngraph.data.labels import NoLabels, as_flag, count_known_labels, spelling_key
+from syngraph.data.options import SPLIT_BY_NAME, Hints
+from syngraph.data.table import Table, cell_text, holds_objects
+from syngraph.errors import InputError
+from syngraph.io.formats.headers import LABEL_NAMES, TEXT_NAMES, name_key
+from syngraph.utils.formatting import plural, quote_list
+
+log = logging.getLogger(__name__)
+
+_LABEL = {"label", "labels"}
+_CLEAR_LABEL_NAMES = {"label", "labels", "class", "target", "y", "sentiment", "polarity"}
+_INDEX_NAME = re.compile(r"|id|idx|index|row|unnamed:\d+|indexlevel\d+")
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[./]\d\d?[./]\d{4}")
+_TIME = re.compile(r"\d:\d\d|\b(19|20)\d\d\b")
+_TIME_WORD = re.compile(
+    r"(?i:[ap]m|[apmtz]|at|st|nd|rd|th|utc|gmt)|[A-Z]{1,3}T"
+    r"|(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+)
+_LETTERS = re.compile(r"[^\W\d_]+")
+_FEWEST_IDS = 10
+
+
+class Guesser:
+    """It chooses among the columns that are still free, and only if one choice is left."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._free, rows = table, list(range(len(table.columns))), table.sample().rows
+        columns = list(zip(*rows, strict=True)) or [()] * len(table.columns)
+        self._values = [[x for cell in c if (x := cell_text(cell, "|").strip())] for c in columns]
+        self._objects = {at for at, column in enumerate(columns) if any(map(holds_objects, column))}
+        self.exclude(self._spilled_into(len(rows)))
+
+    def exclude(self, places: Iterable[int | None] = (), names: Iterable[str] = ()) -> None:
+        taken = {*places, *self._named(self._free, set(map(name_key, names)) - {""})}
+        self._free = [at for at in self._free if at not in taken]
+
+    def split(self, *, needs_label: bool = False, share: float = 0.9) -> int | None:
+        """A column in which over ``share`` name a split, unless it is needed for the labels."""
+        has_label = not needs_label or bool(self._named(self._free, LABEL_NAMES))
+        is_spare = has_label or len(self._label_candidates()) > 1
+        for at in self._free:
+            values, key = self._values[at], name_key(self._table.columns[at])
+            known = sum(len(x) < 20 and spelling_key(x) in SPLIT_BY_NAME for x in values)
+            signs = (key == "split") + (key not in LABEL_NAMES and known > share * len(values))
+            if signs + is_spare > 1:
+                return at
+        return None
+
+    def text(self, remembered: Sequence[str]) -> tuple[int, ...]:
+        values, among = self._values, self._free
+        if exact := self._named(among, {"text"}):
+            return self._only(exact, "text")
+        size = {at: sum(map(len, values[at])) for at in among}
+        unfit = {*self._named(among, {*LABEL_NAMES, "id"}), *self._objects}
+        lettered = [at for at in among if at not in unfit and _has_words(values[at])]
+        prose = [at for at in lettered if _is_prose(values[at])]
+        # A known name decides, unless another column holds longer prose.
+        known = self._named(prose, TEXT_NAMES) or self._named(among, TEXT_NAMES)
+        longest = max((size[at] for at in known), default=0)
+        rivals = [at for at in prose if size[at] > longest]
+        return self._only(sorted({*known, *rivals}) or lettered, "text", remembered)
+
+    def labels(self, hints: Hints) -> tuple[int, ...]:
+        table, values, among = self._table, self._values, self._free
+        remembered = hints.remembered.label_columns
+        named = self._named(among, _LABEL) or self._named(among, LABEL_NAMES)
+        if table.format == "CoNLL-U" and not named:
+            raise NoLabels(f"{table.name} has no labels. Give each row a comment: # label = NAME")
+        others = self._label_candidates()
+        flags = [at for at in others if all(as_flag(value) is not None for value in values[at])]
+        if len(flags) > 1 and flags == others:
+            if not named:
+                return tuple(flags)
+            if len(flags) > 3 and not self._named(named, _CLEAR_LABEL_NAMES):
+                named = flags  # Among so many, one may be called "rating" or "tag" by chance.
+        if not named and len(others) > 1 and hints.known_labels:
+            cells = {at: "|".join(values[at]).split("|") for at in others}
+            others = [at for at in others if count_known_labels(cells[at], hints.known_labels)]
+        return self._only(named or others, "label", remembered)
+
+    def question(self, questions: Sequence[str], *, prefers_label: bool) -> str | tuple[int, ...]:
+        """One of an export's, or a column with a label's name that was added to it.
+
+        ``prefers_label`` is whether the name "label" outranks others such as "sentiment".
+        """
+        columns = {self._table.columns[at]: (at,) for at in self._named(self._free, LABEL_NAMES)}
+        choices = list(dict.fromkeys([*questions, *columns]))
+        for keys in (_LABEL, LABEL_NAMES) if prefers_label else (LABEL_NAMES,):
+            named = [name for name in choices if name_key(name) in keys]
+            if named := named or [x for x in questions if keys & set(map(name_key, x.split(".")))]:
+                break
+        if len(found := named or choices) > 1:
+            raise _ambiguous(self._table, found, "label")
+        return found[0] if found[0] in questions else columns[found[0]]
+
+    def _label_candidates(self) -> list[int]:
+        columns, values = self._table.columns, self._values
+        among = [at for at in self._free if not _is_metadata(columns[at], values[at])]
+        return [at for at in among if not _are_distinct(values[at])] or among
+
+    def _named(self, among: Sequence[int], keys: Collection[str]) -> list[int]:
+        return [at for at in among if name_key(self._table.columns[at]) in keys]
+
+    def _only(self, among: list[int], role: str, remembered: Sequence[str] = ()) -> tuple[int, ...]:
+        """Where there is no header, the training file's positions may settle a doubt."""
+        table = self._table
+        places = {table.columns[at]: at for at in among}
+        if len(among) == 1:
+            return tuple(among)
+        if len(places) == 1:
+            raise InputError(
+                f"{table.name} has several columns named {quote_list(places)}. Rename one."
+            )
+        if remembered and places.keys() >= set(remembered):
+            return tuple(places[name] for name in remembered)
+        if among:
+            raise _ambiguous(table, [table.columns[at] for at in among], role)
+        raise (NoLabels if role == "label" else InputError)(
+            f"{table.name} has no {role} column. Read as {table.format}, it has only "
+            f"{quote_list(table.columns)}. Add one, or name it with --{role}-column."
+        )
+
+    def _spilled_into(self, sampled: int) -> list[int]:
+        """The nameless columns into which a few texts ran on from a comma."""
+        table = self._table
+        nameless = (at for at, name in enumerate(table.columns) if not name)
+        places = [at for at in nameless if 2 * len(self._values[at]) < sampled]
+        numbered = enumerate(table.rows if places else (), start=1)
+        if rows := [number for number, row in numbered if any(row[at] for at in places)]:
+            note = "%s: left out what spills into columns without a name in %s: row %s."
+            log.warning(note, table.name, plural(len(rows), "row"), quote_list(rows, 5))
+        return places
+
+
+def is_clearly_label(column: str) -> bool:
+    return name_key(column) in _CLEAR_LABEL_NAMES
+
+
+def _ambiguous(table: Table, names: list[str], role: str) -> InputError:
+    several = "to join several" if role == "text" else "for columns of 0s and 1s, or of names"
+    return InputError(
+        f"{table.name}: the {role} could be in any of the columns {quote_list(names)}. "
+        f"Name one with --{role}-column, or repeat it {several}."
+    )
+
+
+def _has_words(values: list[str]) -> bool:
+    return any(map(_LETTERS.search, values)) and not _are_times(values)
+
+
+def _is_prose(values: list[str]) -> bool:
+    """Texts are mostly distinct, and have spaces or a script that needs none."""
+    wordy = sum(
+        len(value.split(None, 1)) > 1 or (len(value) > 8 and not value.isascii())
+        for value in values
+    )
+    long = sum(map(len, values)) > 40 * len(values)
+    return 2 * wordy >= len(values) and (long or 2 * len(set(values)) > len(values))
+
+
+def _is_metadata(name: str, values: list[str]) -> bool:
+    """Whether a column is empty, numbers the rows or dates them, and so cannot be the label."""
+    counts = len(values) > 2 and all(map(str.isdigit, values)) and len(set(values)) == len(values)
+    dates = all(map(_DATE.match, values)) or _are_times(values)
+    return counts or dates or bool(_INDEX_NAME.fullmatch(name_key(name)))
+
+
+def _are_times(values: list[str]) -> bool:
+    """Whether they are such as ``Mar 1, 2024 9:10 AM GMT``."""
+    return all(
+        len(x) > 8 and _TIME.search(x) and all(map(_TIME_WORD.fullmatch, _LETTERS.findall(x)))
+        for x in values
+    )
+
+
+def _are_distinct(values: list[str]) -> bool:
+    return len(set(values)) == len(values) >= _FEWEST_IDS

@@ -1,0 +1,24 @@
+"""The sheet that ``suggest`` writes, in which a model's guesses stand beside a person's labels."""
+
+from syngraph.data.table import Table
+
+SCORE_COLUMN = "suggestion_score"
+_PREFIX = "suggested_"
+
+
+def suggestion_column(label_column: str) -> str:
+    """Its name tells a reader of the sheet which column the person was to fill in."""
+    return _PREFIX + label_column
+
+
+def guessed_columns(table: Table) -> list[str]:
+    """Those that a model filled in, and so are never taken for the label unless they are named."""
+    return [x for x in table.columns if x.startswith(_PREFIX) or x == SCORE_COLUMN]
+
+
+def asked_columns(table: Table) -> list[str]:
+    """The column that a person was to fill in, if ``suggest`` wrote the table."""
+    if SCORE_COLUMN not in table.columns[1:]:
+        return []
+    before = table.columns[table.columns.index(SCORE_COLUMN) - 1]
+    return [name for name in table.columns if suggestion_column(name) == before][:1]

@@ -1,0 +1,118 @@
+"""Finding wrong labels: each row is scored by a model that never saw it."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch.nn.functional import normalize, one_hot
+
+from syngraph.config import Config, EncoderConfig
+from syngraph.data.corpus import Corpus
+from syngraph.data.example import Example
+from syngraph.data.leakage import note_leaks
+from syngraph.data.splits import assign_groups
+from syngraph.data.targets import Target
+from syngraph.evaluation.cross_validation import (
+    encode_ahead,
+    fold_corpus,
+    fold_positions,
+    run_trial,
+    unlearnable,
+)
+from syngraph.inference.predictor import Prediction
+from syngraph.models.features.encoder import FrozenEncoder
+from syngraph.models.prototypes.closed_form import discriminant_logits
+from syngraph.models.runtime import Runtime
+from syngraph.tasks.calibration import Calibration
+from syngraph.training.caveats import no_better
+from syngraph.training.resolve import Plan, resolve
+from syngraph.training.sampling import row_weights
+from syngraph.utils.progress import quiet
+
+log = logging.getLogger(__name__)
+
+Folds = Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True)
+class LabelIssue:
+    """``score``, from 0 to 1, is how far the model doubts ``labels``."""
+
+    row: int
+    text: str
+    labels: tuple[str, ...]
+    suggested: tuple[str, ...]
+    score: float
+    targets: tuple[Target, ...] = ()
+
+    @property
+    def disputed(self) -> bool:
+        return set(self.labels) != set(self.suggested)
+
+
+def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> list[LabelIssue]:
+    """Every training row, with the worst first."""
+    config = config.changed({"labels.extra_share": 0})  # It would dispute that share of sound rows.
+    note_leaks(corpus)
+    if is_closed := _has_closed_form(config, corpus):
+        config = config.changed({"context.kind": "none"})  # So that nothing is parsed.
+    plan = resolve(config, corpus, runtime, for_trials=True)
+    rows = list(plan.train)
+    held_out = fold_positions(rows, folds, config.training.seed, plan.split_version)
+    corpora = [fold_corpus(plan.corpus, rows, fold) for fold in held_out]
+    predictions = _by_discriminant(plan, rows, held_out) if is_closed else _trained(plan, corpora)
+    issues = [_issue(found, multi_label=plan.config.labels.multi_label) for found in predictions]
+    truth, suggested = [each.labels for each in issues], [each.suggested for each in issues]
+    group_of = dict(zip((row.row for row in rows), assign_groups(rows), strict=True))
+    groups = [group_of[each.row] for each in issues]
+    weak = no_better(plan.config.training.metric, truth, suggested, "the folds", groups=groups)
+    for note in unlearnable(rows, held_out) + weak:
+        log.warning("%s", note)
+    return sorted(issues, key=lambda each: (not each.disputed, -each.score, each.row))
+
+
+def _has_closed_form(config: Config, corpus: Corpus) -> bool:
+    """Whoever names the epochs asks for training."""
+    is_open = config.has_prototypes and config.training.epochs == "auto" and not corpus.num_targets
+    return is_open and all(len(row.labels) == 1 for row in corpus.splits["train"])
+
+
+def _trained(plan: Plan, corpora: Sequence[Corpus]) -> Iterator[Prediction]:
+    encode_ahead(plan)
+    for number, fold in enumerate(corpora, start=1):
+        log.info("Fold %d of %d.", number, len(corpora))
+        with quiet():
+            predictions = run_trial(plan.for_trial(fold, plan.config.training.seed)).predictions
+        yield from predictions
+
+
+def _by_discriminant(plan: Plan, rows: Sequence[Example], held_out: Folds) -> Iterator[Prediction]:
+    """Not by prototypes: wrong labels would get some of their own, and vouch for each other."""
+    features, names = plan.config.features, plan.corpus.labels
+    assert isinstance(features, EncoderConfig)
+    encoder = FrozenEncoder(features, rows, plan.config.parsing, plan.runtime)
+    means = torch.stack([encoder.means(at) for at in range(len(rows))])
+    x = normalize(normalize(means - means.mean(0), dim=2).flatten(1))
+    truth = one_hot(torch.tensor([names.index(row.labels[0]) for row in rows]), len(names))
+    logits = torch.zeros(truth.shape)
+    for fold in held_out:
+        shares = truth.float().index_fill(0, torch.tensor(fold), 0)
+        logits[fold] = discriminant_logits(x, shares, x[fold])
+
+    weights = row_weights([row.labels for row in rows], plan.config.training.class_weight)
+    log_prior = (torch.tensor(weights) @ truth.float()).log()
+    raw = (logits + log_prior).double().softmax(1).numpy()
+    calibration = Calibration.fit(raw, truth.bool().numpy(), multi_label=False)
+    for row, scores in zip(rows, calibration.scores(raw, multi_label=False), strict=True):
+        named = dict(zip(names, scores.tolist(), strict=True))
+        yield Prediction(row, (names[scores.argmax()],), named, {})
+
+
+def _issue(found: Prediction, *, multi_label: bool) -> LabelIssue:
+    """Its score is the probability of its likeliest error: a wrong label, or a missing one."""
+    row = found.example
+    wrong = [1 - found.scores.get(label, 0.0) for label in row.labels]
+    missing = [score for label, score in found.scores.items() if label not in row.labels]
+    doubt = max(wrong + missing * multi_label)
+    return LabelIssue(row.row, row.text, row.labels, found.labels, doubt, row.targets)

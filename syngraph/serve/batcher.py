@@ -1,0 +1,114 @@
+"""One model for many clients, whose requests are scored together."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
+from dataclasses import dataclass
+from itertools import islice
+from typing import cast
+
+import numpy as np
+
+from syngraph.data.batching import graph_lengths, sorted_batches
+from syngraph.data.example import Example
+from syngraph.data.featurizer import Graph
+from syngraph.data.targets import Target
+from syngraph.explain.explainer import Explainer
+from syngraph.explain.explanation import Explanation, Method
+from syngraph.inference.predictor import (
+    Backend,
+    EncodingBackend,
+    FamiliarityBackend,
+    Prediction,
+    Predictor,
+)
+
+_Request = tuple[Sequence[Example], Future[list[Prediction]]]
+
+_SLICE_TOKENS = 256  # What a prediction may have to wait for: about ten sentences' worth.
+
+
+@dataclass(frozen=True)
+class _SlicedBackend:
+    """Works in small slices, and calls ``give_way`` before each."""
+
+    backend: Backend
+    give_way: Callable[[], None]
+
+    def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
+        slices = sorted_batches(graph_lengths(graphs), texts=len(graphs), words=_SLICE_TOKENS)
+        logits = []
+        for positions in slices:
+            self.give_way()
+            logits.append(self.backend.logits([graphs[at] for at in positions]))
+        return np.concatenate(logits)[np.argsort(np.concatenate(slices))]
+
+    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
+        return cast(FamiliarityBackend, self.backend).with_familiarity(graphs)
+
+    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
+        self.give_way()
+        return self.backend.encoded(graphs) if isinstance(self.backend, EncodingBackend) else graphs
+
+
+class Batcher:
+    """All work runs in one thread, since parsers and tokenizers are not safe in several.
+
+    Requests to predict that arrive while it is busy are then scored as one batch. An
+    explanation scores thousands of texts, and pauses for that batch after every few.
+    """
+
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor = predictor
+        targets = (Target("Ready", 0, 5),) * predictor.info.num_targets
+        self._sample = [Example(1, "Ready.", targets=targets)]
+        list(predictor.parse(self._sample))  # Loads the parser, for the copy to share.
+        sliced = copy(predictor)
+        sliced.backend = _SlicedBackend(predictor.backend, self._answer_waiting)
+        self._explainer = Explainer(sliced)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="model")
+        self._waiting: deque[_Request] = deque()
+
+    def warm_up(self) -> None:
+        """Load all that an explanation needs, and fail now if any of it is missing."""
+        list(self._explainer.explain(self._sample))
+
+    async def predict(self, examples: Sequence[Example]) -> list[Prediction]:
+        self.predictor.check_targets(examples)  # Before they are mixed with other clients'.
+        answer: Future[list[Prediction]] = Future()
+        self._waiting.append((examples, answer))
+        self._thread.submit(self._answer_waiting)
+        return await asyncio.wrap_future(answer)
+
+    async def explain(
+        self, examples: Sequence[Example], label: str | None, method: Method
+    ) -> list[Explanation]:
+        """A text at a time, so that other clients' explanations get their turn in between."""
+
+        def one(example: Example) -> Explanation:
+            [explanation] = self._explainer.explain([example], label, method)
+            return explanation
+
+        return [await asyncio.wrap_future(self._thread.submit(one, each)) for each in examples]
+
+    def _answer_waiting(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        self._answer([each for each in taken if each[1].set_running_or_notify_cancel()])
+
+    def _answer(self, requests: list[_Request]) -> None:
+        if not requests:
+            return
+        batch = [example for examples, _ in requests for example in examples]
+        try:
+            predictions = iter(list(self.predictor.predict(batch)))
+        except Exception as error:
+            if len(requests) == 1:
+                requests[0][1].set_exception(error)
+            else:  # Only the request that caused it should fail.
+                for request in requests:
+                    self._answer([request])
+            return
+        for examples, answer in requests:
+            answer.set_result(list(islice(predictions, len(examples))))

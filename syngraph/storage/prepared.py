@@ -1,0 +1,187 @@
+"""Prepared data: the texts, trees and labels of a corpus, as Arrow files in a folder."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from syngraph.config import ParsingConfig
+from syngraph.data.arrow_examples import Examples
+from syngraph.data.corpus import SPLITS, Corpus
+from syngraph.data.example import Example, parse_examples
+from syngraph.data.featurizer import edge_relations
+from syngraph.data.options import ReadOptions
+from syngraph.errors import InputError
+from syngraph.parsing.parser import ParserInfo
+from syngraph.parsing.segments import note_truncated
+from syngraph.utils.arrow import map_table
+from syngraph.utils.files import atomic_folder, require_disk_space
+from syngraph.utils.folder_format import FolderFormat, json_digest, reading
+from syngraph.utils.parallel import Workers
+
+log = logging.getLogger(__name__)
+
+SHARD_ROWS = 4_096
+_UNLABELLED = "unlabelled.arrow"
+_MIN_BYTES_PER_WORD = 32
+_ADDED_OPTIONS = ("target_columns", "line_format", "quote", "split_column", "learn_none")
+
+
+class PreparedSplit(BaseModel):
+    """What one split holds. Each has its own names, so that test rows shape nothing else."""
+
+    shards: dict[str, int]
+    cut_texts: int
+    labels: list[str]
+    relations: list[str]
+    multi_label: bool
+
+    @property
+    def rows(self) -> int:
+        return sum(self.shards.values())
+
+
+class PreparedInfo(BaseModel):
+    """The manifest. ``key`` is a hash of the input's content, the parser and the options."""
+
+    key: str
+    reading: ReadOptions
+    parsing: ParserInfo
+    splits: dict[str, PreparedSplit]
+    unlabelled: int = 0
+    label_names: dict[str, str] = {}
+
+    @property
+    def leading(self) -> PreparedSplit:
+        """The training split, or the first there is."""
+        return next(self.splits[name] for name in SPLITS if name in self.splits)
+
+
+PREPARED = FolderFormat(
+    noun="prepared data",
+    manifest="prepared.json",
+    content=PreparedInfo,
+    version=2,  # The first had no targets, unlabelled rows or names.
+    files=(*(f"{split}-[0-9][0-9][0-9][0-9][0-9].arrow" for split in SPLITS), _UNLABELLED),
+)
+
+
+def write_prepared(
+    corpus: Corpus, out: Path, settings: ParsingConfig, *, workers: Workers, overwrite: bool
+) -> PreparedInfo:
+    """Parse into ``out``, a shard at a time, unless it is up to date."""
+    parser = corpus.choose_parser(settings)
+    parsing = ParserInfo.of(parser, settings)
+    key = _key(corpus, parsing)
+    with suppress(InputError):
+        if (existing := PREPARED.read_manifest(out)).key == key:
+            log.info("%s is up to date.", out)
+            return existing
+
+    with atomic_folder(out, PREPARED, overwrite=overwrite) as folder:
+        texts = (example.text for rows in corpus.splits.values() for example in rows)
+        words = sum(min(text.count(" "), settings.max_words) for text in texts)
+        require_disk_space(folder, words * _MIN_BYTES_PER_WORD, "the trees")
+        splits = {}
+        for name, examples in corpus.splits.items():
+            parsed = parse_examples(examples, parser, settings, workers=workers, cache="write")
+            splits[name] = _write_split(folder, name, parsed)
+        if corpus.unlabelled:
+            with (folder / _UNLABELLED).open("wb") as file:
+                Examples.write(corpus.unlabelled, file)
+        info = PreparedInfo(
+            key=key,
+            reading=corpus.reading,
+            parsing=parsing,
+            splits=splits,
+            unlabelled=len(corpus.unlabelled),
+            label_names=dict(corpus.label_names),
+        )
+        # Without these, earlier releases can read it too.
+        is_new = corpus.num_targets or corpus.unlabelled or corpus.label_names
+        (PREPARED if is_new else replace(PREPARED, version=1)).write_manifest(folder, info)
+    note_truncated(
+        sum(split.cut_texts for split in splits.values()),
+        settings,
+        targets=bool(corpus.num_targets),
+    )
+    return info
+
+
+def _key(corpus: Corpus, parsing: ParserInfo) -> str:
+    content = {
+        name: json_digest(
+            [e.row, e.text, e.labels, e.group, e.tree and e.tree.rows(), *e.targets]
+            for e in examples
+        )
+        for name, examples in corpus.splits.items()
+    }
+    if corpus.unlabelled or corpus.label_names:
+        texts = ([e.row, e.text, e.group] for e in corpus.unlabelled)
+        content["unlabelled"] = json_digest(chain([corpus.label_names], texts))
+    options, defaults = asdict(corpus.reading), asdict(ReadOptions())
+    for name in _ADDED_OPTIONS:
+        if options[name] == defaults[name]:  # As in the keys of the first version.
+            del options[name]
+    return json_digest([content, options, parsing.model_dump()])
+
+
+def open_prepared(folder: Path) -> tuple[Corpus, PreparedInfo]:
+    info = PREPARED.read_manifest(folder)
+    splits = {
+        name: Shards([folder.absolute() / file for file in split.shards])
+        for name, split in info.splits.items()
+    }
+    corpus = Corpus(
+        splits,
+        info.reading,
+        info.parsing,
+        name=str(folder),
+        unlabelled=Shards([folder.absolute() / _UNLABELLED]) if info.unlabelled else (),
+        label_names=info.label_names,
+    )
+    return corpus, info
+
+
+def _write_split(folder: Path, name: str, examples: Iterator[Example]) -> PreparedSplit:
+    shards: dict[str, int] = {}
+    cut_texts = 0
+    label_sets: set[tuple[str, ...]] = set()
+    relations: set[str] = set()
+    while shard := list(islice(examples, SHARD_ROWS)):
+        path = folder / f"{name}-{len(shards):05}.arrow"
+        with path.open("wb") as file:
+            Examples.write(shard, file)
+        shards[path.name] = len(shard)
+        cut_texts += sum(example.parsed.cut for example in shard)
+        label_sets.update(example.labels for example in shard)
+        relations.update(*(edge_relations(example.parsed) for example in shard))
+    return PreparedSplit(
+        shards=shards,
+        cut_texts=cut_texts,
+        labels=sorted({label for labels in label_sets for label in labels}),
+        relations=sorted(relations),
+        multi_label=any(len(labels) > 1 for labels in label_sets),
+    )
+
+
+class Shards(Examples):
+    """The examples of several files, as one table."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        tables = []
+        for path in paths:
+            with reading(path), path.open("rb") as file:
+                tables.append(map_table(file))
+        super().__init__(pa.concat_tables(tables or [self.schema.empty_table()]))
+        self._paths = paths
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Sequence[Path]]]:
+        """A loader's worker maps the files again, and is not sent a copy of them."""
+        return type(self), (self._paths,)
