@@ -1,7 +1,7 @@
 """Validated, frozen settings. A preset is a value of them.
 
 A model stores its settings in full. A setting added later needs a default under which
-stored models behave as they did, and a place in ``ADDED_SETTINGS``.
+stored models behave as they did, and a place in ``storage/migrations.py``.
 """
 
 import re
@@ -31,18 +31,8 @@ def _items(value: object) -> object:
 
 
 MULTILINGUAL = "multi"
-ADDED_SETTINGS = (
-    "features.prefix",
-    "context.attention_rate_factor",
-    "context.syntax_layers",
-    "head.prototypes",
-    "head.stride",
-    "head.evidence",
-    "head.logit_penalty",
-    "training.finder_weight",
-    "training.group_by_length",
-)
-"""Those that the first release lacked. At their defaults, a stored hash leaves them out."""
+DOCUMENT_WORDS = 20_000
+"""The most that the default reads of a text. Punctuation marks count as words."""
 
 Auto = Literal["auto"]
 Keep = Literal["head-and-tail", "head"]
@@ -79,7 +69,10 @@ class VectorConfig(Settings):
 
 
 class EncoderConfig(Settings):
-    """The hidden states of a Hugging Face encoder's top layers. ``pieces`` are its tokens."""
+    """The hidden states of a Hugging Face encoder's top layers. ``pieces`` are its tokens.
+
+    With a ``window``, a long text is encoded so many tokens at a time. Without, it is truncated.
+    """
 
     kind: Literal["encoder"] = "encoder"
     encoder: str = "auto"
@@ -92,6 +85,8 @@ class EncoderConfig(Settings):
     over: Literal["words", "pieces"] = "words"
     layers: PositiveInt | Literal["half", "all"] = 1
     max_pieces: Annotated[int, Field(ge=8)] = 512
+    window: NonNegativeInt = 0
+    pooling: Literal["auto", "mean"] = "auto"
     rate_factor: PositiveFloat = 0.05
     layer_decay: Annotated[float, Field(gt=0, le=1)] = 0.95
 
@@ -254,7 +249,9 @@ class TrainingConfig(Settings):
     metric: Metric = "auto"
     class_weight: Weighting | dict[str, PositiveFloat] = "auto"
     validation_share: Share = 0.1
+    basic_splits: bool = False
     finder_weight: NonNegativeFloat = 1.0
+    match_context: bool = True
 
     @property
     def max_batch_words(self) -> int:
@@ -342,13 +339,6 @@ class Config(Settings):
     def by_key(self) -> dict[str, object]:
         """Every setting, under keys such as ``head.rounds``."""
         return {f"{section}.{name}": value for section, values in self for name, value in values}
-
-    def identity(self) -> dict[str, object]:
-        """What two runs must share to be the same. Their parser is compared by its trees."""
-        defaults = Config().changed({f"{slot}.kind": getattr(self, slot).kind for slot in _KINDS})
-        unchanged = {x for x in ADDED_SETTINGS if self.by_key().get(x) == defaults.by_key().get(x)}
-        ignored = {"parsing.parser", *unchanged, *["head.prototypes"] * (not self.has_prototypes)}
-        return {key: value for key, value in self.by_key().items() if key not in ignored}
 
     def differences_from(self, other: Self) -> dict[str, object]:
         """The changes that make ``other`` into this."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import tomli_w
 
 from syngraph.config import (
+    DOCUMENT_WORDS,
     ClassCapsuleConfig,
     CnnConfig,
     Config,
@@ -64,10 +65,12 @@ def _variant(context: FusedConfig, head: RoutedConfig | CnnConfig) -> Config:
 
 
 DEFAULT_PRESET = "syntax-bert-capsule"
-DEFAULT_ENCODER = EncoderConfig(layers="half", rate_factor=0.02)
+DEFAULT_ENCODER = EncoderConfig(layers="half", window=128, rate_factor=0.02)
+WHOLE_DOCUMENTS = ParsingConfig(max_words=DOCUMENT_WORDS)
 
 PRESETS = {
     "syntax-bert-capsule": Config(
+        parsing=WHOLE_DOCUMENTS,
         features=DEFAULT_ENCODER,
         context=TypedSyntaxConfig(),
         head=ClassCapsuleConfig(smoothing=0.1, lexicon=True, prototypes=True, evidence="auto"),
@@ -93,6 +96,7 @@ PRESETS = {
 }
 
 _ONE_TARGET = Config(
+    parsing=WHOLE_DOCUMENTS,
     features=DEFAULT_ENCODER,
     context=TargetSyntaxConfig(),
     head=TargetCapsuleConfig(),

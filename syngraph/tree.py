@@ -90,11 +90,17 @@ class Tree:
 
     def keeping(self, positions: Iterable[int]) -> Self:
         """Only the words at ``positions``. A word whose head is left out becomes a root."""
-        words = self.rows()
-        moved = {old: new for new, old in enumerate(positions)}
+        moved: dict[int | None, int] = {old: new for new, old in enumerate(positions)}
         kept = [
-            word if word.head is None else word._replace(head=moved.get(word.head))
-            for word in map(words.__getitem__, moved)
+            Word(
+                self.words[at],
+                self.spans[at],
+                moved.get(self.heads[at]),
+                self.relations[at],
+                self.tags[at],
+            )
+            for at in moved
+            if at is not None
         ]
         return replace(self.from_sentences(self.text, [kept]), cut=True)
 

@@ -9,8 +9,8 @@ from support.accuracy.tables import filled
 
 from syngraph.cli.compare import compare
 from syngraph.evaluation.results import RunRecord, run_files
-from syngraph.inference.predictor import Prediction
 from syngraph.presets import find_config
+from syngraph.tasks.prediction import Prediction
 from tests.support.samples import QUICK_OPTIONS, parsed, reviews, write_csv
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -127,7 +127,7 @@ def test_the_log_odds_are_those_of_the_scores(fitted):
     texts = ["qzx vvk", "film", "great but dull"]
     predictor = fitted._model.predictor(Runtime.choose(precision="fp32"))
     logits, _ = predictor.logits(list(predictor.parse(examples_of(texts))))
-    log_odds = predictor.decoder.log_odds(logits, "positive")
+    log_odds = predictor.task.labels.log_odds(logits, "positive")
     np.testing.assert_allclose(expit(log_odds), fitted.predict_proba(texts)[:, 1], atol=1e-5)
 
 

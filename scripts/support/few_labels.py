@@ -32,6 +32,7 @@ from syngraph.models.features.encoder import FrozenEncoder
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime
 from syngraph.presets import DEFAULT_PRESET, PRESETS
+from syngraph.tasks.base import FAMILIARITY
 from syngraph.training.fit import fit
 from syngraph.training.resolve import resolve
 
@@ -113,7 +114,7 @@ class Benchmark:
         rows, test = self.rows("banking77"), self.rows("banking77", self.split)
         known = set(random.Random(seed).sample(_labels(rows), KNOWN_INTENTS))
         predictor = _predictor(_train([row for row in rows if row.labels[0] in known], seed))
-        familiarity = predictor.familiarity(test)
+        familiarity = predictor.output(FAMILIARITY, test, np.zeros(()))
         is_known = [row.labels[0] in known for row in test]
         yield "banking77, unseen intents, AUROC", 100 * roc_auc_score(is_known, familiarity)
 

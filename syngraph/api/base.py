@@ -13,8 +13,9 @@ from syngraph.data.python_labels import as_label_sets, label_names
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
 from syngraph.explain.explanation import DEFAULT_METHOD, Explanation, Method
-from syngraph.inference.predictor import Prediction
 from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.base import FAMILIARITY
+from syngraph.tasks.prediction import Prediction
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import plural
 
@@ -80,7 +81,7 @@ class Predicting(ABC):
         Of texts that are like them, about 5% get under 0.05. Only the default preset has it.
         """
         self._info.check_familiarity()
-        return self._explainer().predictor.familiarity(examples_of(X))
+        return self._explainer().predictor.output(FAMILIARITY, examples_of(X), np.zeros(()))
 
     @property
     def notes_(self) -> list[str]:

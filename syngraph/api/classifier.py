@@ -27,7 +27,6 @@ from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
 from syngraph.io.corpus import load_lists
 from syngraph.labelling.suggest import suggest
-from syngraph.models.backend import TorchBackend
 from syngraph.models.custom import CustomModules
 from syngraph.models.graph_transform import Transform, record_transform, restore_transform
 from syngraph.models.model import Model
@@ -43,6 +42,7 @@ from syngraph.presets import (
     setting_changes,
 )
 from syngraph.storage.manifest import MODEL, ModelInfo
+from syngraph.tasks.base import EMBEDDING
 from syngraph.training.fit import fit
 from syngraph.training.resolve import as_multi_label, resolve
 from syngraph.utils.cache import CacheMode
@@ -179,16 +179,8 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         A model on word vectors gives the mean of what its head reads. With targets, the mean
         features of each follow. A blank text gets zeros.
         """
-        predictor, examples = self._explainer().predictor, examples_of(X)
-        predictor.check_targets(examples)
-        backend = TorchBackend(self.module_, self._model.info.settings, self._runtime())
-        vectors = np.zeros((len(examples), self.module_.embedding_width), np.float32)
-        for chunk in predictor.truncated(predictor.parse(examples)):
-            read = [e for e in chunk if e.parsed.words and not e.has_blank_target]
-            vectors[[example.row - 1 for example in read]] = backend.embed(
-                predictor.featurizer(read)
-            )
-        return vectors
+        blank = np.zeros(self.module_.embedding_width, np.float32)
+        return self._explainer().predictor.output(EMBEDDING, examples_of(X), blank)
 
     def suggest(self, X: Iterable[TextRow], top: int = 50) -> list[int]:
         """The positions of the ``top`` texts that are most worth labelling next.
@@ -216,7 +208,7 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         """The attention and routing for one text. They are not an explanation."""
         from syngraph.models.inspect import inspect_example  # matplotlib is slow to import.
 
-        [example] = self._explainer().predictor.parse(one_example(text))
+        [example] = self._explainer().predictor.instances(one_example(text))
         return inspect_example(self._model, example, self._runtime().device)
 
     def save(self, path: PathLike) -> None:
@@ -328,7 +320,7 @@ def load_classifier(
     model = Model.load(path, CustomModules(context, head), transform)
     stored = model.info.settings
     preset = model.info.preset if model.info.preset in PRESETS else nearest_preset(stored)
-    settings = stored.differences_from(find_config(preset, targets=model.info.num_targets))
+    settings = stored.differences_from(find_config(preset, targets=model.info.task.targets))
     # So that a clone is this model again, and yet can be given other features or a tree.
     settings.pop("features.kind", None)
     settings.pop(f"features.{stored.features.kind}", None)

@@ -22,7 +22,7 @@ from syngraph.data.example import (
     is_blank,
     parse_examples,
 )
-from syngraph.data.featurizer import Featurizer, edge_relations, encode_labels, names_by_id
+from syngraph.data.featurizer import Featurizer, edge_relations, names_by_id
 from syngraph.data.options import SPLIT_BY_NAME
 from syngraph.data.python_labels import as_label_sets, label_columns, label_names
 from syngraph.data.tokenization import TreeTokenizer
@@ -35,8 +35,10 @@ from syngraph.models.graph_transform import Transform, apply_transform, to_data
 from syngraph.models.runtime import Runtime
 from syngraph.parsing.parser import Parser, ParserInfo
 from syngraph.parsing.registry import load_parser, reload_parser
-from syngraph.presets import DEFAULT_ENCODER
+from syngraph.presets import DEFAULT_ENCODER, WHOLE_DOCUMENTS
 from syngraph.storage.prepared import open_prepared
+from syngraph.tasks.label_space import LabelSpace
+from syngraph.tasks.registry import task_for_rows
 from syngraph.tree import Tree
 from syngraph.utils.formatting import plural, quote_list
 
@@ -61,7 +63,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
     Args:
         vectors: As for ``--vectors``. ``"learned"`` gives each word a fixed random vector.
         encoder: As for ``--encoder``, in place of ``vectors``. Its hidden states are computed
-            once and cached, and a text loses the words past its token limit.
+            once and cached.
         transform: Any PyG transform, applied on each access.
     """
 
@@ -129,7 +131,8 @@ class GraphDataset(Dataset):  # type: ignore[misc]
             self._parser = reload_parser(parsing, like._parser or parser)
         else:
             asked = {"parsing.lang": lang, "parsing.max_words": max_words, "parsing.keep": keep}
-            settings, self._parser = Config().changed(asked).parsing, load_parser(parser, lang)
+            settings = Config(parsing=WHOLE_DOCUMENTS).changed(asked).parsing
+            self._parser = load_parser(parser, lang)
             parsing = ParserInfo.of(self._parser, settings)
         examples = list(
             parse_examples(examples, self._parser, parsing, workers=workers, cache="write")
@@ -171,16 +174,16 @@ class GraphDataset(Dataset):  # type: ignore[misc]
     @torch.no_grad()
     def get(self, idx: int) -> Data:
         [example] = self._featurizer.truncate([self._examples[idx]])
-        [graph] = self._featurizer([example])
+        [graph] = self._featurizer([example], task_for_rows(len(example.targets)).annotations)
         data = to_data(graph, example.parsed)
         if isinstance(self._source, WordEmbeddings):
             data.x = self._source.look_up(torch.from_numpy(graph["token_id"]))
         else:
             spans = torch.from_numpy(graph["token_span"])
-            data.x = self._source.features.pool_words(self._source[idx], spans)
+            data.x = self._source.features.pool_words(self._source[idx][None], spans[None])[0]
         if self._labelled:
-            y = encode_labels(example.labels, self._label_names, multi_label=self._multi_label)
-            data.y = torch.from_numpy(y)
+            space = LabelSpace(self._label_names, not self._multi_label, self._multi_label)
+            data.y = torch.from_numpy(space.encode(example.labels))
         return data
 
     def tree(self, index: int) -> Tree:

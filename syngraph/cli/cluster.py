@@ -10,7 +10,8 @@ from pathlib import Path
 from syngraph.api.model_folder import PredictorOptions, format_of, load_model
 from syngraph.data.example import Example
 from syngraph.errors import InputError, command_line
-from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.inference.predictor import Predictor
+from syngraph.tasks.prediction import Prediction
 from syngraph.utils.folder_format import file_digest
 from syngraph.utils.parallel import worker_pool
 from syngraph.utils.progress import no_progress_bars, progress_bar
@@ -24,7 +25,7 @@ def predict_on_cluster(
 ) -> Iterator[Prediction]:
     """One prediction an example, in order."""
     kind = format_of(folder)
-    model, truncated = (folder.resolve(), file_digest(folder / kind.manifest)), 0
+    model = folder.resolve(), file_digest(folder / kind.manifest)
     with worker_pool(address) as pool, progress_bar("Predicting", len(examples)) as advance:
         pending: deque[Future[list[Prediction]]] = deque()
         for start in range(0, len(examples), _ROWS_PER_TASK):
@@ -32,10 +33,8 @@ def predict_on_cluster(
             pending.append(pool.executor.submit(_predict, *model, options, examples[start:end]))
             while len(pending) > (_TASKS_PER_WORKER * pool.size if end < len(examples) else 0):
                 predictions = pending.popleft().result()
-                truncated += sum(found.example.parsed.cut for found in predictions)
                 advance(len(predictions))
                 yield from predictions
-    kind.read_manifest(folder).note_truncated(truncated)
 
 
 def _predict(

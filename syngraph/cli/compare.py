@@ -1,5 +1,6 @@
 """The commands that train many times over: compare and audit."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,17 +70,19 @@ def compare(
         from syngraph.evaluation.compare import compare
         from syngraph.evaluation.plots import leaderboard_figure
         from syngraph.evaluation.results import PLOT, SUMMARY, TABLE, comparison_folder
+        from syngraph.storage.migrations import with_defaults_of
         from syngraph.viz.canvas import save_figure
     keep_freed_memory()
 
     runtime, baselines = options.runtime(params), not params["no_baselines"]
-    candidates = make_candidates(configs, baselines=baselines, random_trees=params["random_trees"])
     corpus = load_for_training(data, params)
-    with comparison_folder(out) as split_version:
-        repeats = {name: params[name] for name in ("seeds", "folds", "overwrite")}
-        comparison = compare(
-            corpus, candidates, out, runtime, split_version=split_version, **repeats
+    with comparison_folder(out) as version:
+        candidates = make_candidates(
+            configs, baselines=baselines, random_trees=params["random_trees"]
         )
+        candidates = [replace(x, config=with_defaults_of(version, x.config)) for x in candidates]
+        repeats = {name: params[name] for name in ("seeds", "folds", "overwrite")}
+        comparison = compare(corpus, candidates, out, runtime, **repeats)
         summary = json_line(comparison.model_dump() | {"verdicts": comparison.verdicts()})
         table = describe_comparison(comparison)
         click.echo(summary if as_json else table)

@@ -110,7 +110,7 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
         if params["find_targets"]:
             predictions = find_targets(predictor, source.examples)
         else:
-            predictions = predictor.predict(source.examples)
+            predictions = predictor.predict(source.examples, trees=True)
         found = summary.summarize(predictor, predictions, params["top"])
         if out and path and out.suffix.lower() == ".xlsx":
             summaries.write_workbook(found, path)

@@ -84,7 +84,7 @@ def _inspector(
     matplotlib.use("agg")  # Or pyplot would start a desktop's window system.
 
     def inspect(example: Example) -> "Insides":
-        [parsed] = predictor.parse([example])
+        [parsed] = predictor.instances([example])
         return inspect_example(cast("Model", model), parsed, options.runtime(params).device)
 
     return inspect

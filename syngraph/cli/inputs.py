@@ -67,7 +67,7 @@ def read_unlabelled(
         examples = examples_of(texts)
         table = Table("the texts", "plain lines", ("text",), [(e.text,) for e in examples])
         return InputFile(table, examples, ("text",), ())
-    rows, names = _with_targets(texts, targets, info), ("target", "target2")[: info.num_targets]
+    rows, names = _with_targets(texts, targets, info), ("target", "target2")[: info.task.targets]
     table = Table(
         "the texts", "plain lines", ("text", *names), [tuple(map(encodable, x)) for x in rows]
     )
@@ -78,9 +78,9 @@ def _with_targets(
     texts: tuple[str, ...], targets: tuple[str, ...], info: ModelInfo
 ) -> list[tuple[str, ...]]:
     """Paired in order. One text serves any number of targets, and one target any of texts."""
-    size = info.num_targets
+    size = info.task.targets
     if not size or len(targets) % size:
-        info.check_targets(len(targets))
+        info.build_task().check_target_count(len(targets))
     groups = [targets[at : at + size] for at in range(0, len(targets), size)]
     if len(texts) == 1 or len(groups) == 1:
         return [(text, *group) for text in texts for group in groups]

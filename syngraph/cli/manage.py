@@ -108,7 +108,8 @@ def _describe_installation() -> str:
 
 
 def _describe_folder(folder: Path) -> str:
-    from syngraph.storage.manifest import EXPORT, MODEL, model_facts
+    from syngraph.storage.facts import model_facts
+    from syngraph.storage.manifest import EXPORT, MODEL
 
     if EXPORT.found_in(folder):
         info = EXPORT.read_manifest(folder)
@@ -127,7 +128,7 @@ def _describe_folder(folder: Path) -> str:
 
 
 def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
-    from syngraph.storage.manifest import labels_fact, parser_fact, targets_facts
+    from syngraph.storage.facts import labels_fact, parser_fact, targets_facts
 
     rows = [("prepared data", str(folder))]
     for name, split in info.splits.items():
@@ -136,7 +137,7 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
         rows.append(("unlabelled", plural(info.unlabelled, "row")))
     names = sorted({*info.leading.labels, *info.label_names})
     labels = labels_fact(names, multi_label=info.leading.multi_label)
-    targets = targets_facts(len(info.reading.target_columns), info.reading)
+    targets = targets_facts(info.targets, info.reading)
     return format_table([*rows, labels, *targets, parser_fact(info.parsing)])
 
 

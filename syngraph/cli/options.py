@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from syngraph.config import Keep, ParsingConfig, Precision
+from syngraph.config import DOCUMENT_WORDS, Keep, ParsingConfig, Precision
 from syngraph.errors import InputError
 
 if TYPE_CHECKING:
@@ -144,7 +144,7 @@ parsing = together(
     click.option(
         "--max-words",
         type=COUNT,
-        help=f"Truncate longer texts.  [default: {ParsingConfig().max_words}]",
+        help=f"Truncate longer texts.  [default: {DOCUMENT_WORDS:,}, or the preset's own limit]",
     ),
     click.option(
         "--keep",

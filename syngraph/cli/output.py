@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from syngraph.cli.terminal import format_table, json_line, text_width
 from syngraph.data.table import Row, Table, Typed, cell_text
 from syngraph.data.targets import Target, describe_targets
-from syngraph.inference.predictor import Prediction
 from syngraph.io.suggestion_sheet import SCORE_COLUMN, suggestion_column
 from syngraph.io.write import check_fits_sheet, write_csv, write_xlsx
+from syngraph.tasks.prediction import Prediction
 from syngraph.utils.formatting import ellipsize
 
 if TYPE_CHECKING:

@@ -56,7 +56,7 @@ def predict(
         from syngraph.cli.inputs import read_unlabelled
         from syngraph.cli.output import RowWriter
         from syngraph.inference.finder import find_targets
-        from syngraph.inference.predictor import count_unreadable
+        from syngraph.inference.predictor import count_notes
 
         asked = options.predictor_options(params)
         predictor = None if on_cluster else asked.predictor(load_model(model), params["workers"])
@@ -74,14 +74,14 @@ def predict(
         else:
             asked = replace(asked, has_columns=has_columns)
             found = predict_on_cluster(params["scheduler"], model, asked, source.examples)
-            predictions = count_unreadable(found, info)
+            predictions = count_notes(found, info)
         writer = RowWriter(path, output_format, info.reading.label_separator or "|", params["raw"])
         found_as = (*info.reading.target_columns, "target")[0] if params["find_targets"] else None
         writer.predictions(
             predictions,
             source.table,
             raw_scores=params["raw_scores"],
-            targets=bool(info.num_targets),
+            targets=bool(info.task.targets),
             found_as=found_as,
         )
 

@@ -62,7 +62,7 @@ def count_targets(data: Sequence[Path], params: options.Params) -> int:
     from syngraph.storage.prepared import PREPARED
 
     is_prepared = PREPARED.found_in(folder)
-    return len(PREPARED.read_manifest(folder).reading.target_columns) if is_prepared else 0
+    return PREPARED.read_manifest(folder).targets if is_prepared else 0
 
 
 def config(name: str, params: options.Params, *, targets: int) -> Config:

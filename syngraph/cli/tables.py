@@ -7,7 +7,8 @@ from syngraph.evaluation.bootstrap import Difference
 from syngraph.evaluation.diff import ChangedRow, MetricChange, ModelDiff
 from syngraph.evaluation.evaluate import Evaluation
 from syngraph.evaluation.leaderboard import Comparison
-from syngraph.storage.manifest import REPORT, ModelInfo, outcome_facts
+from syngraph.storage.facts import outcome_facts
+from syngraph.storage.manifest import REPORT, ModelInfo
 from syngraph.tasks.metrics import Confusion, Metrics, PrecisionRecall
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, points, printable
 

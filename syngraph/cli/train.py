@@ -10,7 +10,7 @@ from syngraph.cli.manage import describe_prepared
 from syngraph.cli.process import heavy_imports, keep_freed_memory
 from syngraph.config import Config
 from syngraph.errors import InputError
-from syngraph.presets import setting_changes
+from syngraph.presets import WHOLE_DOCUMENTS, setting_changes
 from syngraph.utils.files import check_writable, discard_unfinished
 
 
@@ -74,7 +74,7 @@ def preprocess(data: tuple[Path, ...], out: Path, overwrite: bool, **params: Any
     from syngraph.cli.inputs import load_data
     from syngraph.storage.prepared import PREPARED, write_prepared
 
-    parsing = Config().changed(setting_changes(params)).parsing
+    parsing = Config(parsing=WHOLE_DOCUMENTS).changed(setting_changes(params)).parsing
     workers = options.chosen_workers(params)
     if done := next(filter(PREPARED.found_in, data), None):
         raise InputError(f"{done} is prepared data already. Give the files that it was made from.")

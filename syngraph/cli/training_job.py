@@ -13,7 +13,6 @@ from syngraph.cli.inputs import load_for_training
 from syngraph.cli.model_reports import report_modes, write_reports
 from syngraph.cli.tables import describe_training
 from syngraph.config import Config
-from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
 from syngraph.evaluation.evaluate import Evaluation, evaluate
 from syngraph.evaluation.report import Report
@@ -23,7 +22,8 @@ from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.distributed import process_group
 from syngraph.models.runtime import Runtime
 from syngraph.storage.manifest import MODEL
-from syngraph.training.checkpoint import split_version_in
+from syngraph.storage.migrations import DEFAULTS_VERSION, hashed_settings, with_defaults_of
+from syngraph.training.checkpoint import defaults_version_in
 from syngraph.training.fit import data_hash, fit
 from syngraph.training.resolve import Plan, resolve
 from syngraph.training.tracking import tracking
@@ -58,10 +58,10 @@ def _describe_finished(
     info, corpus = MODEL.read_manifest(out), load_for_training(data, params)
     anew = "Pass --overwrite to train it anew, or name another folder."
     with quiet():
-        plan = resolve(config, corpus, runtime, split_version=info.split_version)
-        then, now = info.settings.identity(), plan.recorded.identity()
+        plan = resolve(config, corpus, runtime)
+        then, now = hashed_settings(info.settings), hashed_settings(plan.recorded)
         if then != now:  # They decide the trees and the split, and so the hash.
-            plan = resolve(info.settings, corpus, runtime, split_version=info.split_version)
+            plan = resolve(info.settings, corpus, runtime)
     if data_hash(plan) != info.data_hash:
         raise InputError(
             f"{out} is finished, but the data differs: it learned from other texts, labels or "
@@ -89,7 +89,7 @@ def _train_and_report(
     with ExitStack() as until_scored:
         with _offer_to_resume(out), atomic_folder(out, MODEL, overwrite=replaces) as folder:
             tracker = until_scored.enter_context(tracking(params["track"], out.resolve()))
-            version = split_version_in(folder) if resume else SPLIT_VERSION
+            version = defaults_version_in(folder) if resume else DEFAULTS_VERSION
             plan = _load_and_resolve(data, config, runtime, params, version)
             preset = Path(params["model"]).name
             model = fit(plan, preset=preset, folder=folder, resume=resume, tracker=tracker)
@@ -123,12 +123,13 @@ def _load_and_resolve(
     config: Config,
     runtime: Runtime,
     params: options.Params,
-    split_version: int = SPLIT_VERSION,
+    version: int = DEFAULTS_VERSION,
 ) -> Plan:
-    split_version = runtime.ranks.broadcast(split_version)  # Only the first has the checkpoint.
+    # Only the first rank has the checkpoint.
+    config = with_defaults_of(runtime.ranks.broadcast(version), config)
     corpus = load_for_training(data, params)
     with runtime.ranks.local_main_first():
-        return resolve(config, corpus, runtime, split_version=split_version)
+        return resolve(config, corpus, runtime)
 
 
 @contextmanager

@@ -44,7 +44,6 @@ class Examples(ArrowSequence[Example]):
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> Example:
-        # The first version of prepared data has no such column.
         tree, targets = None, tuple(Target(**each) for each in record.get("targets", ()))
         if record["words"] is not None:
             columns = {key: tuple(record[key]) for key in ("words", "heads", "relations", "tags")}

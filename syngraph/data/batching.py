@@ -6,7 +6,7 @@ import numpy as np
 
 from syngraph.data.featurizer import Graph
 
-_MAX_ROWS_OF_TEXT = 32  # In one batch, whose memory this bounds.
+_MAX_ROWS_OF_TEXT, _MAX_SHARED_TOKENS = 32, 16_384  # In one batch, whose memory these bound.
 _JITTER = 0.1  # Enough noise on the lengths to give a text new neighbours every epoch.
 
 
@@ -34,13 +34,16 @@ def sorted_batches(lengths: Sequence[int], *, texts: int, words: int) -> list[li
 
 
 def same_tokens(graphs: Sequence[Graph]) -> list[list[int]]:
-    """The positions of the rows that differ only in their targets, and so can share an encoding."""
-    groups: dict[object, list[int]] = {}
+    """The positions of the rows that have the same tokens, and so can share an encoding."""
+    groups: dict[bytes, list[int]] = {}
     for at, graph in enumerate(graphs):
-        text = graph["token_id"].tobytes() if "target_mask" in graph else at
-        groups.setdefault(text, []).append(at)
-    most = _MAX_ROWS_OF_TEXT
-    return [rows[at : at + most] for rows in groups.values() for at in range(0, len(rows), most)]
+        groups.setdefault(graph["token_id"].tobytes(), []).append(at)
+    split = []
+    for rows in groups.values():
+        most = max(1, _MAX_SHARED_TOKENS // len(graphs[rows[0]]["token_id"]))
+        most = min(most, _MAX_ROWS_OF_TEXT)
+        split += [rows[at : at + most] for at in range(0, len(rows), most)]
+    return split
 
 
 def shuffled_batches(

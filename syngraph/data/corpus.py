@@ -14,6 +14,7 @@ from syngraph.errors import InputError, option
 from syngraph.parsing.language import is_corpus_in_other_language
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser, ParserInfo
 from syngraph.parsing.registry import load_parser, reload_parser
+from syngraph.presets import WHOLE_DOCUMENTS
 from syngraph.tree import Tree
 from syngraph.utils.parallel import Workers
 
@@ -115,7 +116,11 @@ def parse(
     """
     if not isinstance(text, str):
         raise InputError(f"parse takes one string, not a {type(text).__name__}.")
-    limit = Config().changed({"parsing.max_words": max_words, "parsing.keep": keep}).parsing
+    limit = (
+        Config(parsing=WHOLE_DOCUMENTS)
+        .changed({"parsing.max_words": max_words, "parsing.keep": keep})
+        .parsing
+    )
     loaded = _load_once(parser, lang) if isinstance(parser, str) else load_parser(parser, lang)
     [example] = parse_examples(examples_of([text]), loaded, limit)
     return example.parsed

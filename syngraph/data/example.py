@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
+from itertools import tee
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from syngraph.config import ParsingConfig
 from syngraph.data.targets import MAX_TARGETS, Target, TargetLocator, with_appended
 from syngraph.errors import InputError
 from syngraph.parsing.parser import Parser
-from syngraph.parsing.pipeline import parse_around_targets, parse_texts
-from syngraph.parsing.segments import Span, overlapping, truncate_tree
+from syngraph.parsing.pipeline import parse_excerpts
+from syngraph.parsing.segments import excerpt, overlapping, tree_within, truncate_tree
+from syngraph.parsing.sentences import Span
 from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import plural
@@ -35,7 +37,8 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 class Example:
     """A text and all that is known of it. ``row`` counts data rows from 1.
 
-    Its ``tree`` goes on after the text with any of the ``targets`` that the text lacks.
+    Its ``tree`` goes on after the text with any of the ``targets`` that the text lacks. A document
+    has no ``extent``. One of its instances may, and its tree then covers only that stretch.
     """
 
     row: int
@@ -44,6 +47,7 @@ class Example:
     group: str | None = None
     tree: Tree | None = None
     targets: tuple[Target, ...] = ()
+    extent: Span | None = None
 
     @property
     def parsed(self) -> Tree:
@@ -66,14 +70,20 @@ class Example:
         return overlapping(self.parsed.spans, self.target_spans)
 
     def with_tree(self, tree: Tree | None) -> "Example":
-        return Example(self.row, self.text, self.labels, self.group, tree, self.targets)
+        return Example(
+            self.row, self.text, self.labels, self.group, tree, self.targets, self.extent
+        )
+
+    def within(self, extent: Span) -> "Example":
+        tree = None if self.tree is None else tree_within(self.tree, extent)
+        return Example(self.row, self.text, self.labels, self.group, tree, self.targets, extent)
 
     def truncated(self, limit: ParsingConfig) -> "Example":
         return self.with_tree(truncate_tree(self.parsed, limit, self.target_spans))
 
 
 def is_blank(text: str) -> bool:
-    return not text.strip()
+    return not text or text.isspace()
 
 
 def encodable(text: str) -> str:
@@ -124,7 +134,7 @@ def _check_same_targets(examples: Sequence[Example]) -> None:
 
 
 def parse_examples(
-    examples: Sequence[Example],
+    examples: Iterable[Example],
     parser: Parser | None,
     limit: ParsingConfig,
     *,
@@ -132,16 +142,15 @@ def parse_examples(
     cache: CacheMode = "off",
 ) -> Iterator[Example]:
     """Each with its tree, truncated to ``limit``. Without a parser, they must bring their own."""
-    if parser is None:
-        yield from (example.truncated(limit) for example in examples)
-        return
-    if count_targets(examples):
-        rows = (with_appended(e.text, e.targets) for e in examples)
-        trees = parse_around_targets(rows, parser, limit, workers=workers, cache=cache)
-    else:
-        trees = parse_texts((e.text for e in examples), parser, limit, workers=workers, cache=cache)
-    parsed = (example.with_tree(tree) for example, tree in zip(examples, trees, strict=True))
-    yield from track(parsed, "Parsing", len(examples)) if len(examples) > 1 else parsed
+    if parser is not None:
+        ahead, behind = tee(examples)
+        rows = ((*with_appended(e.text, e.targets), e.extent) for e in ahead)
+        excerpts = (excerpt(text, limit, targets, extent) for text, targets, extent in rows)
+        trees = parse_excerpts(excerpts, parser, workers=workers, cache=cache)
+        parsed = (example.with_tree(tree) for tree, example in zip(trees, behind, strict=True))
+        total = len(examples) if isinstance(examples, Sized) else 0
+        examples = track(parsed, "Parsing", total) if total > 1 else parsed
+    yield from (example.truncated(limit) for example in examples)
 
 
 def has_trees(examples: Sequence[Example]) -> bool:

@@ -8,7 +8,6 @@ import numpy as np
 
 from syngraph.config import ParsingConfig
 from syngraph.data.example import Example
-from syngraph.data.target_arrays import target_distances
 from syngraph.data.tokenization import Tokens, TreeTokenizer
 from syngraph.tree import Tree
 
@@ -23,6 +22,7 @@ Graph = dict[str, np.ndarray]
     token_id (tokens,)       rows of the word vectors, or the encoder's subwords
     token_span (words, 2)    the tokens of each word, counted within its text
     word_count, token_count  (texts,)
+    window_token_count (windows,)
 
 Where rows have targets::
 
@@ -59,8 +59,10 @@ class Featurizer:
         first, second = tee(examples)
         return self.tokenizer.encode((e.parsed for e in first), (e.target_spans for e in second))
 
-    def __call__(self, examples: Sequence[Example]) -> list[Graph]:
-        """For examples that have been truncated."""
+    def __call__(
+        self, examples: Sequence[Example], annotate: Callable[[Example], Graph] = lambda _: {}
+    ) -> list[Graph]:
+        """For truncated examples. ``annotate`` gives a task's arrays, before any transform."""
         relation_ids = {relation: at for at, relation in enumerate(self.relations)}
         tag_ids = {tag: at for at, tag in enumerate(self.tags)}
         graphs = []
@@ -75,16 +77,11 @@ class Featurizer:
                 "token_span": tokens.spans,
                 "word_count": [len(tree)],
                 "token_count": [len(tokens.ids)],
+                "window_token_count": tokens.windows,
             }
             graph = {name: np.asarray(array, np.int64) for name, array in arrays.items()}
-            if example.targets:
-                graph["target_mask"] = example.target_mask
-            if self.transform:
-                graph = self.transform(graph, tree)
-            if example.targets:  # Only now, so that the distances follow a transform's edges.
-                positions = graph.get("word_id", np.arange(len(tree)))
-                graph |= target_distances(graph["target_mask"], graph["edge_index"], positions)
-            graphs.append(graph)
+            graph |= annotate(example)
+            graphs.append(self.transform(graph, tree) if self.transform else graph)
         return graphs
 
 
@@ -101,10 +98,3 @@ def edge_relations(tree: Tree) -> set[str]:
 def names_by_id(names: Iterable[str]) -> list[str]:
     """Of relations, or of parts of speech. Id 0 is kept for one that was never seen."""
     return [UNKNOWN, *sorted(set(names))]
-
-
-def encode_labels(labels: Sequence[str], names: Sequence[str], *, multi_label: bool) -> np.ndarray:
-    """``y``: the label's id with shape ``(1,)``, or 0s and 1s with shape ``(1, names)``."""
-    if multi_label:
-        return np.array([[name in labels for name in names]], np.float32)
-    return np.array([names.index(labels[0])], np.int64)

@@ -17,14 +17,11 @@ from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
-SPLIT_VERSION = 2
-"""Work that was begun under version 1 keeps its splits, which knew only of exact copies."""
-
 _MIN_ROWS_TO_SPLIT, _MIN_VAL_ROWS = 100, 20
 _MAX_SHARE_OF_RARE_LABEL = 1 / 3
 
 
-def with_validation(corpus: Corpus, *, share: float, seed: int, version: int) -> Corpus:
+def with_validation(corpus: Corpus, *, share: float, seed: int, basic: bool) -> Corpus:
     """With a ``share`` of its training rows set aside, unless it has validation rows or too few."""
     rows, fixed = list(corpus.splits["train"]), "training takes a fixed number of steps"
     if corpus.splits.get("val") or share == 0 or not rows:
@@ -33,7 +30,7 @@ def with_validation(corpus: Corpus, *, share: float, seed: int, version: int) ->
         log.warning("%s are too few to validate on, so %s.", plural(len(rows), "row"), fixed)
         return corpus
     wanted = max(round(share * len(rows)), _MIN_VAL_ROWS)
-    train, val = hold_out(rows, rows=wanted, seed=seed, version=version)
+    train, val = hold_out(rows, rows=wanted, seed=seed, basic=basic)
     if val:
         log.info("Set %s of %s aside for validation.", f"{len(val):,}", plural(len(rows), "row"))
     else:
@@ -42,15 +39,16 @@ def with_validation(corpus: Corpus, *, share: float, seed: int, version: int) ->
 
 
 def hold_out(
-    examples: Sequence[Example], *, rows: int, seed: int, version: int = SPLIT_VERSION
+    examples: Sequence[Example], *, rows: int, seed: int, basic: bool = False
 ) -> tuple[list[Example], list[Example]]:
     """Split into the examples that are kept, and about ``rows`` that are held out.
 
     Rows of one group stay together, as do copies and near copies of one text. No label is held
-    out altogether, so fewer rows, or none, may be.
+    out altogether, so fewer rows, or none, may be. A ``basic`` split keeps only exact copies
+    together, and gives rare labels no held-out row.
     """
     labels = [example.labels for example in examples]
-    clusters = _clusters(examples, version)
+    clusters = _clusters(examples, basic)
     random.Random(seed).shuffle(clusters)
     clusters.sort(key=lambda cluster: _main_label(cluster, labels))
 
@@ -74,7 +72,7 @@ def hold_out(
                 break
     # A rare label's share rounds to no row. It gets one, unless so many would swell the split.
     missing = left.keys() - {label for index in held for label in labels[index]}
-    if version > 1 and len(missing) <= rows / 2:
+    if not basic and len(missing) <= rows / 2:
         for cluster in sorted(clusters, key=len):
             taken = Counter(label for index in cluster for label in labels[index])
             is_small = all(n <= _MAX_SHARE_OF_RARE_LABEL * left[x] for x, n in taken.items())
@@ -93,7 +91,7 @@ def assign_folds(
     folds: int,
     *,
     seed: int,
-    version: int = SPLIT_VERSION,
+    basic: bool = False,
     exactly: bool = True,
 ) -> list[int]:
     """Each row's fold, from 0. Labels are spread evenly, and related rows share a fold.
@@ -101,7 +99,7 @@ def assign_folds(
     Unless ``exactly``, too few rows leave some folds empty.
     """
     labels = [example.labels for example in examples]
-    clusters = _clusters(examples, version)
+    clusters = _clusters(examples, basic)
     if exactly and len(clusters) < folds:
         raise InputError(
             f"{folds} folds need as many different texts or groups, and there are "
@@ -120,17 +118,17 @@ def assign_folds(
     return numbers
 
 
-def assign_groups(examples: Sequence[Example], version: int = SPLIT_VERSION) -> list[int]:
+def assign_groups(examples: Sequence[Example], basic: bool = False) -> list[int]:
     """For each row, a number from 0 that it shares with its group, its copies and near copies."""
-    numbers = {at: number for number, own in enumerate(_clusters(examples, version)) for at in own}
+    numbers = {at: number for number, own in enumerate(_clusters(examples, basic)) for at in own}
     return [numbers[at] for at in range(len(examples))]
 
 
-def _clusters(examples: Sequence[Example], version: int) -> list[list[int]]:
+def _clusters(examples: Sequence[Example], basic: bool) -> list[list[int]]:
     """The positions of the rows that a shared group or text ties together."""
     related = DisjointSet(range(len(examples)))
     texts = [example.text for example in examples]
-    keys = near_copies(texts) if version > 1 else list(map(text_key, texts))
+    keys = list(map(text_key, texts)) if basic else near_copies(texts)
     first_with_text: dict[Hashable, int] = {}
     first_in_group: dict[str, int] = {}
     for index, example in enumerate(examples):

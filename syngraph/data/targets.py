@@ -10,7 +10,7 @@ from typing import NamedTuple
 import regex
 
 from syngraph.errors import InputError
-from syngraph.parsing.segments import Span
+from syngraph.parsing.sentences import Span
 from syngraph.tree import Tree, Word
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import TARGET_CHARACTERS

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, islice, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,14 @@ import tokenizers
 
 from syngraph.config import Keep
 from syngraph.errors import InputError
-from syngraph.parsing.segments import Span, nearest, overlapping, truncate
+from syngraph.parsing.segments import (
+    nearest,
+    overlapping,
+    overlapping_ranges,
+    truncate,
+    window_starts,
+)
+from syngraph.parsing.sentences import Span, sentences
 from syngraph.tree import Tree
 
 _TEXTS_AT_ONCE = 512
@@ -29,10 +36,12 @@ class Tokens(NamedTuple):
         spans: ``(words, 2)``: the start and end in ``ids`` of the tokens that overlap each
             word. A subword may serve two words, and an invisible word may have none.
         truncated: Whether tokens were left out to meet the limit.
+        windows: How many of the ``ids`` each window has. An encoder reads one at a time.
     """
 
     ids: np.ndarray
     spans: np.ndarray
+    windows: list[int]
     truncated: bool = False
 
 
@@ -47,7 +56,8 @@ class WordTokenizer:
     ) -> Iterator[Tokens]:
         for tree in trees:
             ids = list(map(self._row, tree.words))
-            yield Tokens(np.array(ids, np.int64), np.arange(len(ids))[:, None] + np.arange(2))
+            spans = np.arange(len(ids))[:, None] + np.arange(2)
+            yield Tokens(np.array(ids, np.int64), spans, [len(ids)])
 
     def may_truncate(self, tree: Tree) -> bool:
         return False
@@ -63,12 +73,16 @@ class WordTokenizer:
 
 @dataclass(frozen=True)
 class SubwordTokenizer:
-    """``limit`` counts the special tokens too, and those of the ``prefix``."""
+    """``limit`` counts the special tokens too, and those of the ``prefix``.
+
+    With a ``window``, a longer text is split, and each part gets those tokens.
+    """
 
     tokenizer: tokenizers.Tokenizer
     limit: int
     keep: Keep
     prefix: str = ""
+    window: int = 0
 
     def encode(
         self, trees: Iterable[Tree], targets: Iterable[Sequence[Span]] = ()
@@ -83,12 +97,12 @@ class SubwordTokenizer:
         )
         while chunk := list(islice(texts, _TEXTS_AT_ONCE)):
             encodings = self.tokenizer.encode_batch([text for text, *_ in chunk])
-            for encoding, (_, words, around) in zip(encodings, chunk, strict=True):
-                yield self._align(encoding, words, around)
+            for encoding, placed in zip(encodings, chunk, strict=True):
+                yield self._align(encoding, *placed)
 
     def may_truncate(self, tree: Tree) -> bool:
         """A token is a byte or more, so a short text needs no tokenizing to be sure."""
-        return 2 * len((self.prefix + tree.text).encode()) > self.limit - 4
+        return not self.window and 2 * len((self.prefix + tree.text).encode()) > self.limit - 4
 
     def unreadable(self, trees: Sequence[Tree]) -> list[bool]:
         """Which have most of their letters and emoji in unknown tokens."""
@@ -110,45 +124,61 @@ class SubwordTokenizer:
         """The text that a tree covers, in NFC with single spaces, and its words' and its targets'
         spans in that.
         """
-        text, previous_end = self.prefix.strip(), -1
+        parts, previous_end = [self.prefix.strip()], -1
+        length = len(parts[0])
         placed: dict[Span, Span] = {}
         for start, end in dict.fromkeys(tree.spans):  # The words of a contraction share a span.
-            text += " " if text and start > previous_end else ""
+            gap = " " if length and start > previous_end else ""
             word = unicodedata.normalize("NFC", tree.text[start:end])
-            placed[start, end] = (len(text), len(text) + len(word))
-            text, previous_end = text + word, end
+            parts.append(gap + word)
+            length, previous_end = length + len(parts[-1]), end
+            placed[start, end] = (length - len(word), length)
         words = [placed[span] for span in tree.spans]
         members = map(np.flatnonzero, overlapping(tree.spans, targets).T) if targets else ()
-        return text, words, [(words[x[0]][0], words[x[-1]][1]) for x in members if len(x)]
+        return "".join(parts), words, [(words[x[0]][0], words[x[-1]][1]) for x in members if len(x)]
 
     def _align(
-        self, encoding: tokenizers.Encoding, words: list[Span], targets: list[Span]
+        self, encoding: tokenizers.Encoding, text: str, words: list[Span], targets: list[Span]
     ) -> Tokens:
         ids, offsets = encoding.ids, encoding.offsets
         plain = [at for at, special in enumerate(encoding.special_tokens_mask) if not special]
         prefix = len(self.prefix.strip())
         content = [at for at in plain if not prefix or offsets[at][1] > prefix]
         first, last = (content[0], content[-1] + 1) if content else (0, 0)
-        if (budget := self.limit - (len(ids) - len(content))) < 1:
+        limit = min(self.limit, self.window or self.limit)
+        if (budget := limit - (len(ids) - len(content))) < 1:
             raise InputError(
-                "features.prefix takes all tokens of a text. Raise features.max_pieces."
+                "features.prefix takes all the tokens of a text. Raise features.max_pieces, or "
+                "features.window."
             )
-        if targets and len(content) > budget:
+        if self.window or len(content) <= budget:
+            kept = content
+        elif targets:
             mask = overlapping([offsets[at] for at in content], targets)
             kept = [content[at] for at in nearest(mask, budget)]
         else:
             kept = truncate(content, budget, self.keep)
-        kept_ids = [*ids[:first], *(ids[at] for at in kept), *ids[last:]]
 
-        starts, ends = np.maximum.accumulate(_array([offsets[at] for at in kept])).T
-        word_starts, word_ends = _array(words).T
-        low = np.searchsorted(ends, word_starts, side="right")
-        high = np.maximum(low, np.searchsorted(starts, word_ends, side="left"))
-        return Tokens(
+        kept_spans = [offsets[at] for at in kept]
+        low, high = overlapping_ranges(words, kept_spans)
+        opening, closing, cuts = ids[:first], ids[last:], [0]
+        if len(kept) > budget:
+            sentence_starts, _ = overlapping_ranges(sentences(text), kept_spans)
+            cuts = window_starts(len(kept), budget, [sentence_starts.tolist(), low.tolist()])
+            # Each token moves by the special tokens of the windows before its own.
+            added = len(opening) + len(closing)
+            low = low + added * np.searchsorted(cuts[1:], low, side="right")
+            high = high + added * np.searchsorted(cuts[1:], high, side="left")
+        windows = [
             # A tokenizer without special tokens gives an empty text nothing to attend to.
-            ids=np.array(kept_ids or [0], np.int64),
-            spans=first + np.stack([low, high], axis=1),
+            [*opening, *(ids[at] for at in kept[start:end]), *closing] or [0]
+            for start, end in pairwise([*cuts, len(kept)])
+        ]
+        return Tokens(
+            ids=np.fromiter(chain(*windows), np.int64),
+            spans=first + np.stack([low, np.maximum(low, high)], axis=1),
             truncated=len(kept) < len(content),
+            windows=list(map(len, windows)),
         )
 
 
@@ -159,7 +189,3 @@ def spellings(word: str) -> tuple[str, ...]:
     """The keys to look a word up by, best first."""
     straight = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return word, straight, word.lower(), straight.lower()
-
-
-def _array(spans: list[Span]) -> np.ndarray:
-    return np.array(spans, dtype=np.int64).reshape(-1, 2)

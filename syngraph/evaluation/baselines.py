@@ -16,10 +16,10 @@ from sklearn.svm import LinearSVC
 from syngraph.config import EncoderConfig
 from syngraph.data.example import Example
 from syngraph.evaluation.cross_validation import TrialResult
-from syngraph.inference.predictor import Prediction
 from syngraph.models.features.encoder import FrozenEncoder
-from syngraph.tasks.calibration import Decoder
+from syngraph.tasks.label_space import LabelSpace
 from syngraph.tasks.metrics import compute_metric
+from syngraph.tasks.prediction import Prediction
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import row_weights
 from syngraph.training.validation import tune_thresholds
@@ -46,7 +46,7 @@ class Baseline:
         labels = sorted({label for row in train for label in row.labels})
         metric, truth = config.training.metric, [row.labels for row in val]
         multi_label, threshold = config.labels.multi_label, config.labels.fixed_threshold
-        decoder, results = Decoder(labels, not multi_label, multi_label, threshold=threshold), []
+        decoder, results = LabelSpace(labels, not multi_label, multi_label, threshold=threshold), []
         for strength in self.strengths if val else self.strengths[:1]:
             scores = decoder.raw_scores(self._logits(x, plan, labels, strength))
             tuned = tune_thresholds(decoder, scores[: len(val)], truth, config)
@@ -108,7 +108,7 @@ def _mean_states(rows: Sequence[Example], plan: Plan) -> Matrix:
         if not rows[at].targets:
             return np.asarray(states[at].mean(0))
         [row] = states.featurizer.truncate([rows[at]])
-        [(_, spans, _)] = states.featurizer.tokenize([row])
+        [(_, spans, *_)] = states.featurizer.tokenize([row])
         words = np.stack([tokens[start:end].sum(0) / max(1, end - start) for start, end in spans])
         regions = (words[region].sum(0) / max(1, region.sum()) for region in _regions(row))
         return np.concatenate([tokens.mean(0), *regions])

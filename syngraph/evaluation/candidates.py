@@ -73,7 +73,7 @@ def _baselines(configs: list[Config]) -> list[Candidate]:
     ).changed({"parsing.parser": "auto"})
     encoder = first.features if isinstance(first.features, EncoderConfig) else DEFAULT_ENCODER
     named = encoder.model_dump(
-        include={"encoder", "auto_english", "auto_multilingual", "prefix", "layers"}
+        include={"encoder", "auto_english", "auto_multilingual", "prefix", "layers", "window"}
     )
     frozen = plain.model_copy(update={"features": EncoderConfig(**named)})
     return [

@@ -22,6 +22,7 @@ from syngraph.evaluation.leaderboard import Comparison, FinishedRun, leaderboard
 from syngraph.evaluation.results import RunFiles, RunRecord, run_files
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.runtime import Runtime, library_versions
+from syngraph.storage.migrations import hashed_settings, hashed_splits
 from syngraph.tasks.metrics import compute_metric
 from syngraph.training.caveats import unmeasured
 from syngraph.training.fit import other_evidence, rows_digest
@@ -91,7 +92,6 @@ def compare(
     seeds: int | None,
     folds: int | None,
     overwrite: bool,
-    split_version: int,
 ) -> Comparison:
     """On the test rows, or in folds of the others if asked, or if there are none.
 
@@ -103,8 +103,9 @@ def compare(
     if folds:
         corpus = corpus.without("test")
     scored, seeds = [row for _, row in _scored(corpus, folds)], seeds or (1 if folds else _SEEDS)
+    basic = candidates[-1].config.training.basic_splits
     held_out: list[Sequence[Sequence[int]]] = [
-        fold_positions(scored, folds, seed, split_version) if folds else [range(len(scored))]
+        fold_positions(scored, folds, seed, basic) if folds else [range(len(scored))]
         for seed in range(seeds)
     ]
     # Folds pool the splits, so that only what one row gives away can leak.
@@ -112,9 +113,7 @@ def compare(
     trials: list[_Trial] = []
     for candidate in candidates:
         NO_CUSTOM_MODULES.check(candidate.config)
-        plan = resolve(
-            candidate.config, corpus, runtime, for_trials=True, split_version=split_version
-        )
+        plan = resolve(candidate.config, corpus, runtime, for_trials=True)
         trials += _trials(candidate, plan, out, held_out, folds)
     _note_unequal_rules([trial.plan.config for trial in trials], scored)
     if not overwrite:
@@ -123,7 +122,7 @@ def compare(
     runs = [run for trial in trials if (run := trial.finished())]
     assert len(runs) == len(trials)
     first_model = next(trial.plan for trial in trials if not trial.candidate.baseline)
-    comparison = leaderboard(scored, runs, first_model.config.training.metric, split_version)
+    comparison = leaderboard(scored, runs, first_model.config.training.metric, basic)
     if folds:
         notes = unlearnable(scored, held_out[0]) + comparison.notes
     else:
@@ -151,10 +150,8 @@ def _trials(
     corpus = plan.corpus
     digests = {name: rows_digest(rows) for name, rows in corpus.splits.items()}
     groups = [row.group for rows in corpus.splits.values() for row in rows]
-    parts = [plan.recorded.identity(), digests, groups, folds, _sources(plan.config)]
-    key = json_digest(
-        parts + [plan.split_version] * (plan.split_version > 1) + other_evidence(plan)
-    )
+    parts = [hashed_settings(plan.recorded), digests, groups, folds, _sources(plan.config)]
+    key = json_digest(parts + hashed_splits(plan.config) + other_evidence(plan))
     splits, pooled = zip(*_scored(corpus, folds), strict=True)
     for seed, held in enumerate(held_out):
         for number, positions in enumerate(held, start=1):

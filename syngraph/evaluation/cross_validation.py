@@ -11,9 +11,9 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
 from syngraph.data.splits import assign_folds
 from syngraph.errors import InputError
-from syngraph.inference.predictor import Prediction
 from syngraph.models.features.encoder import FrozenEncoder
 from syngraph.storage.manifest import Epoch
+from syngraph.tasks.prediction import Prediction
 from syngraph.training.fit import fit
 from syngraph.training.resolve import Plan
 from syngraph.utils.formatting import quote_list
@@ -28,8 +28,8 @@ class TrialResult:
     history: Sequence[Epoch] = ()
 
 
-def fold_positions(rows: Sequence[Example], folds: int, seed: int, version: int) -> list[list[int]]:
-    assigned = assign_folds(rows, folds, seed=seed, version=version)
+def fold_positions(rows: Sequence[Example], folds: int, seed: int, basic: bool) -> list[list[int]]:
+    assigned = assign_folds(rows, folds, seed=seed, basic=basic)
     return [[at for at, each in enumerate(assigned) if each == fold] for fold in range(folds)]
 
 

@@ -13,9 +13,10 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
 from syngraph.evaluation.tradeoff import Tradeoff
-from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.inference.predictor import Predictor, count_notes
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY
 from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.base import LOGITS
 from syngraph.tasks.metrics import (
     Coverage,
     Metrics,
@@ -23,6 +24,7 @@ from syngraph.tasks.metrics import (
     compute_metrics,
     coverage_table,
 )
+from syngraph.tasks.prediction import Prediction
 from syngraph.training.caveats import no_better, unmeasured
 from syngraph.tree import Tree
 from syngraph.utils.formatting import plural
@@ -137,14 +139,16 @@ def evaluate(
 ) -> Evaluation:
     """``logits`` are the rows', where they come from folds and not from the predictor."""
     labels, examples = predictor.info.labels, corpus.splits[split]
-    predictor.check_targets(examples)
     note_unknown_labels((example.labels for example in examples), labels)
-    trees_fit = _has_trees_for(predictor.info, corpus)
-    parsed = examples if trees_fit else predictor.parse(examples, cache="write")
+    parser = None
+    if not _has_trees_for(predictor.info, corpus):
+        parser = predictor.parser_for(examples)
     if logits is None:
-        predictions = predictor.predict_parsed(parsed)
+        predictions = predictor.answers(predictor.task, examples, parser, cache="write")
+        predictions = count_notes(predictions, predictor.info)
     else:
-        predictions = predictor.decode(predictor.featurizer.truncate(parsed), logits)
+        instances = predictor.featurizer.truncate(predictor.parsed(examples, parser, "write"))
+        predictions = predictor.decode(predictor.task, instances, [{LOGITS: x} for x in logits])
     answers: list[Answer] = []
     scores = np.zeros((len(examples), len(labels)))
 
@@ -161,7 +165,7 @@ def evaluate(
     truth, predicted = [a.truth for a in answers], [a.predicted for a in answers]
     metric, rows = predictor.info.settings.training.metric, f"the {split} rows"
     notes = unmeasured(labels, truth, rows) + no_better(metric, truth, predicted, rows)
-    decoder = predictor.decoder
+    decoder = predictor.task.labels
     tradeoff = Tradeoff.measure(decoder, scores, truth) if decoder.multi_label else None
     return Evaluation(compute_metrics(truth, predicted, labels), answers, surest, notes, tradeoff)
 

@@ -116,7 +116,7 @@ class Comparison(BaseModel):
 
 
 def leaderboard(
-    rows: Sequence[Example], runs: Sequence[FinishedRun], metric: Metric, split_version: int
+    rows: Sequence[Example], runs: Sequence[FinishedRun], metric: Metric, basic_splits: bool
 ) -> Comparison:
     """``rows`` are those that were scored, and ``runs`` has each candidate's together."""
     truth = [row.labels for row in rows]
@@ -124,7 +124,7 @@ def leaderboard(
     by_seed = {name: _by_seed(group, len(rows)) for name, group in by_model.items()}
     models = [_entry(group, by_seed[name], truth, metric) for name, group in by_model.items()]
     models.sort(key=lambda model: -model.mean)
-    groups = assign_groups(rows, split_version)
+    groups = assign_groups(rows, basic_splits)
     bootstrap = PairedBootstrap(truth, by_seed, groups)
     pairs = combinations([model.name for model in models], 2)
     return Comparison(

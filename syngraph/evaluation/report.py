@@ -11,8 +11,9 @@ from syngraph.evaluation.plots import coverage_curve, learning_curves, tradeoff_
 from syngraph.explain.explainer import Explainer
 from syngraph.explain.parts import explain_in_parts
 from syngraph.explain.view import ExplanationView
-from syngraph.inference.predictor import Prediction
-from syngraph.storage.manifest import StoredModel, model_facts
+from syngraph.storage.facts import model_facts
+from syngraph.storage.manifest import StoredModel
+from syngraph.tasks.prediction import Prediction
 from syngraph.utils.progress import track
 from syngraph.viz.canvas import data_url
 from syngraph.viz.html import render

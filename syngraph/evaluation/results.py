@@ -10,16 +10,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
-from syngraph.inference.predictor import Prediction
 from syngraph.storage.manifest import Epoch
+from syngraph.storage.migrations import DEFAULTS_VERSION, defaults_version
+from syngraph.tasks.prediction import Prediction
 from syngraph.utils.files import check_writable, lock_output, write_text
 from syngraph.utils.folder_format import JUNK_FILES
 
 SUMMARY, TABLE, PLOT = "comparison.json", "comparison.txt", "comparison.png"
 _MARKER = "syngraph-comparison.json"
-_VERSION = 1
+_VERSION = 2
 
 
 class RunRecord(BaseModel):
@@ -85,7 +85,7 @@ def run_files(folder: Path, name: str, seed: int, fold: int | None) -> RunFiles:
 def comparison_folder(out: Path) -> Iterator[int]:
     """Take ``out`` for this process, if it is new, empty, or an earlier comparison's.
 
-    Gives the version of the splits that its runs share.
+    Gives the version of the defaults that its runs share.
     """
     out = out.resolve()
     marker = out / _MARKER
@@ -94,7 +94,7 @@ def comparison_folder(out: Path) -> Iterator[int]:
     check_writable(marker)
     with lock_output(out):
         if not marker.exists():
-            versions = {"format_version": _VERSION, "split_version": SPLIT_VERSION}
+            versions = {"format_version": _VERSION, "defaults_version": DEFAULTS_VERSION}
             marker.write_bytes(json.dumps(versions).encode())
         try:
             versions = json.loads(marker.read_bytes())
@@ -103,7 +103,7 @@ def comparison_folder(out: Path) -> Iterator[int]:
             raise InputError(f"{marker} was cut short or edited. Name another folder.") from None
         if version > _VERSION:
             raise InputError(f"{marker} has format version {version}. Upgrade syngraph.")
-        yield versions.get("split_version", 1)
+        yield defaults_version(versions)
 
 
 def _is_empty(path: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from syngraph.data.example import LabelSets
-from syngraph.tasks.calibration import Decoder
+from syngraph.tasks.label_space import LabelSpace
 
 # Calibrated on rows with one label, a second label's scores are small, so the steps are too.
 ROUND_THRESHOLDS = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.8)
@@ -29,7 +29,7 @@ class Tradeoff:
     current: float | None
 
     @classmethod
-    def measure(cls, decoder: Decoder, scores: np.ndarray, truth: LabelSets) -> Self:
+    def measure(cls, decoder: LabelSpace, scores: np.ndarray, truth: LabelSets) -> Self:
         """From calibrated ``scores (rows, labels)``."""
         in_force = set(decoder.thresholds)
         current = in_force.pop() if len(in_force) == 1 else None

@@ -16,6 +16,8 @@ from syngraph.tree import Tree, crossings
 # A pass over the text for each word takes quadratic time, so a long one goes by passages.
 _MAX_WORDS_UNSPLIT = 64
 _PASSAGE_WORDS, _AROUND_TARGET = 32, 16
+MAX_WORDS_IN_FULL = 400
+"""In a longer text, only the passages that matter most are explained word by word."""
 
 _LONGEST_PHRASE, _MAX_PHRASES = 12, 4
 _PART_SHARE = 0.8  # A phrase gives way to a part that has this share of its weight.
@@ -25,8 +27,9 @@ _MIN_WEIGHT = 0.01
 
 def attribute(
     tree: Tree, log_odds: Game, method: Method, targets: Sequence[int] = ()
-) -> tuple[tuple[WeightedWord, ...], tuple[Phrase, ...]]:
-    """The attribution of every word, and the few phrases that matter most.
+) -> tuple[tuple[WeightedWord, ...], tuple[Phrase, ...], list[range]]:
+    """The attribution of every word, the few phrases that matter most, and the passages that
+    were explained word by word. The words of any other passage share its weight evenly.
 
     Every passage is read with what surrounds the words at ``targets``, or it would seem to stand
     next to them. Their label is no mean over the passages, so the weights are not shared out.
@@ -34,7 +37,16 @@ def attribute(
     around = {at + step for at in targets for step in range(-_AROUND_TARGET, _AROUND_TARGET + 1)}
     subtrees = _subtrees(tree)
     weights: dict[range, float] = {}
-    for passage in passages(tree):
+    in_full = list(passages(tree))
+    if len(tree) > MAX_WORDS_IN_FULL:
+        near = [at for at in around if at in range(len(tree))]
+        nothing, *worths = log_odds([near, *([*near, *passage] for passage in in_full)]).tolist()
+        gains = {passage: x - nothing for passage, x in zip(in_full, worths, strict=True)}
+        for passage, gain in gains.items():
+            weights |= {range(at, at + 1): gain / len(tree) for at in passage}
+        ranked = sorted(gains, key=lambda x: (around.isdisjoint(x), -abs(gains[x])))
+        in_full = ranked[: MAX_WORDS_IN_FULL // _PASSAGE_WORDS]
+    for passage in in_full:
         words = [range(at, at + 1) for at in passage]
         parts = words + [s for s in subtrees if len(s) > 1 and s[0] in passage and s[-1] in passage]
         context = [at for at in around if at in range(len(tree)) and at not in passage]
@@ -54,7 +66,8 @@ def attribute(
     whole, best_word = range(len(tree)), max((word.weight for word in weighted), default=0)
     if any(weight >= best_word / 2 for words, weight in candidates.items() if words != whole):
         candidates.pop(whole, None)
-    return weighted, tuple(_phrase(tree, words, weights[words]) for words in _strongest(candidates))
+    phrases = tuple(_phrase(tree, words, weights[words]) for words in _strongest(candidates))
+    return weighted, phrases, in_full
 
 
 def _shapley(

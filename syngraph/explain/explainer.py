@@ -13,10 +13,11 @@ from syngraph.explain.ablation import log_odds_keeping, log_odds_lost_by_edge
 from syngraph.explain.attribution import attribute
 from syngraph.explain.explanation import DEFAULT_METHOD, Explanation, Method, unread_spans
 from syngraph.explain.weighted import Arc
-from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.inference.predictor import Predictor
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.registry import load_parser
-from syngraph.parsing.segments import overlapping
+from syngraph.parsing.segments import overlapping_ranges
+from syngraph.tasks.prediction import Prediction
 from syngraph.tree import Tree
 from syngraph.utils.formatting import did_you_mean
 
@@ -41,7 +42,7 @@ class Explainer:
         if method not in get_args(Method):
             advice = did_you_mean(str(method), get_args(Method))
             raise InputError(f"There is no method {method!r}. {advice}")
-        pairs = zip(self.predictor.predict(examples), examples, strict=True)
+        pairs = zip(self.predictor.predict(examples, trees=True), examples, strict=True)
         return (self.explain_one(found, label, example.tree, method) for found, example in pairs)
 
     def explain_one(
@@ -53,7 +54,7 @@ class Explainer:
     ) -> Explanation:
         """``given`` is any tree that the example's file brought."""
         example, read, label = found.example, found.example.parsed, label or found.top
-        targets = example.targets if self.predictor.info.num_targets else None
+        targets = example.targets if found.subject else None
         if label is None or found.top is None:
             return Explanation(example.text, (), {}, None, (), (), found.note, targets, (), method)
         shown = self._shown(example, given)
@@ -61,17 +62,22 @@ class Explainer:
             shown = shown.keeping(
                 at for at, x in enumerate(shown.spans) if x[0] < len(example.text)
             )
-        # Without its targets, a row would be another question, so they are never deleted.
-        overlaps = overlapping(shown.spans, read.spans) & ~example.target_mask.any(1)
+        # A word that the model read goes when any word that is shown of it does. Without its
+        # targets, a row would be another question, so they never go.
+        first, last = overlapping_ranges(read.spans, shown.spans)
+        is_target = example.target_mask.any(1)
 
         def log_odds(coalitions: Sequence[Sequence[int]]) -> np.ndarray:
-            gone = (np.delete(overlaps, list(words), axis=0).any(0) for words in coalitions)
-            kept = [(example, np.flatnonzero(~mask).tolist()) for mask in gone]
+            kept = []
+            for words in coalitions:
+                own = np.unique(np.array(words, np.int64))
+                stays = own.searchsorted(last) - own.searchsorted(first) == last - first
+                kept.append((example, np.flatnonzero(stays | is_target).tolist()))
             return log_odds_keeping(self.predictor, label, kept)
 
         in_targets = np.flatnonzero(example.with_tree(shown).target_mask.any(1)).tolist()
-        words, phrases = attribute(shown, log_odds, method, in_targets)
-        lost = log_odds_lost_by_edge(self.predictor, label, example)
+        words, phrases, passages = attribute(shown, log_odds, method, in_targets)
+        lost = log_odds_lost_by_edge(self.predictor, label, example, passages)
         edges = ((head, at) for at, head in enumerate(shown.heads) if head is not None)
         scores: dict[LabelValue, float] = dict(found.scores.items())
         return Explanation(
@@ -99,9 +105,8 @@ class Explainer:
             if self._parser is None:
                 return read.parsed
             given = next(parse_examples([read], self._parser, info.settings.parsing)).parsed
-        return given.keeping(
-            np.flatnonzero(overlapping(given.spans, read.parsed.spans).any(1)).tolist()
-        )
+        first, last = overlapping_ranges(given.spans, read.parsed.spans)
+        return given.keeping(np.flatnonzero(first < last).tolist())
 
     def _load_parser(self) -> None:
         named, lang = self.predictor.given_parser, self.predictor.info.parsing.lang

@@ -9,7 +9,7 @@ from syngraph.data.example import Example, LabelValue
 from syngraph.data.targets import Target
 from syngraph.explain.view import ExplanationView
 from syngraph.explain.weighted import Arc, Phrase, WeightedWord
-from syngraph.parsing.segments import Span
+from syngraph.parsing.sentences import Span
 from syngraph.viz.html import render
 
 if TYPE_CHECKING:
@@ -85,7 +85,8 @@ class Explanation:
 
 def unread_spans(example: Example) -> tuple[Span, ...]:
     """What lies between the words of a truncated text, without the spaces at its ends."""
-    edges = [0, *chain(*example.parsed.spans), len(example.text)]
+    first, last = example.extent or (0, len(example.text))
+    edges = [first, *chain(*example.parsed.spans), last]
     spans = []
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         gap = example.text[start:end]

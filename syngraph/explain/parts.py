@@ -10,7 +10,8 @@ from syngraph.data.example import Example, LabelValue
 from syngraph.explain.ablation import log_odds_keeping
 from syngraph.explain.explanation import Explanation, unread_spans
 from syngraph.explain.weighted import WeightedWord
-from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.inference.predictor import Predictor
+from syngraph.tasks.prediction import Prediction
 from syngraph.tree import crossings
 
 _PARTS, _TEXTS_AT_ONCE = 6, 64

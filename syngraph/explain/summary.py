@@ -17,7 +17,8 @@ import numpy as np
 from syngraph.data.example import Example
 from syngraph.explain.ablation import log_odds_keeping
 from syngraph.explain.mentions import content_keys, mentions, spelling_key, target_keys
-from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.inference.predictor import Predictor
+from syngraph.tasks.prediction import Prediction
 from syngraph.utils.progress import track
 
 _KEPT_ROWS, _MIN_KEPT_ROWS = 4_000, 200  # For all labels together, and for each.
@@ -150,7 +151,7 @@ def summarize(predictor: Predictor, predictions: Iterable[Prediction], top: int)
         phrases = mentions(example).keys()
         for label in found.labels:
             tallies[label].add(example, phrases, draws)
-            if predictor.info.num_targets == 1:
+            if predictor.info.task.targets == 1:
                 targets[" ".join(example.targets[0].text.split()), label] += 1
 
     weighings = int(np.clip(_WEIGHINGS_A_ROW * rows, _MIN_WEIGHINGS, _MAX_WEIGHINGS))
@@ -169,7 +170,7 @@ def summarize(predictor: Predictor, predictions: Iterable[Prediction], top: int)
         ]
         explained.update(x.example.row for sample in candidates.values() for x in sample)
         labels[name] = LabelSummary(tallies[name].rows, _strongest(weighed)[:top])
-    by_target = _by_target(targets, ranked) if predictor.info.num_targets == 1 else None
+    by_target = _by_target(targets, ranked) if predictor.info.task.targets == 1 else None
     return Summary(rows, rows - labelled, len(explained), labels, by_target)
 
 

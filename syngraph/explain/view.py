@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
 from syngraph.explain.weighted import Arc, Phrase, WeightedWord
-from syngraph.parsing.segments import Span, overlapping
+from syngraph.parsing.segments import overlapping
+from syngraph.parsing.sentences import Span
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, signed
 from syngraph.viz import key
 from syngraph.viz.arcs import Underline, arcs

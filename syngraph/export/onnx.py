@@ -16,7 +16,6 @@ from syngraph.data.tokenization import SubwordTokenizer, WordTokenizer
 from syngraph.errors import InputError
 from syngraph.export.quantization import quantize
 from syngraph.export.tracing import trace
-from syngraph.inference.finder import TaggingBackend
 from syngraph.inference.onnx_backend import OnnxBackend, takes_one_row
 from syngraph.inference.onnx_model import ExportedModel, save_tokenizer
 from syngraph.inference.predictor import Predictor
@@ -26,7 +25,9 @@ from syngraph.parsing.bundled import bundle
 from syngraph.parsing.parser import Parser, ParserInfo
 from syngraph.parsing.registry import reload_parser
 from syngraph.parsing.spacy import SpacyParser
-from syngraph.storage.manifest import CARD, EXPORT, GRAPH, PARSER, ExportInfo, model_facts
+from syngraph.storage.facts import model_facts
+from syngraph.storage.manifest import CARD, EXPORT, GRAPH, PARSER, ExportInfo
+from syngraph.tasks.base import TAG_LOGITS
 from syngraph.tree import Tree, Word
 from syngraph.utils.files import atomic_folder
 from syngraph.utils.formatting import ellipsize, plural, quote_list
@@ -70,20 +71,18 @@ def export_model(
     """``out`` appears only if the graph scores as the model does, before any quantization."""
     _check_exportable(model)
     original = model.predictor(Runtime.choose("cpu"), parser=parser)
-    original.check_targets(rows)
     with atomic_folder(out, EXPORT, overwrite=overwrite) as folder:
-        parsed = model.featurizer.truncate(original.parse(rows)) if rows else []
-        given = [example for example in parsed if example.parsed.words]
+        given = [each for each in original.instances(rows) if each.parsed.words] if rows else []
         made_up = _made_up(model, _CHECKED_LENGTHS)
         info = _export_info(model, _bundle_parser(model.info.parsing, parser, folder), int8)
         with _explained_failure(model):
             sample = _made_up(model, _TRACED_LENGTHS[takes_one_row(info.settings) :])
-            graph = trace(model.network, model.featurizer(sample))
+            graph = trace(model.network, original.task.graphs(sample, model.featurizer))
             traced = replace(
                 original, backend=OnnxBackend(graph.SerializeToString(), info.settings)
             )
             _require_same(_compare(original, traced, made_up))
-            if info.finds_targets:
+            if model.network.finder is not None:
                 _require_same_tags(original, traced, made_up)
         if int8:
             quantize(graph)
@@ -151,7 +150,7 @@ def _made_up(model: Model, lengths: Sequence[int]) -> list[Example]:
             relation, tag = draw.choice(info.relations), draw.choice(info.tags or [""])
             words.append(Word(word, (len(text), len(text) + len(word)), head, relation, tag))
             text += f"{word} "
-        targets = tuple(Target(x.text, *x.span) for x in draw.choices(words, k=info.num_targets))
+        targets = tuple(Target(x.text, *x.span) for x in draw.choices(words, k=info.task.targets))
         examples.append(
             Example(row, text, tree=Tree.from_sentences(text, [words]), targets=targets)
         )
@@ -159,10 +158,9 @@ def _made_up(model: Model, lengths: Sequence[int]) -> list[Example]:
 
 
 def _compare(model: Predictor, export: Predictor, examples: Sequence[Example]) -> Agreement:
-    theirs, ours = (
-        x.decoder.scores(x.decoder.raw_scores(x.logits(examples)[0])) for x in (model, export)
-    )
-    pairs = zip(model.decoder.choose(theirs), model.decoder.choose(ours), strict=True)
+    space = model.task.labels
+    theirs, ours = (space.scores(space.raw_scores(x.logits(examples))) for x in (model, export))
+    pairs = zip(space.choose(theirs), space.choose(ours), strict=True)
     changed = sum(set(before) != set(after) for before, after in pairs)
     return Agreement(len(examples), changed, float(np.abs(theirs - ours).max()), made_up=True)
 
@@ -173,10 +171,13 @@ def _require_same(agreement: Agreement) -> None:
 
 
 def _require_same_tags(model: Predictor, export: Predictor, examples: Sequence[Example]) -> None:
-    graphs = model.featurizer(examples)
-    assert isinstance(model.backend, TaggingBackend)
-    assert isinstance(export.backend, TaggingBackend)
-    theirs, ours = (np.concatenate(x.tag_logits(graphs)) for x in (model.backend, export.backend))
+    def tag_logits(predictor: Predictor) -> np.ndarray:
+        found = predictor.backend.run(model.task.graphs(examples, model.featurizer), [TAG_LOGITS])
+        return np.concatenate(
+            [x[TAG_LOGITS][: len(e.parsed)] for x, e in zip(found, examples, strict=True)]
+        )
+
+    theirs, ours = tag_logits(model), tag_logits(export)
     if not np.allclose(theirs, ours, rtol=TOLERANCE, atol=10 * TOLERANCE):
         raise ValueError("it finds other targets")
 

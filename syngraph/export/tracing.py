@@ -18,14 +18,16 @@ from torch_geometric.data import Batch
 from syngraph.data.batching import collate
 from syngraph.data.featurizer import Graph
 from syngraph.models.network import Network
+from syngraph.tasks.base import FAMILIARITY, LOGITS, TAG_LOGITS
 
 _OPSET = 18
-_OUTPUTS = {
-    "logits": {0: "texts"},
-    "familiarity": {0: "texts"},
-    "tag_logits": {0: "texts", 1: "longest"},
+_OUTPUTS = {LOGITS: {0: "texts"}, FAMILIARITY: {0: "texts"}, TAG_LOGITS: {0: "texts", 1: "longest"}}
+_ROWS = {
+    **dict.fromkeys(("word_count", "token_count"), "texts"),
+    "token_id": "tokens",
+    "window_token_count": "windows",
+    "edge_type": "edges",
 }
-_ROWS = {"word_count": "texts", "token_count": "texts", "token_id": "tokens", "edge_type": "edges"}
 
 
 class _WithPlainInputs(nn.Module):
@@ -34,13 +36,8 @@ class _WithPlainInputs(nn.Module):
         self.network, self.names = network, names
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        network, graphs = self.network, Batch(**dict(zip(self.names, tensors, strict=True)))
-        features = network.features(graphs)
-        hidden = network.context.update(network.context_input(features, graphs), graphs)
-        logits = network.head.logits(hidden, graphs)
-        if network.prototypes is not None:
-            return logits, network.familiarity(features)
-        return (logits,) if network.finder is None else (logits, network.finder(features))
+        graphs = Batch(**dict(zip(self.names, tensors, strict=True)))
+        return tuple(self.network.outputs(graphs, list(_OUTPUTS)).values())
 
 
 def trace(network: Network, sample: Sequence[Graph]) -> onnx.ModelProto:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import onnxruntime
 
 from syngraph.config import Config, CustomConfig
 from syngraph.data.batching import collate
 from syngraph.data.featurizer import Graph
+from syngraph.tasks.base import ENCODER_STATES
 from syngraph.utils.parallel import physical_cores
 
 _BATCH_TOKENS = 384  # More would take memory, and gain no speed.
-_MAX_ROWS = 32
+_MAX_ROWS, _MAX_TOKENS = 32, 16_384
 _MAX_THREADS = 8
 
 
@@ -29,29 +29,15 @@ class OnnxBackend:
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.max_rows = 1 if takes_one_row(config) else batch_size or _MAX_ROWS
 
-    def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
-        return np.array(self._rows(graphs, "logits"), np.float64)
+    def run(self, graphs: Sequence[Graph], outputs: Sequence[str]) -> list[Graph]:
+        if tuple(outputs) == ENCODER_STATES:  # The graph encodes a batch's equal texts only once.
+            return [{} for _ in graphs]
 
-    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
-        return np.array(self._rows(graphs, "logits", "familiarity"), np.float64)
-
-    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        """The graph takes no states. It encodes the rows of a batch that share a text once."""
-        return graphs
-
-    def tag_logits(self, graphs: Sequence[Graph]) -> list[np.ndarray]:
-        rows = self._rows(list(map(_with_empty_target, graphs)), "tag_logits")
-        return [row[: graph["word_count"].item()] for row, graph in zip(rows, graphs, strict=True)]
-
-    def run(self, graphs: Sequence[Graph], *outputs: str) -> np.ndarray:
-        """As one batch, with the outputs side by side."""
-        batch = collate(graphs)
-        inputs = {each.name: batch[each.name] for each in self.session.get_inputs()}
-        return np.column_stack(self.session.run(outputs, inputs))
-
-    def _rows(self, graphs: Sequence[Graph], *outputs: str) -> list[np.ndarray]:
-        def run(batch: list[int]) -> dict[int, np.ndarray]:
-            return dict(zip(batch, self.run([graphs[at] for at in batch], *outputs), strict=True))
+        def run(batch: list[int]) -> dict[int, Graph]:
+            arrays = collate([graphs[at] for at in batch])
+            inputs = {each.name: arrays[each.name] for each in self.session.get_inputs()}
+            rows = zip(batch, *self.session.run(outputs, inputs), strict=True)
+            return {at: dict(zip(outputs, row, strict=True)) for at, *row in rows}
 
         batches = list(self._batches(graphs))
         pool = ThreadPoolExecutor(min(physical_cores(), _MAX_THREADS) if len(batches) > 1 else 1)
@@ -62,19 +48,20 @@ class OnnxBackend:
         return [rows[at] for at in range(len(graphs))]
 
     def _batches(self, graphs: Sequence[Graph]) -> Iterator[list[int]]:
-        """Each has one number of tokens. Padding would move the last bit of a sum, which in int8
-        can round the other way, and so show in a score.
+        """Each has texts with the same windows. Padding would move the last bit of a sum, which
+        in int8 can round the other way, and so show in a score.
         """
-        by_length: dict[int, list[int]] = defaultdict(list)
+        by_length: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for at in sorted(range(len(graphs)), key=lambda at: graphs[at]["token_id"].tobytes()):
-            by_length[len(graphs[at]["token_id"])].append(at)
-        for length, rows in by_length.items():
+            by_length[tuple(graphs[at]["window_token_count"])].append(at)
+        for windows, rows in by_length.items():
+            length = sum(windows)
             batch: list[int] = []
             texts: set[bytes] = set()
             for at in rows:
                 text = graphs[at]["token_id"].tobytes()
                 is_full = text not in texts and (len(texts) + 1) * length > _BATCH_TOKENS
-                if batch and (is_full or len(batch) == self.max_rows):
+                if batch and (is_full or len(batch) >= min(self.max_rows, _MAX_TOKENS // length)):
                     yield batch
                     batch, texts = [], set()
                 batch.append(at)
@@ -87,9 +74,3 @@ def takes_one_row(config: Config) -> bool:
     traced with.
     """
     return isinstance(config.head, CustomConfig)
-
-
-def _with_empty_target(graph: Graph) -> Graph:
-    """The finder reads none of these, but shares its graph with the layers that do."""
-    zeros = np.zeros((graph["word_count"].item(), 1), np.int64)
-    return graph | {"target_mask": zeros > 0, "line_distance": zeros, "tree_distance": zeros}

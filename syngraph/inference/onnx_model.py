@@ -85,4 +85,4 @@ def _load_tokenizer(folder: Path, info: ExportInfo) -> TreeTokenizer:
         return WordTokenizer(json.loads((folder / VOCABULARY).read_bytes())["rows"])
     assert info.max_tokens is not None
     subwords = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
-    return SubwordTokenizer(subwords, info.max_tokens, keep, features.prefix)
+    return SubwordTokenizer(subwords, info.max_tokens, keep, features.prefix, features.window)

@@ -1,91 +1,36 @@
-"""From examples to predictions. Every command and the Python class come through here."""
+"""From documents to predictions. Every command and the Python classes come through here."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from itertools import compress, islice
-from typing import Protocol, cast, runtime_checkable
+from dataclasses import dataclass
+from itertools import islice, tee
 
 import numpy as np
 
-from syngraph.data.example import Example, count_targets, has_trees, is_blank, parse_examples
+from syngraph.data.example import Example, has_trees, parse_examples
 from syngraph.data.featurizer import Featurizer, Graph, edge_relations
+from syngraph.inference.backend import Backend
 from syngraph.parsing.language import is_other_language
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
-from syngraph.parsing.registry import reload_parser
+from syngraph.parsing.pipeline import chunks
+from syngraph.parsing.registry import load_parser, reload_parser
 from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.base import ENCODER_STATES, FAMILIARITY, Answer, Task
+from syngraph.tasks.prediction import Prediction
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import quote_list
+from syngraph.utils.progress import track
 
 log = logging.getLogger(__name__)
 
-_EXAMPLES_AT_ONCE, _EXAMPLES_TO_OVERLAP = 2_048, 256
+_WORDS_AT_ONCE, _WORDS_TO_OVERLAP = 200_000, 6_000
+TRUNCATED = "truncated: the model read only part of the text"
 _UNREADABLE = "mostly unknown to the model"
 _OTHER_LANGUAGE = "not in English, which is the language that the model reads"
-_UNSEEN_ORDER = "the targets are in an order that the training rows did not show"
 
-
-class Backend(Protocol):
-    """What runs a network."""
-
-    def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
-        """``(graphs, labels)``. Each graph has a word or more, and the batching is up to it."""
-
-
-@runtime_checkable
-class EncodingBackend(Protocol):
-    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        """With any encoder's ``token_state``, so that it need not run again."""
-
-
-class FamiliarityBackend(Protocol):
-    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
-        """``(graphs, labels + 1)``: each one's logits, and then its familiarity."""
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """``labels`` has the top label first. An abstention has none, and a blank text no scores.
-
-    Attributes:
-        example: With as much of its tree as the model read.
-        note: Why there is no label, or why the label is not to be trusted.
-        targeted: Whether the model takes targets, even if this row has none.
-    """
-
-    example: Example
-    labels: tuple[str, ...]
-    scores: dict[str, float]
-    raw_scores: dict[str, float]
-    note: str | None = None
-    targeted: bool = False
-
-    @property
-    def label(self) -> str | None:
-        return self.labels[0] if self.labels else None
-
-    @property
-    def top(self) -> str | None:
-        """The label with the best score, chosen or not."""
-        return max(self.scores, key=self.scores.__getitem__, default=None)
-
-    def with_note(self, note: str) -> "Prediction":
-        return replace(self, note=f"{self.note}; {note}" if self.note else note)
-
-    def to_dict(self, *, raw_scores: bool = False) -> dict[str, object]:
-        """A line of ``predict --format jsonl``."""
-        targets = [target._asdict() for target in self.example.targets]
-        return {
-            "row": self.example.row,
-            "text": self.example.text,
-            **({"targets": targets} if targets or self.targeted else {}),
-            "label": self.label,
-            "labels": list(self.labels),
-            "scores": self.scores,
-            **({"note": self.note} if self.note else {}),
-            **({"raw_scores": self.raw_scores} if raw_scores else {}),
-        }
+EncoderStates = dict[bytes, Graph]
+"""By a text's tokens. Work that shares one of these encodes each text once."""
 
 
 @dataclass
@@ -96,9 +41,9 @@ class Predictor:
         given_parser: As for :func:`reload_parser`.
         threshold: Overrules the model's own.
         min_score: A text whose top score is lower gets no label.
+        min_familiarity: A text that is less like the training texts gets no label.
         cache: For trees.
         has_columns: Whether the texts were joined from as many columns as in training.
-        min_familiarity: Nor does a text get a label if it is less like the training texts.
     """
 
     info: ModelInfo
@@ -108,147 +53,168 @@ class Predictor:
     workers: int | None = None
     threshold: float | None = None
     min_score: float = 0.0
+    min_familiarity: float = 0.0
     cache: CacheMode = "off"
     has_columns: bool = False
-    min_familiarity: float = 0.0
 
     def __post_init__(self) -> None:
         self._parser: Parser | None = None
         self._noted_columns = False
-        self.decoder = self.info.decoder(self.threshold)
-        self._order = self.info.pair_order()
+        self.task = self.info.build_task(self.threshold)
         if self.min_familiarity:
             self.info.check_familiarity()
         if self.threshold is not None and not self.info.multi_label:
             log.warning("This model gives one label a text, so the threshold has no effect.")
 
-    def predict(self, examples: Sequence[Example]) -> Iterator[Prediction]:
-        """One prediction an example, in order."""
-        self.check_targets(examples)
-        return map(self._with_missing_columns, self.predict_parsed(self.parse(examples)))
+    def predict(self, documents: Sequence[Example], *, trees: bool = False) -> Iterator[Prediction]:
+        """One prediction a document, in order. ``trees`` parses even if the model needs none."""
+        for first in islice(documents, 1):
+            self.task.instances(first)  # Rows of the wrong kind are refused before any work.
+        found = self.answers(self.task, documents, self.parser_for(documents, trees=trees))
+        if len(documents) > 1:
+            found = track(found, "Predicting", len(documents))
+        return map(self._with_missing_columns, count_notes(found, self.info))
 
-    def check_targets(self, examples: Iterable[Example]) -> None:
-        """The first that is not blank speaks for all."""
-        for example in islice((e for e in examples if not is_blank(e.text)), 1):
-            self.info.check_targets(len(example.targets))
+    def predict_parsed(self, documents: Iterable[Example]) -> Iterator[Prediction]:
+        return count_notes(self.answers(self.task, documents, None), self.info)
 
-    def parse(
-        self, examples: Sequence[Example], cache: CacheMode | None = None
-    ) -> Iterator[Example]:
-        """Each example, parsed as the training text was."""
+    def answers(
+        self,
+        task: Task[Answer],
+        documents: Iterable[Example],
+        parser: Parser | None,
+        states: EncoderStates | None = None,
+        cache: CacheMode | None = None,
+    ) -> Iterator[Answer]:
+        """One a document, for any task that the network serves.
+
+        Without a ``parser``, the documents bring their trees.
+        """
+        ahead, behind = tee((document, task.instances(document)) for document in documents)
+        instances = self.parsed((each for _, own in ahead for each in own), parser, cache)
+        decoded = self._decoded(task, instances, states)
+        for document, own in behind:
+            yield task.merge(document, list(islice(decoded, len(own))))
+        yield from decoded  # None is left, but it has its threads to stop.
+
+    def parser_for(self, documents: Sequence[Example], *, trees: bool = True) -> Parser | None:
+        """The parser of the training text, or ``None`` if the documents' own trees will do."""
         parsing = self.info.parsing
-        if has_trees(examples) and parsing.parser == CONLLU_TREES:
-            return parse_examples(examples, None, parsing)
-        if has_trees(examples) and parsing.parser != WORDS_ONLY:
-            log.warning("The file's trees are set aside: the model reads %s's.", parsing.parser)
+        if has_trees(documents) and parsing.parser == CONLLU_TREES:
+            return None
+        if not (trees or self.info.needs_parser):
+            return load_parser(WORDS_ONLY, parsing.lang)
+        if has_trees(documents) and parsing.parser != WORDS_ONLY:
+            log.warning("The file's trees are not used: the model reads %s's.", parsing.parser)
         self._parser = self._parser or reload_parser(parsing, self.given_parser)
-        cache = cache or self.cache
-        return parse_examples(examples, self._parser, parsing, workers=self.workers, cache=cache)
+        return self._parser
 
-    def truncated(
-        self, examples: Iterable[Example], size: int = _EXAMPLES_AT_ONCE
-    ) -> Iterator[list[Example]]:
-        """Parsed examples as the model reads them, ``size`` at a time."""
-        examples, count, targets = iter(examples), 0, False
-        while chunk := self.featurizer.truncate(islice(examples, size)):
-            count += sum(example.parsed.cut for example in chunk)
-            targets |= bool(count_targets(chunk))
-            yield chunk
-        if count:
-            self.info.note_truncated(count, targets=targets)
+    def parsed(
+        self, examples: Iterable[Example], parser: Parser | None, cache: CacheMode | None = None
+    ) -> Iterator[Example]:
+        limit, cache = self.info.parsing, cache or self.cache
+        return parse_examples(examples, parser, limit, workers=self.workers, cache=cache)
 
-    def predict_parsed(self, examples: Iterable[Example]) -> Iterator[Prediction]:
-        return count_unreadable(self._predict_parsed(examples), self.info)
+    def instances(self, documents: Sequence[Example]) -> Iterator[Example]:
+        """Each document's instance, parsed and truncated as the model reads it."""
+        instances = (each for document in documents for each in self.task.instances(document))
+        for chunk in _chunks(self.parsed(instances, self.parser_for(documents, trees=False))):
+            yield from self.featurizer.truncate(chunk)
 
-    def _predict_parsed(self, examples: Iterable[Example]) -> Iterator[Prediction]:
+    def output(self, name: str, documents: Sequence[Example], blank: np.ndarray) -> np.ndarray:
+        """One of the back end's outputs for each document, or ``blank`` for one without any."""
+        rows = []
+        for chunk in _chunks(self.instances(documents)):
+            outputs = self._prepare(self.task, chunk, [name])()
+            pairs = zip(chunk, outputs, strict=True)
+            rows += [blank if x.has_blank_target else found.get(name, blank) for x, found in pairs]
+        return np.array(rows, blank.dtype).reshape(len(rows), *blank.shape)
+
+    def logits(
+        self, instances: Sequence[Example], states: EncoderStates | None = None
+    ) -> np.ndarray:
+        """For truncated instances. Those of one without words are 0."""
+        outputs = self._prepare(self.task, instances, self.task.outputs, states)()
+        return self.task.logits(instances, outputs)
+
+    def decode(
+        self, task: Task[Answer], instances: Sequence[Example], outputs: Sequence[Graph]
+    ) -> Iterator[Answer]:
+        """The task's answers, and for a prediction, the notes and limits that all tasks share."""
+        unreadable = self.featurizer.tokenizer.unreadable([each.parsed for each in instances])
+        rows = zip(task.decode(instances, outputs), outputs, unreadable, strict=True)
+        for answer, found, is_unreadable in rows:
+            if isinstance(answer, Prediction) and answer.scores:
+                answer = self._qualified(answer, found, is_unreadable)  # type: ignore[assignment]
+            yield answer
+
+    def _decoded(
+        self, task: Task[Answer], instances: Iterable[Example], states: EncoderStates | None
+    ) -> Iterator[Answer]:
         """The back end runs a full chunk in another thread, while this one prepares the next."""
         # Cached trees leave little to overlap, and each chunk would search the cache again.
-        size = _EXAMPLES_TO_OVERLAP if self.cache == "off" else _EXAMPLES_AT_ONCE
+        size = _WORDS_TO_OVERLAP if self.cache == "off" else _WORDS_AT_ONCE
+        names = [*task.outputs, FAMILIARITY] if self.min_familiarity else task.outputs
         relations: set[str] = set()
-        earlier: Iterable[Prediction] = ()
+        earlier: Iterable[Answer] = ()
+
+        def when_done(chunk: list[Example], run: Callable[[], list[Graph]]) -> Iterator[Answer]:
+            yield from self.decode(task, chunk, run())
+
         with ThreadPoolExecutor(1) as pool:
-            for chunk in self.truncated(examples, size):
-                relations.update(*(edge_relations(example.parsed) for example in chunk))
-                self.check_targets(chunk)
-                run = self._prepare(chunk, familiarity=bool(self.min_familiarity))
+            for whole in _chunks(instances, size):
+                chunk = self.featurizer.truncate(whole)
+                relations.update(*(edge_relations(each.parsed) for each in chunk))
+                run = self._prepare(task, chunk, names, states)
                 yield from earlier  # First, so that the back end never runs twice at once.
-                if len(chunk) == size:
+                if sum(map(_cost, whole)) >= size:
                     run = pool.submit(run).result
-                earlier = self._answers(chunk, run)
+                earlier = when_done(chunk, run)
             yield from earlier
         if self.info.parsing.parser == CONLLU_TREES:
             self._note_unknown(relations)
 
-    def _answers(
-        self, examples: Sequence[Example], run: Callable[[], np.ndarray]
-    ) -> Iterator[Prediction]:
-        rows = run()
-        found = self.decode(examples, rows[:, : len(self.info.labels)])
-        yield from map(self._if_familiar, found, rows[:, -1]) if self.min_familiarity else found
-
-    def logits(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-        """For truncated examples, and which of them have words. The others are not scored."""
-        return self._prepare(examples, familiarity=False)(), _have_words(examples)
-
-    def familiarity(self, examples: Sequence[Example]) -> np.ndarray:
-        """``(examples,)``"""
-        self.check_targets(examples)
-        chunks = self.truncated(self.parse(examples))
-        return np.array([x for c in chunks for x in self._prepare(c, familiarity=True)()[:, -1]])
-
     def _prepare(
-        self, examples: Sequence[Example], *, familiarity: bool
-    ) -> Callable[[], np.ndarray]:
+        self,
+        task: Task[Answer],
+        instances: Sequence[Example],
+        names: Sequence[str],
+        states: EncoderStates | None = None,
+    ) -> Callable[[], list[Graph]]:
         """Tokenize, and give the back end's part of the work, which any thread may do."""
-        has_words, backend = _have_words(examples), self.backend
-        graphs = self.featurize([*compress(examples, has_words)]) if has_words.any() else []
-        score = (
-            cast(FamiliarityBackend, backend).with_familiarity if familiarity else backend.logits
-        )
+        graphs = task.encode([each for each in instances if each.parsed.words], self.featurizer)
 
-        def run() -> np.ndarray:
-            rows = np.zeros((len(examples), len(self.info.labels) + familiarity))
-            if graphs:
-                rows[has_words] = score(graphs)
-            return self.as_asked(examples, rows)
+        def run() -> list[Graph]:
+            given = graphs if states is None else self._with_states(graphs, states)
+            found = iter(self.backend.run(given, names) if given else ())
+            return [next(found) if each.parsed.words else {} for each in instances]
 
         return run
 
-    def featurize(self, examples: Sequence[Example]) -> list[Graph]:
-        """With two targets in the order that the model knows. ``as_asked`` undoes that."""
-        return self.featurizer(self._order.in_usual_order(examples) if self._order else examples)
+    def _with_states(self, graphs: Sequence[Graph], states: EncoderStates) -> list[Graph]:
+        keys = [graph["token_id"].tobytes() for graph in graphs]
+        if new := {key: x for key, x in zip(keys, graphs, strict=True) if key not in states}:
+            states |= zip(new, self.backend.run(list(new.values()), ENCODER_STATES), strict=True)
+        return [graph | states[key] for key, graph in zip(keys, graphs, strict=True)]
 
-    def as_asked(self, examples: Sequence[Example], logits: np.ndarray) -> np.ndarray:
-        return self._order.mirrored(examples, logits) if self._order else logits
-
-    def decode(self, examples: Sequence[Example], logits: np.ndarray) -> Iterator[Prediction]:
-        raw = self.decoder.raw_scores(logits) * _have_words(examples)[:, None]
-        scores = self.decoder.scores(raw)
-        predictions = map(self._prediction, examples, self.decoder.choose(scores), scores, raw)
-        unreadable = self.featurizer.tokenizer.unreadable([e.parsed for e in examples])
-        for found, is_unreadable in zip(predictions, unreadable, strict=True):
-            if is_other_language(found.example.text, self.info.parsing.lang):
-                found = found.with_note(_OTHER_LANGUAGE)
-            yield found.with_note(_UNREADABLE) if is_unreadable else found
-
-    def _prediction(
-        self, example: Example, labels: tuple[str, ...], scores: np.ndarray, raw: np.ndarray
-    ) -> Prediction:
-        if is_blank(example.text):
-            return Prediction(example, (), {}, {}, "blank text", bool(self.info.num_targets))
-        if example.has_blank_target:
-            return Prediction(example, (), {}, {}, "blank target")
-        if self._order and not self._order.can_answer(example, labels):
-            return Prediction(example, (), {}, {}, _UNSEEN_ORDER)
-        named = [dict(zip(self.info.labels, x.tolist(), strict=True)) for x in (scores, raw)]
-        if scores.max() < self.min_score:
-            return Prediction(example, (), named[0], named[1], f"unsure: under {self.min_score:g}")
-        return Prediction(example, labels, named[0], named[1])
-
-    def _if_familiar(self, found: Prediction, familiarity: float) -> Prediction:
-        if familiarity >= self.min_familiarity or not found.scores:
-            return found
-        return replace(found, labels=()).with_note(f"unfamiliar: under {self.min_familiarity:g}")
+    def _qualified(self, found: Prediction, outputs: Graph, is_unreadable: bool) -> Prediction:
+        example = found.example
+        if max(found.scores.values()) < self.min_score:
+            found = found.abstaining(f"unsure: under {self.min_score:g}")
+        if outputs.get(FAMILIARITY, 1) < self.min_familiarity:
+            found = found.abstaining(f"unfamiliar: under {self.min_familiarity:g}")
+        read = example.text[slice(*example.extent)] if example.extent else example.text
+        for note, applies in (
+            (TRUNCATED, example.parsed.cut),
+            (
+                _OTHER_LANGUAGE,
+                not is_unreadable and is_other_language(read, self.info.parsing.lang),
+            ),
+            (_UNREADABLE, is_unreadable),
+        ):
+            if applies:
+                found = found.with_note(note)
+        return found
 
     def _with_missing_columns(self, found: Prediction) -> Prediction:
         columns, parts = self.info.reading.text_columns, found.example.text.count("\n\n") + 1
@@ -273,14 +239,20 @@ class Predictor:
             )
 
 
-def _have_words(examples: Sequence[Example]) -> np.ndarray:
-    return np.array([len(example.parsed) for example in examples], bool)
-
-
-def count_unreadable(predictions: Iterable[Prediction], info: ModelInfo) -> Iterator[Prediction]:
-    """Pass them on, and then warn of any whose text the model could not read."""
-    count = 0
+def count_notes(predictions: Iterable[Prediction], info: ModelInfo) -> Iterator[Prediction]:
+    """Pass them on, and then warn of those whose text the model could not read in full."""
+    truncated = unreadable = 0
     for found in predictions:
-        count += _UNREADABLE in (found.note or "")
+        truncated += TRUNCATED in (found.note or "")
+        unreadable += _UNREADABLE in (found.note or "")
         yield found
-    info.note_unreadable(count)
+    info.note_truncated(truncated)
+    info.note_unreadable(unreadable)
+
+
+def _cost(instance: Example) -> int:
+    return 1 + len(instance.parsed)
+
+
+def _chunks(instances: Iterable[Example], words: int = _WORDS_AT_ONCE) -> Iterator[list[Example]]:
+    return chunks(instances, words, _cost)

@@ -20,11 +20,12 @@ from syngraph.evaluation.cross_validation import (
     run_trial,
     unlearnable,
 )
-from syngraph.inference.predictor import Prediction
 from syngraph.models.features.encoder import FrozenEncoder
 from syngraph.models.prototypes.closed_form import discriminant_logits
 from syngraph.models.runtime import Runtime
-from syngraph.tasks.calibration import Calibration
+from syngraph.tasks.label_space import Calibration
+from syngraph.tasks.prediction import Prediction
+from syngraph.tasks.registry import task_for_rows
 from syngraph.training.caveats import no_better
 from syngraph.training.resolve import Plan, resolve
 from syngraph.training.sampling import row_weights
@@ -55,11 +56,12 @@ def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> li
     """Every training row, with the worst first."""
     config = config.changed({"labels.extra_share": 0})  # It would dispute that share of sound rows.
     note_leaks(corpus)
+    config = task_for_rows(corpus.num_targets).adapt(config)
     if is_closed := _has_closed_form(config, corpus):
         config = config.changed({"context.kind": "none"})  # So that nothing is parsed.
     plan = resolve(config, corpus, runtime, for_trials=True)
     rows = list(plan.train)
-    held_out = fold_positions(rows, folds, config.training.seed, plan.split_version)
+    held_out = fold_positions(rows, folds, config.training.seed, config.training.basic_splits)
     corpora = [fold_corpus(plan.corpus, rows, fold) for fold in held_out]
     predictions = _by_discriminant(plan, rows, held_out) if is_closed else _trained(plan, corpora)
     issues = [_issue(found, multi_label=plan.config.labels.multi_label) for found in predictions]
@@ -74,7 +76,7 @@ def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> li
 
 def _has_closed_form(config: Config, corpus: Corpus) -> bool:
     """Whoever names the epochs asks for training."""
-    is_open = config.has_prototypes and config.training.epochs == "auto" and not corpus.num_targets
+    is_open = config.has_prototypes and config.training.epochs == "auto"
     return is_open and all(len(row.labels) == 1 for row in corpus.splits["train"])
 
 

@@ -6,7 +6,6 @@ The choice is Zhdanov's (2019): k-means over the most unsure, and the row neares
 import logging
 from collections.abc import Collection, Sequence
 from heapq import nsmallest
-from typing import Protocol, cast
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -14,8 +13,9 @@ from sklearn.preprocessing import normalize
 
 from syngraph.data.checks import row_digest
 from syngraph.data.example import Example, is_blank
-from syngraph.data.featurizer import Graph
-from syngraph.inference.predictor import Prediction, Predictor
+from syngraph.inference.predictor import Predictor
+from syngraph.tasks.base import EMBEDDING
+from syngraph.tasks.prediction import Prediction
 
 log = logging.getLogger(__name__)
 
@@ -24,18 +24,14 @@ _LEAST_TO_CHOOSE_FROM = 10  # Times the rows that are asked for.
 _ROWS_A_LABEL_TO_HALVE = 2
 
 
-class EmbeddingBackend(Protocol):
-    def embed(self, graphs: Sequence[Graph]) -> np.ndarray:
-        """``(graphs, width)``"""
-
-
 def suggest(
     predictor: Predictor, examples: Sequence[Example], labelled: Collection[str], top: int
 ) -> list[Prediction]:
     """The most unsure come first. ``labelled`` has the digests of the model's own rows."""
     pool = list(predictor.predict(_open_rows(examples, labelled, max(top, _MOST_SCORED))))
     unsure = sorted(
-        (x for x in pool if x.example.parsed.words), key=lambda x: _margin(predictor, x)
+        (x for x in pool if x.scores and x.example.parsed.words),
+        key=lambda x: _margin(predictor, x),
     )
     if len(unsure) <= top:
         return unsure
@@ -45,8 +41,8 @@ def suggest(
     least = _LEAST_TO_CHOOSE_FROM * top
     candidates = unsure[: max(least, int(count))]
     candidates = candidates[:: -(-len(candidates) // max(least, _MOST_CLUSTERED))]
-    graphs = predictor.featurizer([found.example for found in candidates])
-    vectors = cast(EmbeddingBackend, predictor.backend).embed(graphs)
+    graphs = predictor.task.encode([found.example for found in candidates], predictor.featurizer)
+    vectors = np.stack([found[EMBEDDING] for found in predictor.backend.run(graphs, [EMBEDDING])])
     return [candidates[at] for at in spread_out(vectors, top)]
 
 
@@ -82,6 +78,6 @@ def _margin(predictor: Predictor, found: Prediction) -> float:
     best, *others = sorted(found.scores.values(), reverse=True)
     if predictor.info.multi_label:
         return min(
-            best - others[0], *(abs(x - predictor.decoder.default_threshold) for x in others)
+            best - others[0], *(abs(x - predictor.task.labels.default_threshold) for x in others)
         )
     return best - others[0]

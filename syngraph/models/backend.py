@@ -4,18 +4,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import pad
-from torch_geometric.data import Batch
 
 from syngraph.config import Config, CustomConfig, EncoderConfig
 from syngraph.data.batching import graph_lengths, same_tokens, sorted_batches
 from syngraph.data.featurizer import Graph
-from syngraph.data.target_arrays import BIO_TAGS
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import Runtime
+from syngraph.tasks.base import ENCODER_STATES
 from syngraph.utils.cache import CacheMode
 
 Result = TypeVar("Result")
@@ -45,66 +41,32 @@ class TorchBackend:
         # A user's module may not be safe in several threads.
         self.serial = any(isinstance(slot, CustomConfig) for slot in (config.context, config.head))
 
-    def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
-        return self._run(self.network, graphs, np.zeros((len(graphs), self.network.labels)))
-
-    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
-        network = self.network
-
-        def both(batch: Batch) -> Tensor:
-            hidden = network.hidden_states(batch)
-            logits = network.head.logits(hidden, batch).float()
-            return torch.column_stack([logits, network.familiarity(hidden)])
-
-        return self._run(both, graphs, np.zeros((len(graphs), network.labels + 1)))
-
-    def embed(self, graphs: Sequence[Graph]) -> np.ndarray:
-        out = np.zeros((len(graphs), self.network.embedding_width), np.float32)
-        return self._run(self.network.embed, graphs, out)
-
-    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        features = self.network.to(self.runtime.device).eval().features
-        with self._autocast():
-            return features.with_states(graphs)
-
-    def tag_logits(self, graphs: Sequence[Graph]) -> list[np.ndarray]:
-        features, finder = self.network.features, self.network.finder
-        assert finder is not None
-        counts = [graph["word_count"].item() for graph in graphs]
-        longest = max(counts, default=0)
-
-        def padded_logits(batch: Batch) -> Tensor:
-            logits = finder(features(batch))
-            return pad(logits, (0, 0, 0, longest - logits.size(1)))
-
-        out = self._run(padded_logits, graphs, np.zeros((len(graphs), longest, len(BIO_TAGS))))
-        return [logits[:count] for logits, count in zip(out, counts, strict=True)]
-
-    def _autocast(self) -> torch.autocast:
-        runtime = self.runtime
-        return torch.autocast(runtime.device.type, torch.bfloat16, enabled=runtime.predicts_in_bf16)
-
-    def _run(
-        self, compute: Callable[[Batch], Tensor], graphs: Sequence[Graph], out: np.ndarray
-    ) -> np.ndarray:
+    def run(self, graphs: Sequence[Graph], outputs: Sequence[str]) -> list[Graph]:
         device = self.runtime.device
         network = self.network.to(device).eval()
         if self.cache != "off":
             with self.runtime.autocast():  # The states that training cached.
                 graphs = network.features.with_cached_states(graphs, self.cache)
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.runtime.predicts_in_bf16):
+            if tuple(outputs) == ENCODER_STATES:
+                encoded = network.features.with_states(graphs)
+                return [{name: x[name] for name in outputs if name in x} for x in encoded]
+            results: list[Graph] = [{} for _ in graphs]
+
+            def fill(batch: list[int]) -> None:
+                found = network.outputs(to_batch([graphs[at] for at in batch], device), outputs)
+                for name, rows in found.items():
+                    for at, row in zip(batch, rows.float().cpu().numpy(), strict=True):
+                        results[at][name] = row
+
+            thread_map(fill, self._batches(graphs), device, serial=self.serial)
+        return results
+
+    def _batches(self, graphs: Sequence[Graph]) -> list[list[int]]:
         texts = same_tokens(graphs)
         lengths = graph_lengths(graphs[rows[0]] for rows in texts)
-        batches = [
-            [row for at in batch for row in texts[at]]
-            for batch in sorted_batches(lengths, texts=self.max_texts, words=self.max_words)
-        ]
-
-        def fill(batch: list[int]) -> None:
-            out[batch] = compute(to_batch([graphs[at] for at in batch], device)).float().cpu()
-
-        with self._autocast():
-            thread_map(fill, batches, device, serial=self.serial)
-        return out
+        batches = sorted_batches(lengths, texts=self.max_texts, words=self.max_words)
+        return [[row for at in batch for row in texts[at]] for batch in batches]
 
 
 def thread_map(

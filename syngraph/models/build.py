@@ -62,7 +62,7 @@ def build_network(
     custom.check(config)
     custom = copy.deepcopy(custom)
     # A dry run shows what each slot will get, and lets lazy modules take their shapes.
-    hidden, graphs = _sample(features, featurizer, info.num_targets)
+    hidden, graphs = _sample(features, featurizer, info)
     marks = _marks(info, features, hidden.x.size(-1))
     hidden = hidden if marks is None else marks(hidden, graphs)
     context = _context(config, hidden.x.size(-1), relations, custom)
@@ -72,19 +72,19 @@ def build_network(
     with _dry_run(head, custom.head, hidden):
         head.loss(hidden, graphs, torch.eye(2, labels))
     weight = config.training.finder_weight
-    finder = TargetFinder(features.width, weight) if info.finds_targets else None
+    finder = TargetFinder(features.width, weight) if info.task.finds_targets else None
     text_width = features.width if isinstance(features, EncoderFeatures) else hidden.x.size(-1)
-    embedding_width = text_width + info.num_targets * features.width
+    embedding_width = text_width + info.task.targets * features.width
     return Network(features, context, head, labels, embedding_width, marks, finder)
 
 
 def _marks(info: ModelInfo, features: Features, width: int) -> Marks | None:
-    if not info.num_targets:
+    if not info.task.targets:
         return None
     context, syntax = info.settings.context, info.settings.reads_trees
     if isinstance(context, TargetSyntaxConfig):
-        return TargetMarks(context, width, info.num_targets)
-    return ProximityMarks(width, info.num_targets, syntax=syntax, norm=features.length)
+        return TargetMarks(context, width, info.task.targets)
+    return ProximityMarks(width, info.task.targets, syntax=syntax, norm=features.length)
 
 
 def _context(config: Config, width: int, relations: int, custom: CustomModules) -> Context:
@@ -115,13 +115,13 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
             tokens = features.vocabulary_size
             return ClassCapsuleHead(head, width, labels, multi_label, tokens, start)
         case TargetCapsuleConfig():
-            targets, syntax = info.num_targets, config.reads_trees
+            targets, syntax = info.task.targets, config.reads_trees
             return TargetCapsuleHead(
                 head, sample, labels, targets, syntax=syntax, multi_label=multi_label
             )
         case RoutedConfig():
             # Attention starts as a small change to the features, but a sample can overstate it.
-            fused = isinstance(config.context, FusedConfig) and not info.num_targets
+            fused = isinstance(config.context, FusedConfig) and not info.task.targets
             norm = features.length if fused else float(sample.x.detach().norm(dim=-1).mean())
             return RoutedCapsuleHead(head, width, labels, input_norm=norm)
         case CnnConfig():
@@ -133,13 +133,15 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
             return CustomHead(custom.head, labels, multi_label=multi_label)
 
 
-def _sample(features: Features, featurizer: Featurizer, targets: int) -> tuple[HiddenStates, Batch]:
+def _sample(
+    features: Features, featurizer: Featurizer, info: ModelInfo
+) -> tuple[HiddenStates, Batch]:
     """Two texts of four words each, which use the last relation."""
     heads, relation = (None, 0, 0, 2), featurizer.relations[-1]
     words = [Word("a", (2 * at, 2 * at + 1), head, relation, "") for at, head in enumerate(heads)]
-    marked = tuple(Target(word.text, *word.span) for word in words[::3][:targets])
+    marked = tuple(Target(word.text, *word.span) for word in words[::3][: info.task.targets])
     example = Example(1, "a a a a", tree=Tree.from_sentences("a a a a", [words]), targets=marked)
-    graphs = to_batch(featurizer([example] * 2), torch.device("cpu"))
+    graphs = to_batch(info.build_task().graphs([example] * 2, featurizer), torch.device("cpu"))
     shape = int(graphs.word_count.sum()), features.width
     x = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * features.length
     hidden = HiddenStates.pad(x / features.width**0.5, graphs.word_count)

@@ -66,7 +66,7 @@ class CustomContext(nn.Module):
         self.module = module
 
     def update(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
-        withheld = ("x", "y", "weight", "bio_tag")
+        withheld = ("x", "y", "weight", "bio_tag", "has_label", "window_token_count")
         offered = {name: value for name, value in graphs if name not in withheld}
         rows = _call(self.module, hidden, offered)
         counts = hidden.cpu_mask.sum(1)

@@ -1,6 +1,6 @@
 """Attention and routing. They show where a model looked, which is not why it decided."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,7 +27,7 @@ from syngraph.viz.heatmap import Axis, heat_map
 from syngraph.viz.html import render
 from syngraph.viz.trees import plot_adjacency
 
-_ORPHAN = "(orphan)"
+_ORPHAN, _MOST_TOKENS = "(orphan)", 512
 _ABOUT_CAPSULES = (
     "Each row is a label, and each column a word or a piece of one. "
     "The darker a cell, the more that label looked at that word."
@@ -154,13 +154,16 @@ class Insides:
 
 @torch.no_grad()
 def inspect_example(model: Model, example: Example, device: torch.device) -> Insides:
-    """For an example that has been parsed."""
+    """For a parsed instance. Maps grow quadratically, so a long text shows only its start."""
     [example] = model.featurizer.truncate([example])
+    [whole] = model.featurizer.tokenize([example])
+    if len(whole.windows) > 1 and len(whole.ids) > _MOST_TOKENS:
+        shown = (whole.spans[:, 1] < _MOST_TOKENS) | example.target_mask.any(1)
+        example = example.with_tree(example.parsed.keeping(np.flatnonzero(shown).tolist()))
     if not (tree := example.parsed).words:
         raise InputError("The text has no words, so there is nothing to look at.")
-    model.info.check_targets(len(example.targets))
     network = model.network.to(device).eval()
-    graphs = to_batch(model.featurizer([example]), device)
+    graphs = to_batch(model.info.build_task().encode([example], model.featurizer), device)
     features = network.context_input(network.features(graphs), graphs)
     hidden = network.context.update(features, graphs)
 
@@ -173,7 +176,8 @@ def inspect_example(model: Model, example: Example, device: torch.device) -> Ins
         encoder = network.features.transformer
         tokens = encoder.tokenizer.convert_ids_to_tokens(graphs.token_id.tolist())
         names = _readable(tokens, encoder.tokenizer, graphs.token_span.tolist(), words)
-        found["encoder_attention"] = encoder.attention(graphs.token_id)
+        windows = graphs.token_id.split(graphs.window_token_count.tolist())
+        found["encoder_attention"] = _block_diagonal(map(encoder.attention, windows))
     if isinstance(network.context, FusedContext) and network.context.attention is not None:
         [found["attention"]] = network.context.attention.attention_weights(features.x)
     if isinstance(network.head, TargetCapsuleHead):
@@ -187,6 +191,14 @@ def inspect_example(model: Model, example: Example, device: torch.device) -> Ins
     positions = words if model.info.settings.reads_words else tokens
     arrays = {name: values.float().cpu().numpy() for name, values in found.items()}
     return Insides(tree, positions, tokens, capsules, **arrays, piece_names=names)
+
+
+def _block_diagonal(windows: Iterable[Tensor]) -> Tensor:
+    """From ``(layers, heads, tokens, tokens)`` for each window. None attends to another."""
+    windows = list(windows)
+    maps = zip(*(each.flatten(0, 1) for each in windows), strict=True)
+    joined = torch.stack([torch.block_diag(*own) for own in maps])
+    return joined.view(*windows[0].shape[:2], *joined.shape[1:])
 
 
 def _readable(

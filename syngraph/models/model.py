@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -76,13 +76,11 @@ class Model:
         runtime: Runtime,
         *,
         parser: str | Parser | None = None,
-        threshold: float | None = None,
-        min_score: float = 0.0,
-        min_familiarity: float = 0.0,
         batch_size: int | None = None,
         cache: CacheMode = "off",
-        has_columns: bool = False,
+        **options: Any,
     ) -> Predictor:
+        """``options`` are the predictor's."""
         backend = TorchBackend(self.network, self.info.settings, runtime, batch_size, cache)
         return Predictor(
             self.info,
@@ -90,11 +88,8 @@ class Model:
             backend,
             parser,
             runtime.workers,
-            threshold,
-            min_score,
-            cache,
-            has_columns,
-            min_familiarity,
+            cache=cache,
+            **options,
         )
 
     def save(self, folder: Path) -> None:

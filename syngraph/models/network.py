@@ -14,6 +14,7 @@ from syngraph.data.batching import collate
 from syngraph.data.featurizer import Graph
 from syngraph.data.tokenization import TreeTokenizer
 from syngraph.models.prototypes import PrototypeClassifier
+from syngraph.tasks.base import EMBEDDING, FAMILIARITY, LOGITS, TAG_LOGITS
 from syngraph.utils.cache import CacheMode
 
 
@@ -156,34 +157,31 @@ class Network(nn.Module):
         """``(texts,)``"""
         targets = one_hot(graphs.y, self.labels) if graphs.y.dim() == 1 else graphs.y
         features = self.features(graphs)
-        hidden = self.context.update(self.context_input(features, graphs), graphs)
-        loss = self.head.loss(hidden, graphs, targets.float())
-        return loss if self.finder is None else loss + self.finder.loss(features, graphs)
+        loss = self.head.loss(self._in_context(features, graphs), graphs, targets.float())
+        if self.finder is not None:
+            loss = graphs.has_label * loss + self.finder.loss(features, graphs)
+        return loss
 
     def hidden_states(self, graphs: Batch) -> HiddenStates:
-        return self.context.update(self.context_input(self.features(graphs), graphs), graphs)
+        return self._in_context(self.features(graphs), graphs)
 
-    def embed(self, graphs: Batch) -> Tensor:
-        """An encoder's own vector for each text, or else the mean of what the head reads.
-
-        What training adds to an encoder's states suits its labels, and clusters far worse. With
-        targets, their mean features follow, so that the rows of one text differ.
-        """
-        features = self.features(graphs)
-        text = self.hidden_states(graphs).pooled() if features.summary is None else features.summary
-        if self.marks is None:
-            return text
-        return torch.cat([normalize(text), normalize(target_means(features.x, graphs))], dim=1)
+    def outputs(self, graphs: Batch, names: Sequence[str]) -> dict[str, Tensor]:
+        """Each has a row for each text, and the features are computed once for all."""
+        features, found = self.features(graphs), {}
+        if LOGITS in names:
+            found[LOGITS] = self.head.logits(self._in_context(features, graphs), graphs)
+        if FAMILIARITY in names and self.prototypes is not None and features.summary is not None:
+            found[FAMILIARITY] = self.prototypes.familiarity(features.summary)
+        if TAG_LOGITS in names and self.finder is not None:
+            found[TAG_LOGITS] = self.finder(features)
+        if EMBEDDING in names:
+            found[EMBEDDING] = self._embedding(features, graphs)
+        return found
 
     @property
     def prototypes(self) -> PrototypeClassifier | None:
-        """The head's start in closed form, if it has one."""
+        """The few-shot classifier that the head adds to, if there is one."""
         return getattr(self.head, "prototypes", None)
-
-    def familiarity(self, hidden: HiddenStates) -> Tensor:
-        assert self.prototypes is not None
-        assert hidden.summary is not None
-        return self.prototypes.familiarity(hidden.summary)
 
     def context_input(self, features: HiddenStates, graphs: Batch) -> HiddenStates:
         hidden = features.with_extra_features(graphs)
@@ -200,6 +198,21 @@ class Network(nn.Module):
             for name, tensor in self.state_dict(keep_vars=True).items()
             if tensor.requires_grad or not name.startswith("features.")
         }
+
+    def _in_context(self, features: HiddenStates, graphs: Batch) -> HiddenStates:
+        return self.context.update(self.context_input(features, graphs), graphs)
+
+    def _embedding(self, features: HiddenStates, graphs: Batch) -> Tensor:
+        """An encoder's own vector for each text, or else the mean of what the head reads.
+
+        What training adds to an encoder's states suits its labels, and clusters far worse. With
+        targets, their mean features follow, so that the rows of one text differ.
+        """
+        text = features.summary
+        text = self._in_context(features, graphs).pooled() if text is None else text
+        if self.marks is None:
+            return text
+        return torch.cat([normalize(text), normalize(target_means(features.x, graphs))], dim=1)
 
 
 def target_means(x: Tensor, graphs: Batch) -> Tensor:

@@ -6,7 +6,6 @@ from torch.nn.functional import cross_entropy, gelu
 from torch_geometric.data import Batch
 
 from syngraph.config import TargetCapsuleConfig, TargetSyntaxConfig
-from syngraph.data.target_arrays import BIO_TAGS, IGNORED
 from syngraph.models.contexts import typed_graph
 from syngraph.models.heads import smoothed_cross_entropy
 from syngraph.models.network import HiddenStates, target_means
@@ -14,6 +13,7 @@ from syngraph.models.position_features import EMBEDDING_SCALE, Distances
 from syngraph.nn import ClassCapsules, TypedSyntaxConv
 from syngraph.nn.dropout import QuickDropout
 from syngraph.nn.windows import ngram_conv
+from syngraph.tasks.target_arrays import BIO_TAGS, IGNORED
 
 _FINDER_WIDTH, _FINDER_WINDOW = 64, 3
 

@@ -1,18 +1,16 @@
-"""From strings to trees: truncate, look up in the cache, and parse the rest in batches."""
+"""From excerpts to trees: look them up in the cache, and parse the rest in batches."""
 
 import logging
-import sys
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from syngraph.config import ParsingConfig
 from syngraph.parsing.cache import TreeCache
 from syngraph.parsing.parser import WORDS_ONLY, Parser
-from syngraph.parsing.segments import Excerpt, Span, excerpt, truncate_tree
+from syngraph.parsing.segments import Excerpt
 from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import plural
@@ -20,9 +18,9 @@ from syngraph.utils.parallel import Workers, physical_cores, worker_pool
 
 log = logging.getLogger(__name__)
 
-Text = TypeVar("Text", bound=Sized)
+Item = TypeVar("Item")
 
-_BATCH_CHARACTERS = 12_000
+_BATCH_CHARACTERS, _RECENT_CHARACTERS = 12_000, 500_000
 _BATCHES_AHEAD, _BATCHES_PER_WORKER = 100, 4
 # A worker takes seconds to load its parser and up to a gigabyte to hold it.
 _WORTH_WORKERS, _MAX_WORKERS = 50 * _BATCH_CHARACTERS, 4
@@ -30,87 +28,68 @@ _WORTH_WORKERS, _MAX_WORKERS = 50 * _BATCH_CHARACTERS, 4
 
 @dataclass
 class _Batch:
-    """Texts that are parsed together. Their passages are either ``cached`` or ``new``."""
+    """Excerpts that are parsed together.
+
+    ``slots`` has a list for each of their passages, which holds its tree once that is known. The
+    ``new`` passages are those that no earlier batch and no cache has.
+    """
 
     excerpts: list[Excerpt]
-    cached: dict[str, Tree]
+    slots: dict[str, list[Tree]]
     new: list[str]
     result: Callable[[], list[Tree]]
 
 
-def parse_texts(
-    texts: Iterable[str],
-    parser: Parser,
-    limit: ParsingConfig,
-    *,
-    workers: Workers = 1,
-    cache: CacheMode = "off",
+def parse_excerpts(
+    excerpts: Iterable[Excerpt], parser: Parser, *, workers: Workers = 1, cache: CacheMode = "off"
 ) -> Iterator[Tree]:
-    """A tree for each text, in order. A blank text gets one without words."""
+    """A tree for each, in order. A blank one gets a tree without words."""
     if parser.name == WORDS_ONLY:  # Quicker than the cache, and than starting a worker.
         workers, cache = 1, "off"
     stored = None if cache == "off" else TreeCache(parser)
+    recent: dict[str, list[Tree]] = {}  # Rows with targets repeat their texts.
+    held = parsed = hits = 0
 
-    def plan(chunk: list[str]) -> _Batch:
-        excerpts = [excerpt(text, limit) for text in chunk]
-        wanted = dict.fromkeys(passage.text for each in excerpts for passage in each.passages)
-        cached = stored.find(wanted) if stored else {}
-        new = [text for text in wanted if text not in cached]
-        return _Batch(excerpts, cached, new, partial(parser.parse, new) if new else list)
+    def plan(chunk: list[Excerpt]) -> _Batch:
+        nonlocal held, hits
+        if held > _RECENT_CHARACTERS:
+            recent.clear()
+            held = 0
+        wanted = dict.fromkeys(passage.text for each in chunk for passage in each.passages)
+        unseen = [text for text in wanted if text not in recent]
+        cached = stored.find(unseen) if stored else {}
+        recent.update({text: [cached[text]] if text in cached else [] for text in unseen})
+        held, hits = held + sum(map(len, unseen)), hits + len(cached)
+        new = [text for text in unseen if text not in cached]
+        slots = {text: recent[text] for text in wanted}
+        return _Batch(chunk, slots, new, partial(parser.parse, new) if new else list)
 
-    total = hits = 0
-    for batch in _submitted(map(plan, chunks(texts, _BATCH_CHARACTERS)), workers):
-        parsed = batch.result()
-        if stored and parsed and cache == "write":
-            stored.add(parsed)
-        trees = batch.cached | dict(zip(batch.new, parsed, strict=True))
+    for batch in _submitted(map(plan, chunks(excerpts, _BATCH_CHARACTERS)), workers):
+        trees = batch.result()
+        parsed += len(trees)
+        if stored and trees and cache == "write":
+            stored.add(trees)
+        for text, tree in zip(batch.new, trees, strict=True):
+            batch.slots[text].append(tree)
         for each in batch.excerpts:
-            passages = [passage.text for passage in each.passages]
-            total += 1
-            hits += bool(passages) and all(text in batch.cached for text in passages)
-            yield truncate_tree(each.tree([trees[text] for text in passages]), limit)
+            yield each.tree([batch.slots[passage.text][0] for passage in each.passages])
     if hits:
-        new = plural(total - hits, "new text")
+        new = plural(parsed, "new text")
         log.info("Parsed %s, and found the other %s in the cache.", new, f"{hits:,}")
 
 
-def parse_around_targets(
-    rows: Iterable[tuple[str, Sequence[Span]]],
-    parser: Parser,
-    limit: ParsingConfig,
-    *,
-    workers: Workers = 1,
-    cache: CacheMode = "off",
-) -> Iterator[Tree]:
-    """A tree for each text and its targets. Rows that share a passage share its one parse."""
-    excerpts = [(excerpt(text, limit, targets), targets) for text, targets in rows]
-    uses = Counter(passage.text for each, _ in excerpts for passage in each.passages)
-    whole = ParsingConfig(max_words=sys.maxsize)
-    trees = parse_texts(list(uses), parser, whole, workers=workers, cache=cache)
-    held: dict[str, Tree] = {}
-
-    def take(passage: str) -> Tree:
-        """They come in the order of their first use, and are held until their last."""
-        if passage not in held:
-            held[passage] = next(trees)
-        uses[passage] -= 1
-        return held[passage] if uses[passage] else held.pop(passage)
-
-    for each, targets in excerpts:
-        yield truncate_tree(each.tree([take(x.text) for x in each.passages]), limit, targets)
-    yield from trees  # None is left, but it has its workers to stop.
-
-
-def chunks(texts: Iterable[Text], length: int) -> Iterator[list[Text]]:
-    """In order, each ending with the text that brings it to ``length`` in all."""
-    chunk: list[Text] = []
-    size = 0
-    for text in texts:
-        chunk.append(text)
-        size += len(text)
-        if size >= length:
+def chunks(
+    items: Iterable[Item], size: int, measure: Callable[[Any], int] = len
+) -> Iterator[list[Item]]:
+    """In order, each ending with the item that brings it to ``size``. Each counts at least 1."""
+    chunk: list[Item] = []
+    total = 0
+    for item in items:
+        chunk.append(item)
+        total += max(1, measure(item))
+        if total >= size:
             yield chunk
-            chunk, size = [], 0
+            chunk, total = [], 0
     if chunk:
         yield chunk
 

@@ -1,10 +1,12 @@
-"""What a long text keeps: before parsing as normalised passages, and afterwards as a tree."""
+"""The one place that cuts a text: to an extent, to a limit, and into an encoder's windows."""
 
 import logging
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +14,7 @@ import regex
 
 from syngraph.config import Keep, ParsingConfig
 from syngraph.errors import option
+from syngraph.parsing.sentences import Span, sentences
 from syngraph.tree import Tree
 from syngraph.utils.formatting import plural
 
@@ -21,7 +24,7 @@ Item = TypeVar("Item")
 
 _HEAD_SHARE = 128 / 510  # Guo keeps the first 128 tokens and the last 382.
 
-Span = tuple[int, int]
+_PASSAGE_WORDS = 1_000  # A parser holds a whole passage in memory.
 
 # Chinese, Japanese and Thai have no spaces, so a long run counts as a word every few
 # characters. In ASCII, it must be longer than most links are.
@@ -36,6 +39,18 @@ def overlapping(spans: Sequence[Span], others: Sequence[Span]) -> np.ndarray:
     ours, theirs = (np.array(each, np.int64).reshape(-1, 2) for each in (spans, others))
     shared: np.ndarray = (ours[:, :1] < theirs[:, 1]) & (theirs[:, 0] < ours[:, 1:])
     return shared
+
+
+def overlapping_ranges(
+    spans: Sequence[Span], others: Sequence[Span]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of ``spans``, the start and the end of the positions of the ``others`` that share a
+    character with it. The others must be in order.
+    """
+    starts, ends = np.maximum.accumulate(np.array(others, np.int64).reshape(-1, 2)).T
+    ours = np.array(spans, np.int64).reshape(-1, 2)
+    first = np.searchsorted(ends, ours[:, 0], side="right")
+    return first, np.maximum(first, np.searchsorted(starts, ours[:, 1], side="left"))
 
 
 def nearest(target_mask: np.ndarray, limit: int) -> list[int]:
@@ -58,6 +73,26 @@ def truncate(items: Sequence[Item], limit: int, keep: Keep) -> list[Item]:
         return list(items[:limit])
     head = round(limit * _HEAD_SHARE)
     return [*items[:head], *items[head - limit :]]
+
+
+def window_starts(count: int, size: int, breaks: Sequence[Sequence[int]]) -> list[int]:
+    """Where each window of at most ``size`` items starts, for ``count`` items in all.
+
+    Each ends as late as it can at one of the first list of ``breaks``, or else of the next.
+    """
+    starts = [0]
+    while (limit := starts[-1] + size) < count:
+        latest = (own[at - 1] for own in breaks if (at := bisect_right(own, limit)))
+        starts.append(next((at for at in latest if at > starts[-1]), limit))
+    return starts
+
+
+def tree_within(tree: Tree, extent: Span) -> Tree:
+    """The words that start in ``extent``. Leaving out the others is no truncation."""
+    first, last = (bisect_left(tree.spans, edge, key=itemgetter(0)) for edge in extent)
+    if last - first == len(tree):
+        return tree
+    return replace(tree.keeping(range(first, last)), cut=tree.cut)
 
 
 def truncate_tree(tree: Tree, limit: ParsingConfig, targets: Sequence[Span] = ()) -> Tree:
@@ -101,6 +136,9 @@ class Excerpt:
     passages: list[Passage]
     cut: bool
 
+    def __len__(self) -> int:
+        return sum(len(passage.text) for passage in self.passages)
+
     def tree(self, passage_trees: Sequence[Tree]) -> Tree:
         """The forest of the whole text, from the tree of each passage."""
         pairs = zip(self.passages, passage_trees, strict=True)
@@ -109,16 +147,20 @@ class Excerpt:
         return replace(whole, text=self.text, cut=self.cut)
 
 
-def excerpt(text: str, limit: ParsingConfig, targets: Sequence[Span] = ()) -> Excerpt:
+def excerpt(
+    text: str, limit: ParsingConfig, targets: Sequence[Span] = (), extent: Span | None = None
+) -> Excerpt:
     """Keep about ``max_words`` words. A parser finds more, so ``truncate_tree`` follows."""
-    words = list(_rough_words(text))
+    words = list(_rough_words(text, extent or (0, len(text))))
     kept = [words[at] for at in _kept(words, limit, targets)]
 
     paragraphs: list[list[Span]] = []
-    previous_end = 0
+    previous_end = kept[0][0] if kept else 0
+    openings = {start for start, _ in sentences(text)} if len(kept) > _PASSAGE_WORDS else set()
     for start, end in kept:
         gap = text[previous_end:start]
-        if not paragraphs or gap.strip() or _BLANK_LINE.search(gap):
+        most = _PASSAGE_WORDS if start in openings else 2 * _PASSAGE_WORDS
+        if not paragraphs or len(paragraphs[-1]) >= most or gap.strip() or _BLANK_LINE.search(gap):
             paragraphs.append([(start, end)])
         elif gap:
             paragraphs[-1].append((start, end))
@@ -128,8 +170,8 @@ def excerpt(text: str, limit: ParsingConfig, targets: Sequence[Span] = ()) -> Ex
     return Excerpt(text, [_passage(text, spans) for spans in paragraphs], cut=kept != words)
 
 
-def _rough_words(text: str) -> Iterator[Span]:
-    for run in _RUN.finditer(text):
+def _rough_words(text: str, extent: Span) -> Iterator[Span]:
+    for run in _RUN.finditer(text, *extent):
         start, end = run.span()
         if end - start <= (_UNSPACED_ASCII_RUN if run[0].isascii() else _UNSPACED_RUN):
             yield start, end
@@ -157,14 +199,11 @@ def _passage(text: str, spans: list[Span]) -> Passage:
     return Passage("".join(pieces[:-1]), origins[:-1])
 
 
-def note_truncated(
-    count: int, limit: ParsingConfig, *, by_encoder: bool = False, targets: bool = False
-) -> None:
+def note_truncated(count: int, limit: ParsingConfig, *, by_encoder: bool = False) -> None:
     if count:
         log.warning(
-            "Truncated %s to fit %s%s, keeping the %s.",
+            "Truncated %s to fit %s%s.",
             plural(count, "long text"),
             option("max_words", limit.max_words),
-            " and the encoder's tokens" if by_encoder else "",
-            "words around the targets" if targets else limit.keep.replace("-", " "),
+            " and the encoder's token limit" if by_encoder else "",
         )

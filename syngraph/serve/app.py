@@ -246,7 +246,7 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
             model=name,
             labels=info.labels,
             multi_label=info.multi_label,
-            targets=info.num_targets,
+            targets=info.task.targets,
             limits=asdict(limits),
         )
 
@@ -258,7 +258,7 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
     async def page(request: Request) -> HTMLResponse:
         form = parse_qs((await request.body()).decode(errors="replace"))
         texts = [text.replace("\r\n", "\n") for text in form.get("text", [])[:1]]
-        targets = [*form.get("target", []), *[""] * MAX_TARGETS][: info.num_targets]
+        targets = [*form.get("target", []), *[""] * MAX_TARGETS][: info.task.targets]
         examples = examples_of(_row(text, targets) for text in texts)
         views = map(ExplanationView, await batcher.explain(examples, None, DEFAULT_METHOD))
         lines = "".join(texts).split("\n")

@@ -7,9 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass
 from itertools import islice
-from typing import cast
-
-import numpy as np
 
 from syngraph.data.batching import graph_lengths, sorted_batches
 from syngraph.data.example import Example
@@ -17,13 +14,9 @@ from syngraph.data.featurizer import Graph
 from syngraph.data.targets import Target
 from syngraph.explain.explainer import Explainer
 from syngraph.explain.explanation import Explanation, Method
-from syngraph.inference.predictor import (
-    Backend,
-    EncodingBackend,
-    FamiliarityBackend,
-    Prediction,
-    Predictor,
-)
+from syngraph.inference.backend import Backend
+from syngraph.inference.predictor import Predictor
+from syngraph.tasks.prediction import Prediction
 
 _Request = tuple[Sequence[Example], Future[list[Prediction]]]
 
@@ -37,20 +30,12 @@ class _SlicedBackend:
     backend: Backend
     give_way: Callable[[], None]
 
-    def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
-        slices = sorted_batches(graph_lengths(graphs), texts=len(graphs), words=_SLICE_TOKENS)
-        logits = []
-        for positions in slices:
+    def run(self, graphs: Sequence[Graph], outputs: Sequence[str]) -> list[Graph]:
+        found: dict[int, Graph] = {}
+        for part in sorted_batches(graph_lengths(graphs), texts=len(graphs), words=_SLICE_TOKENS):
             self.give_way()
-            logits.append(self.backend.logits([graphs[at] for at in positions]))
-        return np.concatenate(logits)[np.argsort(np.concatenate(slices))]
-
-    def with_familiarity(self, graphs: Sequence[Graph]) -> np.ndarray:
-        return cast(FamiliarityBackend, self.backend).with_familiarity(graphs)
-
-    def encoded(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        self.give_way()
-        return self.backend.encoded(graphs) if isinstance(self.backend, EncodingBackend) else graphs
+            found |= zip(part, self.backend.run([graphs[at] for at in part], outputs), strict=True)
+        return [found[at] for at in range(len(graphs))]
 
 
 class Batcher:
@@ -62,9 +47,9 @@ class Batcher:
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
-        targets = (Target("Ready", 0, 5),) * predictor.info.num_targets
+        targets = (Target("Ready", 0, 5),) * predictor.info.task.targets
         self._sample = [Example(1, "Ready.", targets=targets)]
-        list(predictor.parse(self._sample))  # Loads the parser, for the copy to share.
+        predictor.parser_for(self._sample)  # Loads the parser, for the copy to share.
         sliced = copy(predictor)
         sliced.backend = _SlicedBackend(predictor.backend, self._answer_waiting)
         self._explainer = Explainer(sliced)
@@ -76,7 +61,6 @@ class Batcher:
         list(self._explainer.explain(self._sample))
 
     async def predict(self, examples: Sequence[Example]) -> list[Prediction]:
-        self.predictor.check_targets(examples)  # Before they are mixed with other clients'.
         answer: Future[list[Prediction]] = Future()
         self._waiting.append((examples, answer))
         self._thread.submit(self._answer_waiting)

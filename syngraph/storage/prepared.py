@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from syngraph.config import ParsingConfig
 from syngraph.data.arrow_examples import Examples
@@ -20,6 +19,7 @@ from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from syngraph.parsing.parser import ParserInfo
 from syngraph.parsing.segments import note_truncated
+from syngraph.storage import migrations
 from syngraph.utils.arrow import map_table
 from syngraph.utils.files import atomic_folder, require_disk_space
 from syngraph.utils.folder_format import FolderFormat, json_digest, reading
@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 SHARD_ROWS = 4_096
 _UNLABELLED = "unlabelled.arrow"
 _MIN_BYTES_PER_WORD = 32
-_ADDED_OPTIONS = ("target_columns", "line_format", "quote", "split_column", "learn_none")
 
 
 class PreparedSplit(BaseModel):
@@ -54,8 +53,11 @@ class PreparedInfo(BaseModel):
     reading: ReadOptions
     parsing: ParserInfo
     splits: dict[str, PreparedSplit]
+    targets: int
     unlabelled: int = 0
     label_names: dict[str, str] = {}
+
+    _upgrade = model_validator(mode="before")(migrations.upgrade_prepared)
 
     @property
     def leading(self) -> PreparedSplit:
@@ -67,7 +69,7 @@ PREPARED = FolderFormat(
     noun="prepared data",
     manifest="prepared.json",
     content=PreparedInfo,
-    version=2,  # The first had no targets, unlabelled rows or names.
+    version=3,
     files=(*(f"{split}-[0-9][0-9][0-9][0-9][0-9].arrow" for split in SPLITS), _UNLABELLED),
 )
 
@@ -78,9 +80,12 @@ def write_prepared(
     """Parse into ``out``, a shard at a time, unless it is up to date."""
     parser = corpus.choose_parser(settings)
     parsing = ParserInfo.of(parser, settings)
-    key = _key(corpus, parsing)
+    content = [_digests(corpus), migrations.hashed_read_options(corpus.reading)]
+    key = json_digest([*content, parsing.model_dump()])
     with suppress(InputError):
-        if (existing := PREPARED.read_manifest(out)).key == key:
+        existing = PREPARED.read_manifest(out)
+        earlier = json_digest([*content, migrations.earlier_parsing(parsing)])
+        if existing.key == key or (existing.key == earlier and existing.parsing == parsing):
             log.info("%s is up to date.", out)
             return existing
 
@@ -100,21 +105,16 @@ def write_prepared(
             reading=corpus.reading,
             parsing=parsing,
             splits=splits,
+            targets=corpus.num_targets,
             unlabelled=len(corpus.unlabelled),
             label_names=dict(corpus.label_names),
         )
-        # Without these, earlier releases can read it too.
-        is_new = corpus.num_targets or corpus.unlabelled or corpus.label_names
-        (PREPARED if is_new else replace(PREPARED, version=1)).write_manifest(folder, info)
-    note_truncated(
-        sum(split.cut_texts for split in splits.values()),
-        settings,
-        targets=bool(corpus.num_targets),
-    )
+        PREPARED.write_manifest(folder, info)
+    note_truncated(sum(split.cut_texts for split in splits.values()), settings)
     return info
 
 
-def _key(corpus: Corpus, parsing: ParserInfo) -> str:
+def _digests(corpus: Corpus) -> dict[str, str]:
     content = {
         name: json_digest(
             [e.row, e.text, e.labels, e.group, e.tree and e.tree.rows(), *e.targets]
@@ -125,11 +125,7 @@ def _key(corpus: Corpus, parsing: ParserInfo) -> str:
     if corpus.unlabelled or corpus.label_names:
         texts = ([e.row, e.text, e.group] for e in corpus.unlabelled)
         content["unlabelled"] = json_digest(chain([corpus.label_names], texts))
-    options, defaults = asdict(corpus.reading), asdict(ReadOptions())
-    for name in _ADDED_OPTIONS:
-        if options[name] == defaults[name]:  # As in the keys of the first version.
-            del options[name]
-    return json_digest([content, options, parsing.model_dump()])
+    return content
 
 
 def open_prepared(folder: Path) -> tuple[Corpus, PreparedInfo]:

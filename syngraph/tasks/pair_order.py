@@ -24,34 +24,35 @@ class PairOrder:
 
     Attributes:
         mirrors: For each label that has one, the label that it becomes when the targets swap.
-        usually_reversed: Whether the second target came first in most training texts.
+        usually_reversed: Whether the second target came first in most training texts. It is
+            ``None`` where the model's own answer stands for both orders.
     """
 
     labels: Sequence[str]
     mirrors: dict[str, str]
-    usually_reversed: bool
+    usually_reversed: bool | None
 
     @classmethod
-    def of(cls, labels: Sequence[str], rows: int, reversed_rows: int | None) -> Self | None:
-        """``None`` where the model's own answer stands for both orders."""
+    def of(cls, labels: Sequence[str], counts: tuple[int, int] | None) -> Self:
+        """Without ``counts`` of the two orders, only mirrored labels suggest text order."""
         mirrors = mirrored_labels(labels)
-        if reversed_rows is None:  # It was not recorded, and mirrored labels suggest text order.
-            return cls(labels, mirrors, False) if mirrors else None
-        rarer = min(reversed_rows, rows - reversed_rows)
-        if len(mirrors) < len(labels) and rarer >= min(_ENOUGH_ROWS, _ENOUGH_SHARE * rows):
-            return None
-        return cls(labels, mirrors, reversed_rows > rows / 2)
+        if counts is None:
+            return cls(labels, mirrors, False if mirrors else None)
+        saw_both = min(counts) >= min(_ENOUGH_ROWS, _ENOUGH_SHARE * sum(counts))
+        is_learned = saw_both and len(mirrors) < len(labels)
+        return cls(labels, mirrors, None if is_learned else counts[1] > counts[0])
 
     def is_unusual(self, example: Example) -> bool:
-        spans = example.target_spans
-        return len(set(spans)) == 2 and is_reversed(example) != self.usually_reversed
+        is_pair = self.usually_reversed is not None and len(set(example.target_spans)) == 2
+        return is_pair and _is_reversed(example) != self.usually_reversed
 
     def in_usual_order(self, examples: Iterable[Example]) -> list[Example]:
         return [replace(e, targets=e.targets[::-1]) if self.is_unusual(e) else e for e in examples]
 
     def mirrored(self, examples: Sequence[Example], logits: np.ndarray) -> np.ndarray:
         """The logits of ``examples``, given those of the same rows in the usual order."""
-        columns = [self.labels.index(self.mirrors.get(label, label)) for label in self.labels]
+        places = {label: at for at, label in enumerate(self.labels)}
+        columns = [places[self.mirrors.get(label, label)] for label in self.labels]
         swapped = np.array([self.is_unusual(example) for example in examples], bool)
         return np.where(swapped[:, None], logits[:, columns], logits)
 
@@ -59,7 +60,13 @@ class PairOrder:
         return not self.is_unusual(example) or all(label in self.mirrors for label in labels)
 
 
-def is_reversed(example: Example) -> bool:
+def count_orders(rows: Sequence[Example]) -> tuple[int, int]:
+    """How many have their two targets in text order, and how many reversed."""
+    count = sum(map(_is_reversed, rows))
+    return len(rows) - count, count
+
+
+def _is_reversed(example: Example) -> bool:
     """Whether its second target comes before its first."""
     first, second = example.target_spans
     return second < first

@@ -12,14 +12,14 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from syngraph.config import ADDED_SETTINGS
-from syngraph.data.splits import SPLIT_VERSION
 from syngraph.errors import InputError
 from syngraph.models.model import Model, save_history, unshared
+from syngraph.storage import migrations
 from syngraph.storage.manifest import CHECKPOINT, Epoch
+from syngraph.storage.migrations import DEFAULTS_VERSION
 from syngraph.utils.files import atomic_file, require_disk_space
 
-_VERSION = 1
+_VERSION = 2
 _AFRESH = "To start afresh, pass --overwrite and not --resume."
 
 
@@ -66,7 +66,7 @@ class _Record(BaseModel):
     identity: _Identity
     history: list[Epoch]
     tally: EpochProgress
-    split_version: int = 1
+    defaults_version: int
     skipped: list[int] = []
 
 
@@ -80,14 +80,14 @@ class Checkpoint:
 
     def __init__(self, folder: Path, model: Model, *, resume: bool) -> None:
         self.folder, self.path, info = folder, folder / CHECKPOINT, model.info
+        settings = migrations.hashed_settings(info.settings)
         self._identity = _Identity(
-            settings=json.loads(json.dumps(info.settings.identity())),  # As it will be read back.
+            settings=json.loads(json.dumps(settings)),  # As it will be read back.
             parser=info.parsing.title,
             rows=sum(info.rows.values()),
             data_hash=info.data_hash,
             features=model.network.features.fingerprint(),
         )
-        self._split_version = info.split_version
         self._earlier = _read_record(self.path) if resume and self.path.exists() else None
         if self._earlier and (change := _change(self._earlier.identity, self._identity)):
             raise InputError(f"{folder} holds an interrupted run, and {change}. {_AFRESH}")
@@ -108,7 +108,7 @@ class Checkpoint:
             identity=self._identity,
             history=history,
             tally=progress,
-            split_version=self._split_version,
+            defaults_version=self._earlier.defaults_version if self._earlier else DEFAULTS_VERSION,
             skipped=skipped,
         )
         with atomic_file(self.path) as path:
@@ -128,16 +128,10 @@ class Checkpoint:
         shutil.rmtree(self.path.parent, ignore_errors=True)
 
 
-def split_version_in(folder: Path) -> int:
+def defaults_version_in(folder: Path) -> int:
     """That of any run which ``folder`` holds, and else the newest."""
     path = folder / CHECKPOINT
-    return _read_record(path).split_version if path.exists() else SPLIT_VERSION
-
-
-def fingerprint_in(folder: Path) -> str | None:
-    """That of the features of any run which ``folder`` holds."""
-    path = folder / CHECKPOINT
-    return _read_record(path).identity.features if path.exists() else None
+    return _read_record(path).defaults_version if path.exists() else DEFAULTS_VERSION
 
 
 def _read_record(path: Path) -> _Record:
@@ -145,7 +139,8 @@ def _read_record(path: Path) -> _Record:
         with safe_open(path, "pt") as file:
             record = json.loads(file.metadata()["record"])
         if (version := record["version"]) <= _VERSION:
-            return _Record.model_validate(record)
+            defaults = migrations.defaults_version(record)
+            return _Record.model_validate(record | {"defaults_version": defaults})
     except (SafetensorError, ValueError, KeyError, TypeError):
         raise InputError(f"{path} was cut short or edited. {_AFRESH}") from None
     raise InputError(f"{path} has format version {version}. Upgrade syngraph.")
@@ -155,13 +150,12 @@ def _change(then: _Identity, now: _Identity) -> str | None:
     """The data comes first where it plainly differs, since some settings follow from it."""
     if then.rows != now.rows:
         return f"the data has changed: it had {then.rows:,} rows, and has {now.rows:,}"
-    earlier, current = (
-        dict.fromkeys(ADDED_SETTINGS, "the default") | x.settings for x in (then, now)
-    )
+    unset = dict.fromkeys(then.settings | now.settings, "unset")
+    earlier, current = unset | then.settings, unset | now.settings
     if changed := [
-        f"{key} was {value} and is {current[key]}"
-        for key, value in earlier.items()
-        if current.get(key, value) != value
+        f"{key} was {earlier[key]} and is {current[key]}"
+        for key in unset
+        if earlier[key] != current[key]
     ]:
         return f"its settings differ: {', '.join(changed)}"
     if then.parser != now.parser:

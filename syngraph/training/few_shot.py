@@ -12,11 +12,11 @@ from sklearn.metrics import log_loss
 
 from syngraph.data.featurizer import Featurizer, Graph
 from syngraph.data.splits import assign_folds
-from syngraph.models.features.encoder import EncoderFeatures
+from syngraph.models.features.encoder import EncoderFeatures, encoder_input
 from syngraph.models.model import Model
 from syngraph.models.prototypes import SupportSet
 from syngraph.storage.manifest import ModelInfo
-from syngraph.tasks.calibration import Calibration
+from syngraph.tasks.label_space import Calibration
 from syngraph.training.checkpoint import Checkpoint
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import row_weights
@@ -101,7 +101,8 @@ def _support_set(model: Model, plan: Plan) -> tuple[SupportSet, torch.Tensor]:
     parts = plan.names, labelled, plan.unlabelled, plan.background
     examples = featurizer.truncate(example for part in parts for example in part)
     with plan.runtime.autocast(), plan.runtime.ranks.local_main_first():
-        vectors = features.summaries([tokens.ids for tokens in featurizer.tokenize(examples)])
+        texts = [encoder_input(x.ids, x.windows) for x in featurizer.tokenize(examples)]
+        vectors = features.summaries(texts)
     names, rows, unlabelled, background = vectors.split(list(map(len, parts)))
     labels = torch.tensor([numbers[row.labels[0]] for row in labelled], dtype=torch.long)
     return SupportSet(rows, labels, names, unlabelled), background
@@ -135,6 +136,6 @@ def _cross_validate(
 
 def _log_loss(info: ModelInfo, logits: np.ndarray, labels: np.ndarray) -> float:
     """Once calibrated. On a few rows it tells more than accuracy does."""
-    raw, truth = info.decoder().raw_scores(logits), np.eye(logits.shape[1], dtype=bool)[labels]
+    raw, truth = info.label_space().raw_scores(logits), np.eye(logits.shape[1], dtype=bool)[labels]
     scores = Calibration.fit(raw, truth, multi_label=False).scores(raw, multi_label=False)
     return float(log_loss(truth, scores))

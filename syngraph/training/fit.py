@@ -2,25 +2,24 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
 
 from syngraph.data.checks import note_unknown_labels, row_digest
 from syngraph.data.example import Example, parse_examples
-from syngraph.data.featurizer import Graph, edge_relations, encode_labels, names_by_id
-from syngraph.data.target_arrays import OUTSIDE, bio_tags
+from syngraph.data.featurizer import Graph, edge_relations, names_by_id
 from syngraph.errors import InputError, TrainingError
 from syngraph.models.build import build_features
 from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
-from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.graph_transform import Transform, record_transform
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime, library_versions, seeded
 from syngraph.parsing.parser import WORDS_ONLY
 from syngraph.storage.manifest import ModelInfo
-from syngraph.tasks.pair_order import is_reversed
-from syngraph.training.checkpoint import Checkpoint, fingerprint_in
+from syngraph.tasks.registry import task_for_rows
+from syngraph.training.checkpoint import Checkpoint
 from syngraph.training.few_shot import train_on_prototypes
 from syngraph.training.resolve import Plan
 from syngraph.training.sampling import count_joined, joined_rows, row_weights
@@ -53,9 +52,6 @@ def fit(
         model = build_model(plan, preset, custom, transform)
         if plan.runtime.ranks.broadcast(model.info.data_hash) != model.info.data_hash:
             raise InputError("This machine has other rows or trees than the first. Copy its data.")
-        if isinstance(features := model.network.features, EncoderFeatures):
-            earlier = fingerprint_in(folder) if folder and resume else None
-            features.transformer.keep_pooling_of(plan.runtime.ranks.broadcast(earlier))
         checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
         tracker.log_settings(model.info.settings)
         try:
@@ -91,7 +87,6 @@ def build_model(
     # Words that are past the limit shape no vocabulary.
     train, val = _rows(plan)
     assert corpus.parsing is not None
-    has_spans = corpus.num_targets == 1 and any(e.targets[0].start is not None for e in train)
     info = ModelInfo(
         preset=preset,
         settings=plan.recorded,
@@ -100,15 +95,12 @@ def build_model(
         relations=names_by_id(name for e in train for name in edge_relations(e.parsed)),
         tags=names_by_id(tag for e in train for tag in e.parsed.tags),
         transforms=record_transform(transform),
-        num_targets=corpus.num_targets,
-        reversed_rows=sum(map(is_reversed, train)) if corpus.num_targets == 2 else None,
-        finds_targets=has_spans and config.training.finder_weight > 0,
+        task=task_for_rows(corpus.num_targets).learn(train, config),
         reading=corpus.reading,
         parsing=corpus.parsing,
         data_hash=data_hash(plan),
         rows={"train": len(train), "val": len(val)},
         unlabelled=len(plan.unlabelled),
-        split_version=plan.split_version,
         notes=list(plan.leaks),
         versions=library_versions(),
     )
@@ -121,7 +113,11 @@ def build_model(
 def featurize(model: Model, plan: Plan) -> tuple[list[Graph], list[Graph]]:
     """The training graphs, each with its ``y`` and its ``weight``, and the validation graphs."""
     info, config, featurizer = model.info, plan.config, model.featurizer
-    train, val = featurizer.truncate(plan.train), featurizer.truncate(plan.val)
+    task = info.build_task()
+    train, val = (
+        featurizer.truncate(each for row in rows for each in task.instances(row))
+        for rows in (plan.train, plan.val)
+    )
     info.note_truncated(sum(example.parsed.cut for example in (*train, *val)))
     unreadable = featurizer.tokenizer.unreadable([example.parsed for example in (*train, *val)])
     info.notes += info.note_unreadable(sum(unreadable), "training text")
@@ -132,15 +128,15 @@ def featurize(model: Model, plan: Plan) -> tuple[list[Graph], list[Graph]]:
         log.info("Joined %s of texts, to show that labels can go together.", plural(count, "pair"))
         train += featurizer.truncate(joined_rows(train, count, words=config.parsing.max_words))
 
-    graphs = _with_cached_states(featurizer([*train, *val]), model, plan.runtime)
-    weights = row_weights([example.labels for example in train], config.training.class_weight)
-    for graph, example, weight in zip(graphs, train, weights, strict=False):
-        graph["y"] = encode_labels(example.labels, info.labels, multi_label=info.multi_label)
+    graphs = task.training_graphs(train, featurizer)
+    count, weights = (
+        len(graphs),
+        row_weights([x.labels for x in train], config.training.class_weight),
+    )
+    for graph, weight in zip(graphs, chain(weights, repeat(1)), strict=False):
         graph["weight"] = np.array([weight], np.float32)
-    for graph, tags in zip(graphs, bio_tags(train) if info.finds_targets else (), strict=False):
-        # A transform numbers the words that it keeps from 1.
-        graph["bio_tag"] = np.insert(tags, 0, OUTSIDE)[graph.get("word_id", slice(1, None))]
-    return graphs[: len(train)], graphs[len(train) :]
+    graphs = _with_cached_states(graphs + task.graphs(val, featurizer), model, plan.runtime)
+    return graphs[:count], graphs[count:]
 
 
 def data_hash(plan: Plan) -> str:

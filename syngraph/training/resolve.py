@@ -9,25 +9,24 @@ from dataclasses import dataclass, replace
 from heapq import nsmallest
 
 from syngraph.config import (
+    DOCUMENT_WORDS,
     MULTILINGUAL,
-    ClassCapsuleConfig,
     Config,
     EncoderConfig,
     ParsingConfig,
-    TargetCapsuleConfig,
-    TargetSyntaxConfig,
 )
 from syngraph.data.checks import row_digest
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example, LabelSets, examples_of, parse_examples
 from syngraph.data.leakage import note_leaks
-from syngraph.data.splits import SPLIT_VERSION, with_validation
-from syngraph.errors import InputError, by_interface, option
+from syngraph.data.splits import with_validation
+from syngraph.errors import InputError, option
 from syngraph.models.features.encoder_download import resolve_encoder
 from syngraph.models.features.vector_download import LEARNED, resolve_vectors
 from syngraph.models.runtime import Runtime
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.registry import load_parser
+from syngraph.tasks.registry import task_for_rows
 from syngraph.training.sampling import count_joined
 from syngraph.utils.formatting import did_you_mean, quote_list
 
@@ -43,7 +42,6 @@ _ENOUGH_MULTI_LABEL = 0.02
 _AS_IT_IS = {"head.evidence": False, **_NO_AUGMENTATION}
 _BY_EVIDENCE = {"head.evidence": True, "labels.joined_rows": 0, "labels.extra_share": 0.11}
 _BY_JOINING = _BY_EVIDENCE | {"head.evidence": False, "labels.joined_rows": 0.5}
-_AS_FIRST_RELEASED = {"head.evidence": False, "labels.joined_rows": 0.5, "labels.extra_share": 0.05}
 
 # Fewer rows are cross-validated, since a tenth of them would be missed and would measure little.
 _ROWS_TO_SET_ASIDE, _ROWS_A_LABEL_TO_SET_ASIDE, _MOST_ROWS_TO_CROSS_VALIDATE = 1_000, 20, 2_000
@@ -87,7 +85,6 @@ class Plan:
     config: Config
     recorded: Config
     runtime: Runtime
-    split_version: int
     cross_validates: bool = False
     set_aside: bool = False
     names: Sequence[Example] = ()
@@ -106,7 +103,7 @@ class Plan:
     def for_trial(self, corpus: Corpus, seed: int) -> "Plan":
         """The same model on a fold of these rows, or with another seed."""
         config = self.recorded.changed({"training.seed": seed})
-        return _plan(config, corpus, self.runtime, self.split_version)
+        return _plan(config, corpus, self.runtime)
 
 
 def resolve(
@@ -116,21 +113,15 @@ def resolve(
     *,
     parser: Parser | None = None,
     for_trials: bool = False,
-    split_version: int = SPLIT_VERSION,
 ) -> Plan:
     """Fetch what is missing, parse, and set validation rows aside.
 
     Args:
         parser: A custom one.
         for_trials: Leave the rows to :meth:`Plan.for_trial`, so that all trials share a metric.
-        split_version: That of any work which this goes on with.
     """
     leaks = [] if for_trials else note_leaks(corpus)
-    config = _resolve_targets(config, corpus)
-    if config.has_prototypes and corpus.num_targets:
-        config = config.changed({"head.prototypes": False})  # They know only the whole text.
-    if split_version < SPLIT_VERSION:
-        config = _as_first_released(config)
+    config = task_for_rows(corpus.num_targets).adapt(config)
     config = _resolve_parser(config, corpus, custom=parser is not None)
     _check_labels_have_rows(config, corpus)
     config = _resolve_features(config)
@@ -139,9 +130,7 @@ def resolve(
         corpus = corpus.parse(parser, config.parsing, workers=runtime.workers)
     else:
         corpus = corpus.parse_added_files(workers=runtime.workers)
-    if split_version < SPLIT_VERSION and not corpus.splits.get("val"):
-        log.warning("An earlier release began this work, and its splits can part near copies.")
-    plan = _plan(config, corpus, runtime, split_version, set_aside=not for_trials)
+    plan = _plan(config, corpus, runtime, set_aside=not for_trials)
     return replace(plan, leaks=leaks)
 
 
@@ -153,14 +142,13 @@ def as_multi_label(config: Config) -> Config:
     return config.changed({"labels.multi_label": True, **changes})
 
 
-def _plan(
-    config: Config, corpus: Corpus, runtime: Runtime, split_version: int, *, set_aside: bool = True
-) -> Plan:
+def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, set_aside: bool = True) -> Plan:
     share = config.training.validation_share if set_aside else 0
     if cross_validates := share > 0 and _is_for_cross_validation(config, corpus):
         share = 0
     given = corpus.splits.get("val")
-    corpus = with_validation(corpus, share=share, seed=config.training.seed, version=split_version)
+    seed, basic = config.training.seed, config.training.basic_splits
+    corpus = with_validation(corpus, share=share, seed=seed, basic=basic)
     train, val = ([e.labels for e in corpus.splits.get(name, [])] for name in ("train", "val"))
     config = _resolve_multi_label(config, train, val)
     recorded = config = _resolve_imbalance(config, train, corpus.labels)
@@ -174,7 +162,7 @@ def _plan(
         "training.batch_words": _FINETUNED_TOKENS_ON_CPU if is_large else settings.max_batch_words,
     }
     chosen = _where_auto(config, choices) | {"parsing.parser": corpus.parsing.parser}
-    plan = Plan(corpus, config.changed(chosen), recorded, runtime, split_version, cross_validates)
+    plan = Plan(corpus, config.changed(chosen), recorded, runtime, cross_validates)
     plan = replace(plan, set_aside=bool(val) and not given)
     return _with_other_evidence(plan) if config.has_prototypes else plan
 
@@ -222,32 +210,6 @@ def _where_auto(config: Config, choices: Mapping[str, object]) -> dict[str, obje
     return {key: value for key, value in choices.items() if config.by_key().get(key) == "auto"}
 
 
-def _as_first_released(config: Config) -> Config:
-    """Work that the first release began goes on as the model that it was."""
-    if isinstance(config.head, ClassCapsuleConfig):
-        config = config.changed({"head.prototypes": False, "head.logit_penalty": 0})
-    return config.changed(_where_auto(config, _AS_FIRST_RELEASED))
-
-
-def _resolve_targets(config: Config, corpus: Corpus) -> Config:
-    if corpus.num_targets:
-        if not config.reads_words:
-            raise InputError(
-                "A target is made of words, and features.over=pieces gives subwords. "
-                "Set features.over=words."
-            )
-        return config.changed({"labels.joined_rows": 0})  # Two texts have no one target.
-    for slot in (config.context, config.head):
-        if isinstance(slot, TargetSyntaxConfig | TargetCapsuleConfig):
-            remedy = by_interface(
-                command="Name their --target-column", python="Give each as (text, target)"
-            )
-            raise InputError(
-                f"{slot.kind} is for rows with targets, and these have none. {remedy}."
-            )
-    return config
-
-
 def _resolve_parser(config: Config, corpus: Corpus, *, custom: bool) -> Config:
     """A model that reads no trees only splits words, unless it is told whose words to take."""
     if config.reads_trees and not config.reads_words:
@@ -272,6 +234,8 @@ def _as_prepared(asked: ParsingConfig, corpus: Corpus) -> ParsingConfig:
     prepared = corpus.parsing
     assert prepared is not None
     stored = prepared.model_dump(exclude={"version"})
+    if prepared.max_words == DOCUMENT_WORDS:  # Whole documents leave each preset its own limit.
+        stored["max_words"] = asked.max_words
     words_only = asked.parser == WORDS_ONLY
     asked = ParsingConfig(**stored | asked.model_dump(exclude_unset=True))
     if words_only:  # They are split as new text will be, whoever parsed them.
@@ -282,7 +246,7 @@ def _as_prepared(asked: ParsingConfig, corpus: Corpus) -> ParsingConfig:
             f"{corpus.name} was prepared with --parser {prepared.parser} --lang {prepared.lang} "
             f"--keep {prepared.keep}. Leave these options out, or preprocess again."
         )
-    if asked.max_words > prepared.max_words:
+    if asked.max_words > prepared.max_words and asked.max_words != DOCUMENT_WORDS:
         log.warning("%s keeps %d words, and so does the model.", corpus.name, prepared.max_words)
     stored["max_words"] = min(asked.max_words, prepared.max_words)
     return ParsingConfig(**stored)

@@ -21,6 +21,7 @@ from syngraph.models.model import Model
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import random_states, set_random_states, without_cudnn_attention
 from syngraph.storage.manifest import Epoch
+from syngraph.tasks.base import LOGITS
 from syngraph.training.checkpoint import Checkpoint, EpochProgress, TrainingState
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan
@@ -35,7 +36,7 @@ CHECKPOINT_SECONDS = 120.0
 # Losses are read from the device once in so many steps. So many skips within as many end a run.
 _WINDOW_STEPS, _FATAL_SKIPS = 20, 3
 _MAX_LOG_LINES = 20
-_STAND_INS = 20  # For each label.
+_PLACEHOLDERS = 20  # For each label.
 _WHY = "whose loss or gradient was not finite"
 
 
@@ -52,7 +53,7 @@ class Trainer:
         self.start: list[Epoch] = []  # Where the untrained model is a candidate too.
         self.progress = EpochProgress()
         self.skipped: list[int] = []
-        self.stand_ins = _stand_ins(plan)
+        self.placeholders = _placeholders(plan)
 
     def run(
         self, checkpoint: Checkpoint | None, tracker: Tracker, *, may_keep_start: bool = False
@@ -60,7 +61,7 @@ class Trainer:
         """Leave the model at its best epoch, or if allowed, as it was when no epoch improves it."""
         if may_keep_start and self.val:
             self.start = [
-                self._judged(Epoch(epoch=0, steps=0, loss=0, val_score=None, train_seconds=0))
+                self._validated(Epoch(epoch=0, steps=0, loss=0, val_score=None, train_seconds=0))
             ]
             self.best_weights = copy.deepcopy(self.model.network.trainable_state())
         if checkpoint and (state := checkpoint.load()):
@@ -94,9 +95,9 @@ class Trainer:
         return [f"Training skipped {plural(count, 'update')} {_WHY}."] if count else []
 
     def validate(self) -> tuple[np.ndarray, LabelSets]:
-        """The logits and the true labels of the validation rows, and then of the stand-ins."""
-        graphs = [*self.val, *(self.train[at] for at in self.stand_ins)]
-        rows = [*self.plan.val, *(self.plan.train[at] for at in self.stand_ins)]
+        """The logits and the true labels of the validation rows, and then of the placeholders."""
+        graphs = [*self.val, *(self.train[at] for at in self.placeholders)]
+        rows = [*self.plan.val, *(self.plan.train[at] for at in self.placeholders)]
         return self.logits(graphs), [row.labels for row in rows]
 
     def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
@@ -104,7 +105,10 @@ class Trainer:
         ranks, logits = self.runtime.ranks, np.zeros((len(graphs), len(self.model.info.labels)))
         shard = ranks.shard([at for at, graph in enumerate(graphs) if graph["word_count"].any()])
         backend = TorchBackend(self.model.network, self.model.info.settings, self.runtime)
-        logits[shard] = backend.logits([graphs[at] for at in shard])
+        for at, found in zip(
+            shard, backend.run([graphs[at] for at in shard], [LOGITS]), strict=True
+        ):
+            logits[at] = found[LOGITS]
         logits = ranks.all_reduce(torch.from_numpy(logits)).numpy()
         if np.isnan(logits).any():  # The last updates ruined it, too late for skips to show that.
             raise _diverged(min(len(self.model.history) + 1, self.epochs))
@@ -185,18 +189,18 @@ class Trainer:
                 val_score=None,
                 train_seconds=progress.seconds,
             )
-            model.history.append(self._judged(epoch))
+            model.history.append(self._validated(epoch))
             if _best(self.start + model.history) is epoch:
                 self.best_weights.clear()  # Or a large encoder would be in memory three times.
                 self.best_weights = copy.deepcopy(model.network.trainable_state())
         self.progress = EpochProgress()
 
-    def _judged(self, epoch: Epoch) -> Epoch:
+    def _validated(self, epoch: Epoch) -> Epoch:
         if count := len(self.val):
             info, (logits, truth) = self.model.info, self.validate()
             if covers_several_labels(truth[:count]):
                 epoch.val_score = validation_score(info, logits[:count], truth[:count])
-            if epoch.val_score is None or (self.stand_ins and self.plan.split_version > 1):
+            if epoch.val_score is None or (self.placeholders and not self.settings.basic_splits):
                 epoch.selection_score = validation_score(info, logits, truth)
         return epoch
 
@@ -240,13 +244,15 @@ def _diverged(epoch: int) -> TrainingError:
     )
 
 
-def _stand_ins(plan: Plan) -> list[int]:
+def _placeholders(plan: Plan) -> list[int]:
     """The positions of some training rows of each label that the validation rows lack."""
     measured, rows = {label for row in plan.val for label in row.labels}, defaultdict(list)
     for at, row in enumerate(plan.train):
         for label in set(row.labels) - measured:
             rows[label].append(at)
-    return sorted({at for own in rows.values() for at in own[:: math.ceil(len(own) / _STAND_INS)]})
+    return sorted(
+        {at for own in rows.values() for at in own[:: math.ceil(len(own) / _PLACEHOLDERS)]}
+    )
 
 
 def _score(epoch: Epoch) -> float:

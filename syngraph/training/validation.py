@@ -10,7 +10,7 @@ from sklearn.metrics import precision_recall_curve
 from syngraph.config import Config
 from syngraph.data.example import LabelSets
 from syngraph.storage.manifest import ModelInfo
-from syngraph.tasks.calibration import Calibration, Decoder
+from syngraph.tasks.label_space import Calibration, LabelSpace
 from syngraph.tasks.metrics import compute_metric
 from syngraph.training.caveats import no_better, unmeasured
 from syngraph.utils.formatting import plural
@@ -34,7 +34,7 @@ def validate(
     notes = unmeasured(info.labels, held_out, rows) if count else []
     if not covers_several_labels(held_out):
         if count:
-            notes = [f"There is no validation score, because {rows} all have the same label."]
+            notes.append(f"There is no validation score, because {rows} all have the same label.")
         return notes + no_better(metric, truth, chosen_labels(info, logits), "its training rows")
     calibrate(info, logits[:count], held_out)
     info.val_score = validation_score(info, logits[:count], held_out)
@@ -48,7 +48,7 @@ def covers_several_labels(truth: LabelSets) -> bool:
 
 def calibrate(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> None:
     """Record both in ``info``, from the validation rows' ``logits`` and true ``labels``."""
-    settings, raw = info.settings.labels, info.decoder().raw_scores(logits)
+    settings, raw = info.settings.labels, info.label_space().raw_scores(logits)
     truth = _indicators(labels, info.labels)
     known = truth.any(1)
     if settings.calibrate and known.sum() >= _MIN_ROWS_TO_CALIBRATE:
@@ -57,7 +57,7 @@ def calibrate(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> None:
         needed = plural(_MIN_ROWS_TO_CALIBRATE, "labelled row" if info.folds else "validation row")
         log.warning("The scores are not calibrated: that takes %s.", needed)
 
-    decoder = info.decoder()
+    decoder = info.label_space()
     tuned = tune_thresholds(decoder, decoder.scores(raw), labels, info.settings)
     if tuned and known.any():
         info.thresholds = tuned
@@ -69,12 +69,12 @@ def validation_score(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> 
 
 
 def chosen_labels(info: ModelInfo, logits: np.ndarray) -> LabelSets:
-    decoder = info.decoder()
+    decoder = info.label_space()
     return decoder.choose(decoder.scores(decoder.raw_scores(logits)))
 
 
 def tune_thresholds(
-    decoder: Decoder, scores: np.ndarray, labels: LabelSets, config: Config
+    decoder: LabelSpace, scores: np.ndarray, labels: LabelSets, config: Config
 ) -> dict[str, float]:
     """For the labels that these rows can decide. The others keep the decoder's default."""
     if not decoder.multi_label or decoder.threshold is not None:
@@ -83,16 +83,14 @@ def tune_thresholds(
     single = scores[[len(row) == 1 for row in labels]]
     if config.labels.extra_share and len(single) >= _MIN_ROWS_TO_CALIBRATE:
         lowest = _lowest_threshold(single, float(config.labels.extra_share))
-        lowered = (
-            dict.fromkeys(decoder.labels, lowest) if lowest < decoder.default_threshold else {}
-        )
+        lowered = dict.fromkeys(decoder.names, lowest) if lowest < decoder.default_threshold else {}
 
-    truth = _indicators(labels, decoder.labels)
+    truth = _indicators(labels, decoder.names)
     if (truth.sum(1) > 1).sum() < _MIN_MULTI_LABEL_ROWS:
         return lowered
     # A text gets its top label whatever the threshold, as if that scored 1.
     effective = np.where(scores == scores.max(1, keepdims=True), 1.0, scores)
-    best = zip(decoder.labels, map(_best_threshold, effective.T, truth.T), strict=True)
+    best = zip(decoder.names, map(_best_threshold, effective.T, truth.T), strict=True)
     tuned = lowered | {name: threshold for name, threshold in best if threshold is not None}
 
     def score(thresholds: dict[str, float]) -> float:

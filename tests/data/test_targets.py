@@ -9,7 +9,6 @@ from syngraph.data.example import Example, examples_of, parse_examples
 from syngraph.data.featurizer import Featurizer
 from syngraph.data.options import ReadOptions
 from syngraph.data.splits import assign_folds
-from syngraph.data.target_arrays import bio_tags, tagged_spans, target_distances
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import SubwordTokenizer, WordTokenizer
 from syngraph.errors import InputError
@@ -20,6 +19,7 @@ from syngraph.models.features.transformer import Transformer
 from syngraph.models.graph_transform import GraphTransform
 from syngraph.parsing.registry import load_parser
 from syngraph.storage.prepared import open_prepared, write_prepared
+from syngraph.tasks.target_arrays import bio_tags, tagged_spans, target_distances
 from syngraph.training.fit import rows_digest
 from syngraph.transforms import ChainGraph, PruneToTargets
 from tests.support.samples import conllu, tree_of, write_csv

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from syngraph.evaluation.tradeoff import Tradeoff
-from syngraph.tasks.calibration import Decoder
+from syngraph.tasks.label_space import LabelSpace
 
-DECODER = Decoder(["a", "b", "c"], softmax=False, multi_label=True)
+DECODER = LabelSpace(["a", "b", "c"], softmax=False, multi_label=True)
 SCORES = np.array([[0.9, 0.06, 0.0], [0.9, 0.0, 0.0], [0.9, 0.3, 0.015], [0.003, 0.001, 0.0]])
 TRUTH = [("a",), ("a",), ("b", "a"), ("a",)]
 

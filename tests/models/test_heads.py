@@ -5,7 +5,7 @@ from torch_geometric.data import Batch
 
 from syngraph.config import ClassCapsuleConfig, CnnConfig, Config, LabelConfig, LinearConfig
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, Lexicon, LinearHead
-from syngraph.tasks.calibration import Decoder
+from syngraph.tasks.label_space import LabelSpace
 from tests.support import equations
 from tests.support.equations import assert_same_with_gradients, randomised
 from tests.support.samples import random_states
@@ -22,7 +22,7 @@ def class_capsule_head(multi_label=False, **settings):
 def raw_scores(logits, settings, multi_label):
     """As a model with this head decodes them."""
     softmax = Config(head=settings, labels=LabelConfig(multi_label=multi_label)).uses_softmax
-    decoder = Decoder(list("abcd"), softmax, multi_label)
+    decoder = LabelSpace(list("abcd"), softmax, multi_label)
     return torch.from_numpy(decoder.raw_scores(logits.detach().numpy()))
 
 

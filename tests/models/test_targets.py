@@ -11,7 +11,6 @@ from torch.nn.functional import cross_entropy, gelu
 from syngraph.config import ParsingConfig, TargetCapsuleConfig, TargetSyntaxConfig
 from syngraph.data.example import Example
 from syngraph.data.featurizer import Featurizer
-from syngraph.data.target_arrays import bio_tags
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import WordTokenizer
 from syngraph.models.network import to_batch
@@ -22,6 +21,7 @@ from syngraph.models.target_layers import (
     TargetFinder,
     TargetSyntaxContext,
 )
+from syngraph.tasks.target_arrays import bio_tags
 from tests.support import equations
 from tests.support.samples import random_states, tree_of
 

@@ -121,8 +121,9 @@ def test_prepared_data_keeps_its_targets_names_and_unlabelled_rows(run, release)
     options = "--encoder=encoder", "--epochs=1", "--no-report"
     run("train", "prepared-aspects", "--out=aspects", *options)
     new, old = read_json("aspects/syngraph.json"), read_json("models/aspects/syngraph.json")
-    for key in ("rows", "labels", "num_targets", "finds_targets", "data_hash"):
+    for key in ("rows", "labels", "data_hash"):
         assert new[key] == old[key]
+    assert (new["task"]["targets"], new["task"]["finds_targets"]) == (1, True)
     run("train", "prepared-names", "--out=names", *options)
     new = read_json("names/syngraph.json")
     assert (new["rows"]["train"], new["unlabelled"]) == (20, 5)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from syngraph.tasks.calibration import Calibration, Decoder
+from syngraph.tasks.label_space import Calibration, LabelSpace
 from syngraph.tasks.metrics import calibration_error
 
 
@@ -38,7 +38,7 @@ def test_rows_that_are_all_right_leave_some_doubt(multi_label):
 
 
 def test_the_label_for_none_is_only_given_alone():
-    decoder = Decoder(["(none)", "a", "b"], softmax=False, multi_label=True)
+    decoder = LabelSpace(["(none)", "a", "b"], softmax=False, multi_label=True)
     scores = np.array([[0.9, 0.8, 0.1], [0.8, 0.9, 0.7]])
     assert decoder.choose(scores) == [("(none)",), ("a", "b")]
     assert decoder.choose(scores[:0]) == []

@@ -165,4 +165,4 @@ def test_validation_rows_of_one_label_give_no_score():
     config = PRESETS["textcnn"].changed(QUICK | {"features.vectors": "learned"})
     model = fit(plan_for(config, train=rows[:40], val=val))
     assert {model.info.val_score, *(epoch.val_score for epoch in model.history)} == {None}
-    assert "all have the same label" in model.info.notes[0]
+    assert "all have the same label" in model.info.notes[1]

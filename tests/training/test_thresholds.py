@@ -25,11 +25,11 @@ def rows(count, seed=0):
 
 
 def scores(info, logits):
-    return info.decoder().scores(info.decoder().raw_scores(logits))
+    return info.label_space().scores(info.label_space().raw_scores(logits))
 
 
 def chosen(info, logits, threshold=None):
-    return list(map(set, info.decoder(threshold).choose(scores(info, logits))))
+    return list(map(set, info.label_space(threshold).choose(scores(info, logits))))
 
 
 def passing(flags):

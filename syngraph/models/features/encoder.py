@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm
+from torch.nn.functional import embedding, layer_norm, pad
 from torch_geometric.data import Batch
 
 from syngraph.config import EncoderConfig, Keep, ParsingConfig, word_norm
@@ -22,12 +23,14 @@ from syngraph.models.features.encoder_download import find_encoder
 from syngraph.models.network import HiddenStates
 from syngraph.models.runtime import Runtime
 from syngraph.nn.dropout import QuickDropout
+from syngraph.parsing.pipeline import chunks
 from syngraph.storage.manifest import ENCODER
 from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.folder_format import json_digest
 
-_GPU_BATCH_TOKENS, _TEXTS_AT_ONCE = 8_192, 256
+_GPU_BATCH_TOKENS, _TOKENS_AT_ONCE = 8_192, 32_768
+_BREAK = -1
 _TEXTS_FOR_CENTRE, _WORDS_FOR_CENTRE = 128, 32
 
 
@@ -46,12 +49,12 @@ class EncoderFeatures(nn.Module):
 
         super().__init__()
         self.config = config
-        self.transformer = Transformer(folder).requires_grad_(config.finetune)
+        self.transformer = Transformer(folder, config.pooling).requires_grad_(config.finetune)
         self.width = self.transformer.width
         self.vocabulary_size = self.transformer.backend_tokenizer.get_vocab_size()
         limit = min(config.max_pieces, self.transformer.max_tokens)
         self.tokenizer = SubwordTokenizer(
-            self.transformer.backend_tokenizer, limit, keep, config.prefix
+            self.transformer.backend_tokenizer, limit, keep, config.prefix, config.window
         )
         self.length = self.width**0.5
         if config.over == "words":
@@ -64,8 +67,9 @@ class EncoderFeatures(nn.Module):
         if "token_state" in graphs:
             tokens = HiddenStates.pad(graphs.token_state.float(), graphs.token_count)
             tokens = replace(tokens, summary=graphs.summary.float())
-        elif torch.onnx.is_in_onnx_export() or ("target_mask" in graphs and not self.training):
-            tokens = self._run_distinct(graphs.token_id, graphs.token_count)
+        elif self.config.window:
+            windows = self._run(graphs.token_id, graphs.window_token_count)
+            tokens = _joined(windows, graphs.token_count)
         else:
             tokens = self._run(graphs.token_id, graphs.token_count)
         if self.config.over == "pieces":
@@ -76,12 +80,15 @@ class EncoderFeatures(nn.Module):
         return replace(words, summary=tokens.summary)
 
     def pool_words(self, tokens: Tensor, spans: Tensor) -> Tensor:
-        """``(*, tokens, width)``, ``(*, words, 2)`` -> ``(*, words, width)``"""
-        positions = torch.arange(tokens.size(-2), device=tokens.device)
-        overlaps = (spans[..., :1] <= positions) & (positions < spans[..., 1:])
-        with torch.autocast(tokens.device.type, enabled=False):
-            sums = overlaps.to(tokens.dtype) @ (tokens - self.centre)
-        means = sums / overlaps.sum(-1, keepdim=True).clamp(min=1)
+        """``(texts, tokens, width)``, ``(texts, words, 2)`` -> ``(texts, words, width)``"""
+        # Differences of running sums take linear time, and a matrix of overlaps quadratic.
+        running = pad((tokens - self.centre).cumsum(1), (0, 0, 1, 0))
+        rows = (
+            spans
+            + running.size(1) * torch.arange(spans.size(0), device=spans.device)[:, None, None]
+        )
+        start, end = (embedding(rows[..., edge], running.flatten(0, 1)) for edge in (0, 1))
+        means = (end - start) / (spans[..., 1:] - spans[..., :1]).clamp(min=1)
         words: Tensor = self.norm(means) * (self.length / self.width**0.5)
         return words
 
@@ -89,30 +96,38 @@ class EncoderFeatures(nn.Module):
         """Most of a state is common to all states, and would drown the rest for many updates."""
         sample = trees[:: -(-len(trees) // _TEXTS_FOR_CENTRE)]
         starts = [tree.keeping(range(min(len(tree), _WORDS_FOR_CENTRE))) for tree in sample]
-        texts = [tokens.ids for tokens in self.tokenizer.encode(starts)]
+        texts = [encoder_input(x.ids, x.windows) for x in self.tokenizer.encode(starts)]
         self.centre = torch.cat([states[:-1] for states in self.encode(texts)]).mean(0)
 
     def encode(self, texts: Sequence[np.ndarray]) -> list[Tensor]:
-        """``(tokens + 1, width)`` for each text's token ids: their states, and then its summary.
+        """``(tokens + 1, width)`` for each ``encoder_input``: its states, and then its summary.
 
-        Texts of one length go together.
+        Windows of one length go together.
         """
-        lengths, device = list(map(len, texts)), self._device
+        split = [np.split(ids, np.flatnonzero(ids == _BREAK)) for ids in texts]
+        windows = [part[part != _BREAK] for parts in split for part in parts]
+        lengths, device = list(map(len, windows)), self._device
         size = CPU_BATCH_TOKENS if device.type == "cpu" else _GPU_BATCH_TOKENS
+        states: dict[int, tuple[Tensor, Tensor]] = {}
 
-        def encode_batch(batch: list[int]) -> dict[int, Tensor]:
-            ids = torch.from_numpy(np.concatenate([texts[at] for at in batch])).to(device)
+        def encode_batch(batch: list[int]) -> None:
+            ids = torch.from_numpy(np.concatenate([windows[at] for at in batch])).to(device)
             found = self._run(ids, torch.tensor([lengths[at] for at in batch]))
             assert found.summary is not None
-            each = zip(batch, found.x.cpu(), found.summary.cpu()[:, None], strict=True)
-            return {at: torch.cat([x[: lengths[at]], summary]) for at, x, summary in each}
+            for at, x, summary in zip(batch, found.x.cpu(), found.summary.cpu(), strict=True):
+                states[at] = x[: lengths[at]], summary
 
-        found = thread_map(encode_batch, sorted_batches(lengths, texts=size, words=size), device)
-        by_position = {at: states for batch in found for at, states in batch.items()}
-        return [by_position[at] for at in range(len(texts))]
+        def joined(own: range) -> Tensor:
+            parts = list(map(states.pop, own))
+            total = sum(len(x) for x, _ in parts)
+            summary = torch.stack([len(x) / total * summary for x, summary in parts]).sum(0)
+            return torch.cat([*(x for x, _ in parts), summary[None]])
+
+        thread_map(encode_batch, sorted_batches(lengths, texts=size, words=size), device)
+        return [joined(range(*x)) for x in pairwise(accumulate(map(len, split), initial=0))]
 
     def cached_states(self, texts: Sequence[np.ndarray], cache: CacheMode) -> CachedStates | None:
-        """Those of each text's token ids, if the cache has them all or may get them."""
+        """Those of each ``encoder_input``, if the cache has them all or may get them."""
         if cache == "off" or self.config.finetune:
             return None
         precision = torch.is_autocast_enabled(self._device.type)
@@ -124,16 +139,16 @@ class EncoderFeatures(nn.Module):
         """``(texts, width)``, on the CPU. Without room in the cache, few texts are held at once."""
         if (states := self.cached_states(texts, "write")) is not None:
             return torch.stack([states[at][-1].float() for at in range(len(texts))])
-        chunks = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
-        return torch.cat([torch.stack([x[-1] for x in self.encode(chunk)]) for chunk in chunks])
+        parts = map(self.encode, chunks(texts, _TOKENS_AT_ONCE))
+        return torch.cat([torch.stack([x[-1] for x in part]) for part in parts])
 
     def with_cached_states(self, graphs: Sequence[Graph], cache: CacheMode) -> Sequence[Graph]:
-        if (states := self.cached_states([graph["token_id"] for graph in graphs], cache)) is None:
+        if (states := self.cached_states(list(map(_input_of, graphs)), cache)) is None:
             return graphs
         return [_with_states(graph, states[at]) for at, graph in enumerate(graphs)]
 
     def with_states(self, graphs: Sequence[Graph]) -> Sequence[Graph]:
-        return list(map(_with_states, graphs, self.encode([x["token_id"] for x in graphs])))
+        return list(map(_with_states, graphs, self.encode(list(map(_input_of, graphs)))))
 
     def lr_factors(self) -> dict[nn.Parameter, float]:
         top, decay = self.config.rate_factor, self.config.layer_decay
@@ -155,19 +170,15 @@ class EncoderFeatures(nn.Module):
         return next(self.transformer.parameters()).device
 
     def _run(self, ids: Tensor, counts: Tensor) -> HiddenStates:
-        padded = HiddenStates.pad(ids, counts)
-        return self._read(padded, self.transformer(padded.x, padded.mask), slice(None))
-
-    def _run_distinct(self, ids: Tensor, counts: Tensor) -> HiddenStates:
-        """Rows that differ only in their targets, or their edges, share one pass."""
+        """Outside training, rows that have the same tokens share one pass."""
         padded = HiddenStates.pad(ids + 1, counts)  # So that 0 is padding, and nothing else.
-        texts, text_of_row = padded.x.unique(dim=0, return_inverse=True)
+        texts, rows = padded.x, slice(None)
+        if not self.training:
+            texts, rows = (x.to(ids.device) for x in texts.cpu().unique(dim=0, return_inverse=True))
         layers = self.transformer((texts - 1).clamp(min=0), texts > 0)
-        return self._read(padded, layers, text_of_row)
-
-    def _read(self, ids: HiddenStates, layers: list[Tensor], rows: Tensor | slice) -> HiddenStates:
-        summary = _summary(ids.with_x(layers[-1].float()[rows]), self.transformer.pooling)
-        return replace(ids, x=mix_layers(layers, self.config.layers).float()[rows], summary=summary)
+        summary = _summary(padded.with_x(layers[-1].float()[rows]), self.transformer.pooling)
+        x = mix_layers(layers, self.config.layers).float()[rows]
+        return replace(padded, x=x, summary=summary)
 
 
 class FrozenEncoder:
@@ -184,7 +195,7 @@ class FrozenEncoder:
         self.features = EncoderFeatures(folder, config, limit.keep).to(runtime.device).eval()
         self.featurizer = featurizer = Featurizer(self.features.tokenizer, limit)
         truncated = (featurizer.truncate([example])[0] for example in examples)
-        self._texts = [tokens.ids for tokens in featurizer.tokenize(truncated)]
+        self._texts = [encoder_input(x.ids, x.windows) for x in featurizer.tokenize(truncated)]
         with runtime.autocast():
             self._cached = self.features.cached_states(self._texts, "write")
         self.features.cpu()  # A loader's workers cannot share a GPU.
@@ -202,6 +213,24 @@ class FrozenEncoder:
         if self._cached is None:
             return self.features.encode([self._texts[index]])[0]
         return self._cached[index].float()
+
+
+def encoder_input(ids: np.ndarray, windows: Sequence[int] | np.ndarray) -> np.ndarray:
+    """A text's token ids with a mark between its windows. It is also the cache's key."""
+    return np.insert(ids, np.cumsum(windows)[:-1], _BREAK) if len(windows) > 1 else ids
+
+
+def _input_of(graph: Graph) -> np.ndarray:
+    return encoder_input(graph["token_id"], graph["window_token_count"])
+
+
+def _joined(windows: HiddenStates, counts: Tensor) -> HiddenStates:
+    """Each text's windows in a row. Its summary is their mean, weighted by their lengths."""
+    assert windows.summary is not None
+    rows = windows.row_index()
+    tokens = HiddenStates.pad(windows.x.flatten(0, 1).index_select(0, rows), counts)
+    summaries = windows.summary.index_select(0, rows // windows.mask.size(1))
+    return replace(tokens, summary=HiddenStates.pad(summaries, counts).pooled())
 
 
 def _summary(tokens: HiddenStates, pooling: str) -> Tensor:

@@ -27,6 +27,7 @@ _TAKE_FULL_MASKS = {"bert", "roberta", "xlm-roberta"}
 # Kept in the model's config, so that saving stores it and the states' cache is keyed by it.
 _POOLING = "syngraph_pooling"
 _WIDE, _LONG = 768, 128  # From here, fine-tuning BERT-base would take over 4 GB.
+_DOCUMENT_TOKENS = 5_000  # More than a batch has, unless it is the windows of one long text.
 
 
 class Transformer(nn.Module):
@@ -37,12 +38,14 @@ class Transformer(nn.Module):
         -> ``(texts, tokens, width)`` for each layer, from the bottom up
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, pooling: str = "auto") -> None:
         super().__init__()
         self.folder = folder
         try:
             with _quiet():
-                self.model = _load_model(folder)
+                self.model = _load_model(
+                    folder, read_pooling(folder) if pooling == "auto" else pooling
+                )
                 self.tokenizer = AutoTokenizer.from_pretrained(folder, **_OFFLINE_AND_INERT)
             with torch.no_grad():
                 ids = torch.tensor([self.tokenizer("a short text")["input_ids"]])
@@ -69,8 +72,11 @@ class Transformer(nn.Module):
             mask = mask.bool()[:, None, None]
         else:
             mask = mask.long()  # As tokenizers give it: XLNet does arithmetic on it.
-        is_large = self.model.training and self.width >= _WIDE and ids.size(1) > _LONG
-        with _checkpointing(self.model) if is_large and ids.is_cpu else nullcontext():
+        is_large = self.model.training and (
+            ids.numel() > _DOCUMENT_TOKENS
+            or (ids.is_cpu and self.width >= _WIDE and ids.size(1) > _LONG)
+        )
+        with _checkpointing(self.model) if is_large else nullcontext():
             output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True)
         # The first is the embeddings', and the last may lack a final normalisation.
         return [*(output.hidden_states or ())[1:-1], output.last_hidden_state]
@@ -100,12 +106,6 @@ class Transformer(nn.Module):
         """How the states of a text's tokens become its summary."""
         return str(getattr(self.model.config, _POOLING, "mean"))
 
-    def keep_pooling_of(self, fingerprint: str | None) -> None:
-        """Go on taking the mean if the run with this fingerprint did, as earlier releases did."""
-        if self.pooling != "mean" and fingerprint == json_digest(self._file_digests):
-            delattr(self.model.config, _POOLING)
-            vars(self).pop("content_digest", None)
-
     @property
     def max_tokens(self) -> int:
         """Some tokenizers state no limit, and some models have none."""
@@ -130,16 +130,12 @@ class Transformer(nn.Module):
             for name, parameter in self.model.named_parameters()
         }
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all that decides the hidden states, short of training."""
-        pooling = [] if self.pooling == "mean" else [self.pooling]
-        return json_digest([*self._file_digests, *pooling])
-
-    @cached_property
-    def _file_digests(self) -> list[str]:
         files = [self.folder / "config.json", *weight_files(self.folder)]
-        return [version("transformers"), *map(file_digest, files)]
+        pooling = [] if self.pooling == "mean" else [self.pooling]
+        return json_digest([version("transformers"), *map(file_digest, files), *pooling])
 
     @cached_property
     def content_digest(self) -> str:
@@ -161,13 +157,13 @@ class Transformer(nn.Module):
             shutil.copymode(folder / "config.json", path)
 
 
-def _load_model(folder: Path) -> transformers.PreTrainedModel:
+def _load_model(folder: Path, pooling: str) -> transformers.PreTrainedModel:
     config = AutoConfig.from_pretrained(folder, **_OFFLINE_AND_INERT)
     # transformers would download and run the kernels that a config.json names in these.
     config._attn_implementation = config._experts_implementation = None
     if getattr(config, "quantization_config", None):
         raise ValueError("it is quantised. Take the model that it was made from.")
-    if (pooling := read_pooling(folder)) != "mean":
+    if pooling != "mean":
         setattr(config, _POOLING, pooling)
     # Of a T5, this takes the encoder alone.
     known = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING

@@ -1,5 +1,6 @@
 """The prototype classifier: how it scores a text's vector, and how it is fitted."""
 
+import copy
 import logging
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from syngraph.models.prototypes.closed_form import solve
 from syngraph.models.prototypes.support import SupportSet
-from syngraph.tasks.calibration import Calibration
+from syngraph.tasks.label_space import Calibration
 from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ _RUNNER_UP_SHARE, _LINEAR_SHARE = 0.3, 0.5
 _USUAL_SCALE, _ROWS_WORTH_OF_USUAL = 10.0, 10
 _SCARCE_SHARE, _SIGNIFICANCE = 0.25, 0.01
 _SELF_TRAINING_ROUNDS, _UNLABELLED_FOR_SELF_TRAINING = 2, 5  # The second is for each label.
-_ENOUGH_LABELS_WITH_ROWS = 20
+_ENOUGH_LABELS_WITH_ROWS, _MOST_TAKEN = 20, 0.05
 
 
 class PrototypeClassifier(nn.Module):
@@ -114,6 +115,12 @@ class PrototypeClassifier(nn.Module):
         if len(folds):
             sizes = support.labels.bincount(weights, self.labels)
             self.log_prior = (sizes.where(~self.scarce, sizes[support.labels].median()) + 1).log()
+            if (
+                self.scarce.any()
+                and not _can_self_train(support)
+                and self._enough_labels_have_rows()
+            ):
+                self.log_prior += self.scarce * self._lead_to_keep_share(support, similarities)
         if len(known := typicality if len(folds) else self._typicality(support.unlabelled)):
             self.quantiles = known.quantile((torch.arange(_QUANTILES) + 0.5) / _QUANTILES)
         return self.scale * similarities + self.log_prior
@@ -140,6 +147,17 @@ class PrototypeClassifier(nn.Module):
         guesses = (self._similarities(x).argmax(1) for x in (support.rows, support.unlabelled))
         table = torch.stack([each.bincount(minlength=self.labels) for each in guesses])
         return bool(chi2_contingency(table[:, table.any(0)].numpy()).pvalue < _SIGNIFICANCE)
+
+    def _lead_to_keep_share(self, support: SupportSet, held_out: Tensor) -> Tensor:
+        """What the labels without rows must gain to take about as many of the held-out rows as
+        they take by names alone. Without unlabelled texts, nothing else shows their share.
+        """
+        names_alone = copy.deepcopy(self)
+        names_alone._solve(support.keeping(slice(0)))
+        taken = self.scarce[names_alone._similarities(support.rows).argmax(1)].float().mean()
+        logits = self.scale * held_out + self.log_prior
+        margins = logits[:, ~self.scarce].amax(1) - logits[:, self.scarce].amax(1)
+        return margins.quantile(taken.clamp(max=_MOST_TAKEN)).clamp(min=0)
 
     def _enough_labels_have_rows(self) -> bool:
         """The rows of a few labels cannot show what the others' texts are like."""

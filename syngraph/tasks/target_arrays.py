@@ -1,12 +1,10 @@
 """What a graph holds of its targets: each word's distance to them, and tags for finding them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-
 import numpy as np
 
-from syngraph.data.example import Example
-from syngraph.parsing.segments import Span, overlapping
+from syngraph.data.featurizer import Graph
+from syngraph.parsing.segments import overlapping
+from syngraph.parsing.sentences import Span
 from syngraph.tree import Tree
 from syngraph.tree_paths import UNREACHABLE, Paths
 
@@ -15,10 +13,9 @@ IGNORED = -1
 """In place of the tag of a word that is no part of the text."""
 
 
-def target_distances(
-    target_mask: np.ndarray, edge_index: np.ndarray, positions: np.ndarray
-) -> dict[str, np.ndarray]:
-    """``positions`` has each word's place in the line, which a transform may have thinned out."""
+def target_distances(graph: Graph) -> Graph:
+    target_mask, edge_index = graph["target_mask"], graph["edge_index"]
+    positions = graph.get("word_id", np.arange(len(target_mask)))  # A transform may drop words.
     paths = Paths(len(target_mask), edge_index.T.tolist())
     tree = np.stack([paths.distances(target) for target in target_mask.T], axis=1)
     line = np.full_like(tree, UNREACHABLE)
@@ -31,19 +28,11 @@ def target_distances(
     return distances
 
 
-def bio_tags(examples: Sequence[Example]) -> list[np.ndarray]:
-    """For each row, the tags of all targets that any of the rows has in the same text."""
-    spans: dict[str, set[Span]] = defaultdict(set)
-    for example in examples:
-        spans[example.text].update(x for x in example.target_spans if x[0] < len(example.text))
-    return [_tags(e.parsed, spans[e.text], len(e.text)) for e in examples]
-
-
 def tagged_spans(tree: Tree, logits: np.ndarray) -> list[Span]:
-    """The spans that ``(words, 3)`` logits of BIO tags mark. None reaches over a truncation."""
+    """The spans that logits of BIO tags mark, with any padding. None reaches over a truncation."""
     spans: list[Span] = []
     is_open = False
-    for (start, end), tag in zip(tree.spans, logits.argmax(1).tolist(), strict=True):
+    for (start, end), tag in zip(tree.spans, logits.argmax(1).tolist(), strict=False):
         if spans and start < spans[-1][1]:  # The words of a contraction share a span.
             continue
         if tag == INSIDE and is_open and not tree.text[spans[-1][1] : start].strip():
@@ -54,7 +43,8 @@ def tagged_spans(tree: Tree, logits: np.ndarray) -> list[Span]:
     return spans
 
 
-def _tags(tree: Tree, spans: set[Span], length: int) -> np.ndarray:
+def bio_tags(tree: Tree, spans: set[Span], length: int) -> np.ndarray:
+    """``length`` is that of the text, which the tree may go on after."""
     tags = np.array([OUTSIDE if start < length else IGNORED for start, _ in tree.spans], np.int64)
     # Where two overlap, the longer comes last, and stands.
     for target in overlapping(tree.spans, sorted(spans, key=lambda x: (x[1] - x[0], x))).T:

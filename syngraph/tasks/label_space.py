@@ -1,4 +1,4 @@
-"""From a head's logits to calibrated scores, and from those to labels."""
+"""A model's labels: as training targets, and from logits through calibrated scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -56,20 +56,26 @@ class Calibration(BaseModel):
 
 
 @dataclass(frozen=True)
-class Decoder:
-    """Turns logits of shape ``(texts, labels)`` into answers.
+class LabelSpace:
+    """One label a text, or several. It turns logits of shape ``(texts, labels)`` into answers.
 
     Attributes:
         softmax: Whether raw scores are the softmax of the logits, and not the sigmoid of each.
         threshold: One for all labels, which overrules those that were ``tuned``.
     """
 
-    labels: Sequence[str]
+    names: Sequence[str]
     softmax: bool
     multi_label: bool
     calibration: Calibration = field(default_factory=Calibration)
     tuned: Mapping[str, float] = field(default_factory=dict)
     threshold: float | None = None
+
+    def encode(self, labels: Sequence[str]) -> np.ndarray:
+        """``y``: the label's id with shape ``(1,)``, or 0s and 1s with shape ``(1, names)``."""
+        if self.multi_label:
+            return np.array([[name in labels for name in self.names]], np.float32)
+        return np.array([self.names.index(labels[0])], np.int64)
 
     def raw_scores(self, logits: np.ndarray) -> np.ndarray:
         return np.asarray(np.exp(_log_softmax(logits) if self.softmax else _log_sigmoid(logits)))
@@ -83,7 +89,7 @@ class Decoder:
 
         The calibration's intercept is left out, since it would cancel in any difference.
         """
-        at, slope = self.labels.index(label), self.calibration.slope
+        at, slope = self.names.index(label), self.calibration.slope
         if self.multi_label:
             return np.asarray(slope * logits[:, at])
         logs = slope * (logits if self.softmax else _log_sigmoid(logits))
@@ -95,10 +101,10 @@ class Decoder:
         The label that stands for none is only ever given alone.
         """
         passed = (scores > self.thresholds) & self.multi_label
-        is_none = np.array(self.labels) == NO_LABEL
+        is_none = np.array(self.names) == NO_LABEL
         passed &= ~is_none & ~is_none[scores.argmax(1), None]
         return [
-            tuple(self.labels[at] for at in (order[0], *order[1:][passes[order[1:]]]))
+            tuple(self.names[at] for at in (order[0], *order[1:][passes[order[1:]]]))
             for order, passes in zip(np.argsort(-scores, kind="stable"), passed, strict=True)
         ]
 
@@ -106,9 +112,9 @@ class Decoder:
     def thresholds(self) -> list[float]:
         """The one in force for each label."""
         if self.threshold is not None:
-            return [self.threshold] * len(self.labels)
+            return [self.threshold] * len(self.names)
         default = self.default_threshold
-        return [self.tuned.get(label, default) for label in self.labels]
+        return [self.tuned.get(label, default) for label in self.names]
 
     @property
     def default_threshold(self) -> float:

@@ -1,0 +1,61 @@
+"""What a stored folder holds, as lines for people to read."""
+
+from syngraph.data.options import ReadOptions
+from syngraph.parsing.parser import ParserInfo
+from syngraph.presets import PRESETS, RECIPES, find_config, nearest_preset
+from syngraph.storage.manifest import ModelInfo
+from syngraph.utils.formatting import plural, quote_list
+
+Fact = tuple[str, str]
+
+
+def model_facts(info: ModelInfo) -> list[Fact]:
+    base = info.preset if info.preset in PRESETS | RECIPES else nearest_preset(info.settings)
+    changed = info.settings.differences_from(find_config(base, targets=info.task.targets))
+    thresholds = [f"{label} {value:.2f}" for label, value in info.thresholds.items()]
+    others = f" and {plural(info.unlabelled, 'unlabelled text')}" if info.unlabelled else ""
+    return [
+        ("preset", base if base == info.preset else f"{base}, as changed by {info.preset}"),
+        ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
+        labels_fact(info.labels, multi_label=info.multi_label),
+        *targets_facts(info.task.targets, info.reading),
+        *info.build_task().facts(),
+        parser_fact(info.parsing),
+        *(("transform", transform.name) for transform in info.transforms),
+        *([("parameters", f"{info.parameters:,} trained")] if info.parameters else []),
+        ("trained on", f"{plural(info.rows['train'], 'row')}{others}, with seed {info.seed}"),
+        *outcome_facts(info),
+        ("scores", "calibrated" if info.calibration else "not calibrated"),
+        *([("tuned thresholds", ", ".join(thresholds))] if thresholds else []),
+        ("made with", ", ".join(f"{name} {number}" for name, number in info.versions.items())),
+    ]
+
+
+def outcome_facts(info: ModelInfo) -> list[Fact]:
+    if info.best_epoch:
+        facts = [("epoch kept", f"{info.best_epoch} of {info.epochs}")]
+    else:
+        why = " (further training did not improve it)" if info.epochs or info.folds else ""
+        facts = [("classifier", f"few-shot{why}")]
+    if info.val_score is not None:
+        rows = plural(info.rows["train" if info.folds else "val"], "row")
+        folds = f", in {info.folds} folds" if info.folds else ""
+        score = f"{info.val_score:.1%} on {rows}{folds}"
+        facts.append((f"validation {info.settings.training.metric}", score))
+    return [*facts, *(("note", note) for note in info.notes)]
+
+
+def labels_fact(labels: list[str], *, multi_label: bool) -> Fact:
+    return "labels", quote_list(labels, most=30) + (" (multi-label)" if multi_label else "")
+
+
+def targets_facts(count: int, reading: ReadOptions) -> list[Fact]:
+    columns = f", from {quote_list(reading.target_columns)}" if reading.target_columns else ""
+    return [("targets", f"{count} a row{columns}")] if count else []
+
+
+def parser_fact(parsing: ParserInfo) -> Fact:
+    return (
+        "parser",
+        f"{parsing.title}, language {parsing.lang}, at most {parsing.max_words:,} words",
+    )
