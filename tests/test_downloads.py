@@ -69,18 +69,6 @@ def publish_release(server, files, sha256=None):
     }
 
 
-def publish_on_hub(server, files, commit=COMMIT):
-    siblings = [
-        {"rfilename": name, "lfs": {"sha256": hashlib.sha256(content).hexdigest()}}
-        for name, content in files.items()
-    ]
-    siblings.append({"rfilename": f"{NAME}-any-py3-none-any.whl"})
-    listing = {"siblings": siblings} | ({"sha": commit} if commit else {})
-    server.files[f"/hub/api/models/spacy/{NAME}"] = listing
-    for revision in (commit or "main", COMMIT):
-        server.files |= {f"/hub/spacy/{NAME}/resolve/{revision}/{n}": x for n, x in files.items()}
-
-
 def publish_on_conda(server, files, sha256=None):
     release, archive = json.loads(files["meta.json"])["version"], io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:bz2", compresslevel=1) as tar:
@@ -198,15 +186,8 @@ def test_spacy_comes_from_its_releases_once_also_in_a_subprocess(pipeline, serve
     assert not server.requests
 
 
-@pytest.mark.parametrize("commit", [COMMIT, None])
-def test_spacy_falls_back_on_the_hub_even_if_its_listing_has_no_commit(pipeline, server, commit):
-    server.files["/spacy/raw/master/compatibility.json"] = {"message": "not an index"}
-    publish_on_hub(server, pipeline, commit)
-    assert files_of(find_spacy_model(NAME)) == pipeline
-
-
 def test_spacy_falls_back_on_conda_forge_even_inside_an_event_loop(pipeline, server):
-    publish_on_hub(server, {"meta.json": b'{"spacy_version": ">=3.0,<3.1"}'})
+    server.files["/spacy/raw/master/compatibility.json"] = {"message": "not an index"}
     publish_on_conda(server, pipeline)
 
     async def notebook_cell():
@@ -218,13 +199,11 @@ def test_spacy_falls_back_on_conda_forge_even_inside_an_event_loop(pipeline, ser
 def test_a_failure_names_each_source_and_a_remedy(pipeline, server):
     files = {"meta.json": pipeline["meta.json"], "tokenizer": b"rules"}
     publish_release(server, files, sha256="0" * 64)
-    publish_on_hub(server, files)
-    server.files[f"/hub/spacy/{NAME}/resolve/{COMMIT}/tokenizer"] = b"other"
     publish_on_conda(server, files, sha256="0" * 64)
-    causes = r"whl arrived damaged.*tokenizer arrived damaged.*bz2 arrived damaged.*spacy download"
+    causes = r"whl arrived damaged.*bz2 arrived damaged.*spacy download"
     with pytest.raises(DownloadError, match=causes):
         find_spacy_model(NAME)
-    with pytest.raises(DownloadError, match=r"no official pipeline.*404 Not Found.*lang='multi'"):
+    with pytest.raises(DownloadError, match=r"no official pipeline.*conda.*lang='multi'"):
         load_parser("spacy", "sw")
 
 

@@ -6,7 +6,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
@@ -87,11 +87,11 @@ def _split(cell: str, separator: str, brackets: bool) -> Labels:
         return labels_in(cell)
     if not isinstance(value := structure(cell), str):
         return labels_in(value)
-    items = _between_brackets(cell, separator) if brackets else None
+    items = between_brackets(cell, separator) if brackets else None
     return labels_in(cell.split(separator) if items is None else items)
 
 
-def _between_brackets(cell: str, separator: str) -> list[str] | None:
+def between_brackets(cell: str, separator: str) -> list[str] | None:
     """Round ones count only on request, since ``(0, 5)`` may be one label."""
     if not _BRACKETED.fullmatch(cell := cell.strip()) or (cell[0] == "(" and separator != ","):
         return None
@@ -152,58 +152,9 @@ def _text(value: object) -> str:
     return str(cell_text(as_cell(value)))
 
 
-def is_multi_hot(cells: Iterable[Cell]) -> bool:
-    """Whether each cell that has anything is a list like ``[0, 1, 1]``, of one length."""
-    lengths = set()
-    for cell in filter(None, cells):
-        flags = structure(cell)
-        if not isinstance(flags, list) or len(flags) == 1:
-            return False
-        if not {str(flag).lower() for flag in flags} <= {"0", "1", "false", "true"}:
-            return False
-        lengths.add(len(flags))
-    return len(lengths - {0}) == 1
-
-
-def positions_of_ones(cell: Cell) -> Labels:
-    return flagged({str(at): str(flag) for at, flag in enumerate(structure(cell))})
-
-
-def bracketed_list(cells: Iterable[Cell], separator: str) -> str | None:
-    """A cell which shows that the column has lists without quotes, as one name in brackets cannot.
-
-    All the other cells have brackets too, or else its items also come alone.
-    """
-    texts = [x.strip() for x in dict.fromkeys(cells) if x and isinstance(x, str) and separator]
-    lists = {text: _between_brackets(text, separator) for text in texts}
-    are_all = None not in lists.values()
-    for text, items in lists.items():
-        is_list = items and len(items) > 1 and (are_all or lists.keys() >= set(items))
-        if is_list and isinstance(structure(text), str):
-            return text
-    return None
-
-
-def note_several(file: str, cell: str) -> None:
-    note = "%s: read %s as several labels. --label-separator '' keeps it as one."
-    log.info(note, file, quote_list([cell]))
-
-
-def note_other_separator(labels: Collection[str]) -> None:
-    """Of a label whose parts come alone, or after a list's own marks in other labels too."""
-    for separator in ",;\n#/+& ":
-        parts = {x: {part.strip(" ()") for part in x.split(separator)} for x in labels}
-        uses = Counter(part for each in parts.values() for part in each if separator in ",;\n")
-        for label, own in parts.items():
-            if separator in label and all(x in labels or uses[x] > 1 for x in own):
-                advice = f"For several, pass --label-separator {separator!r}"
-                log.warning("%r is read as one label. %s.", label, advice)
-                return
-
-
 def count_known_labels(labels: Iterable[str], known: Iterable[str]) -> int:
     """How many of ``labels`` are among ``known``, in any spelling."""
-    return sum(map(set(map(spelling_key, known)).__contains__, map(spelling_key, labels)))
+    return sum(map(set(map(normalize_label, known)).__contains__, map(normalize_label, labels)))
 
 
 def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:
@@ -211,9 +162,9 @@ def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[s
     counts = Counter(labels)
     chosen: dict[str, str] = {}
     for label in (*known, *(label for label, _ in counts.most_common())):
-        chosen.setdefault(spelling_key(label), label)
+        chosen.setdefault(normalize_label(label), label)
     spellings = {
-        label: label if label in known else chosen[spelling_key(label)] for label in counts
+        label: label if label in known else chosen[normalize_label(label)] for label in counts
     }
     if merged := [label for label, spelling in spellings.items() if label != spelling]:
         log.warning(
@@ -229,7 +180,7 @@ def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str,
 
 
 @lru_cache(maxsize=1_024)
-def spelling_key(label: str) -> str:
+def normalize_label(label: str) -> str:
     """Spellings with the same key are one label."""
     plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().split())
     # pandas writes integers beside a gap as 5.0, people type a full stop, and [a] is a list of one.

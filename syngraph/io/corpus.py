@@ -1,25 +1,29 @@
 """The one loader of a corpus: from a file, a folder of splits, prepared data or Python lists."""
 
 import logging
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from syngraph.data.arrow_examples import Examples
 from syngraph.data.corpus import SPLITS, Corpus
-from syngraph.data.example import LabelSets, as_list, count_targets, examples_of, is_missing
+from syngraph.data.example import LabelSets, as_list, examples_of, is_missing
 from syngraph.data.labels import NoLabels, common_spellings
-from syngraph.data.options import Hints, ReadOptions
+from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
 from syngraph.errors import InputError, option
 from syngraph.io.formats.annotators import find_annotators
 from syngraph.io.formats.detect import Source, read_table
-from syngraph.io.split_builder import Loader, respell
-from syngraph.io.split_files import split_files
-from syngraph.io.usable_rows import new_texts, sort_rows
+from syngraph.io.formats.parts import holds_labels
+from syngraph.io.formats.raw_file import plain_name
+from syngraph.io.formats.text_folder import list_folder
+from syngraph.io.split_builder import SplitBuilder, new_texts, respell, sort_rows
 from syngraph.storage.prepared import PREPARED, open_prepared
 from syngraph.utils.formatting import quote_list
 
 log = logging.getLogger(__name__)
+
+_PART = re.compile(r"-\d+-of-\d+(-[0-9a-f]+)?$")  # As Hugging Face names them.
 
 
 def load_corpus(
@@ -32,10 +36,8 @@ def load_corpus(
 
     Of several files, or beside ``label_names``, some or all may have no labels.
     """
-    paths, names = (
-        [data] if isinstance(data, Path) else list(dict.fromkeys(data)),
-        label_names or {},
-    )
+    paths = [data] if isinstance(data, Path) else list(dict.fromkeys(data))
+    names = label_names or {}
     for path in extra.values():
         if PREPARED.found_in(path) or split_files(path) != {"train": path}:
             raise InputError(
@@ -54,8 +56,8 @@ def load_corpus(
         sources.setdefault(split, []).append(source)
     sources |= {split: [path] for split, path in extra.items()}
     main, *_ = sorted(sources, key=SPLITS.index)
-    loader = Loader(options, known_labels=list(names))
-    files = loader.add_main(main, sources[main])
+    builder = SplitBuilder(options, known_labels=list(names))
+    files = builder.add_main(main, sources[main])
     for split in SPLITS[SPLITS.index(main) + 1 :]:
         is_optional = split == "test" and split not in extra
         within = [file for file in files if split in file.splits]
@@ -65,15 +67,15 @@ def load_corpus(
                     note = "%s: left out its %s rows, for those of a file."
                     log.warning(note, file.table.name, split)
                 for source in sources[split]:
-                    loader.add(split, loader.read(source), is_optional=is_optional)
+                    builder.add(split, builder.read(source), is_optional=is_optional)
             elif main == "train":
                 for file in within:
-                    loader.add(split, file, is_optional=is_optional)
+                    builder.add(split, file, is_optional=is_optional)
         except NoLabels as error:
             if not is_optional:
                 raise
             log.warning("Left out the test split, which has no labels. %s", error)
-    return replace(loader.corpus(" with ".join(map(str, paths)) or Corpus.name), label_names=names)
+    return replace(builder.corpus(" with ".join(map(str, paths)) or Corpus.name), label_names=names)
 
 
 def _sources(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[str, Source]]:
@@ -97,10 +99,10 @@ def _load_prepared(
         spellings = common_spellings(names, info.leading.labels)
         names = {spellings[name]: words for name, words in names.items()}
     names = names or corpus.label_names
-    loader = Loader(options, corpus.reading, [*info.leading.labels, *names])
+    builder = SplitBuilder(options, corpus.reading, [*info.leading.labels, *names])
     for split in sorted(extra, key=SPLITS.index):
-        loader.add(split, loader.read(extra[split]))
-    added = loader.corpus()
+        builder.add(split, builder.read(extra[split]))
+    added = builder.corpus()
     splits = {**corpus.splits, **added.splits}
     return replace(corpus, splits=splits, tables=added.tables, label_names=names)
 
@@ -127,14 +129,14 @@ def load_split(
         if remembered and not remembered.exact_labels:
             examples = respell(examples, known_labels)
         return replace(corpus, splits={role: examples}, unlabelled=())
-    sources, loader = split_files(data), Loader(options, remembered, known_labels)
+    sources, builder = split_files(data), SplitBuilder(options, remembered, known_labels)
     if sources != {"train": data}:
         # A training file's split column may hold the one that is wanted.
         is_within = (split or role) not in sources and "train" in sources
         chosen = "train" if is_within else _choose(data, sources, split, role)
-        file = loader.read(sources[chosen])
+        file = builder.read(sources[chosen])
         chosen = _choose(data, {*sources, *file.splits}, split, role) if is_within else chosen
-    elif (file := loader.read(data)).splits:
+    elif (file := builder.read(data)).splits:
         chosen = _choose(data, file.splits, split, role) if split else role
     elif split:
         raise InputError(f"--split chooses within a folder of splits, and {data} is none.")
@@ -143,8 +145,8 @@ def load_split(
     if file.splits and not split:
         rows = f"only its {chosen} rows" if chosen in file.splits else "all its rows"
         log.warning("%s: took %s. --split names another split.", file.table.name, rows)
-    loader.add(chosen, file)
-    corpus = loader.corpus()
+    builder.add(chosen, file)
+    corpus = builder.corpus()
     return replace(corpus, splits={role: corpus.splits[chosen]}, tables={role: file.table})
 
 
@@ -165,7 +167,7 @@ def load_lists(
         for example, names, key in zip(examples, labels, keys, strict=True)
     )
     labelled, unlabelled = sort_rows(
-        rows, name, {}, keeps_unlabelled=not count_targets(examples), may_lack=bool(label_names)
+        rows, name, {}, keeps_unlabelled=True, may_lack=bool(label_names)
     )
     return Corpus(
         {"train": labelled},
@@ -190,9 +192,48 @@ def _refuse_other_options(prepared: Corpus, asked: ReadOptions) -> None:
     for name, value in asdict(asked).items():
         is_given = value or (name, value) == ("split_column", "")
         if is_given and value != getattr(prepared.reading, name):
-            flag = option(
-                "label_column" if name == "flag_columns" else name.replace("columns", "column")
-            )
+            singular = name.replace("flag_", "label_").replace("columns", "column")
             raise InputError(
-                f"{prepared.name} is prepared data. Give {flag} to syngraph preprocess."
+                f"{prepared.name} is prepared data. Give {option(singular)} to syngraph preprocess."
             )
+
+
+def split_files(data: Path) -> dict[str, Source]:
+    """The file, the files or the folder of each split. A lone one is for training."""
+    if not data.is_dir():
+        return {"train": data}
+    entries = list_folder(data)
+    folders = [path for path in entries if path.is_dir()]
+    # A folder of texts is a label, even if named test, unless the folders are all the splits.
+    are_splits = folders == [path for path in entries if _stem(path) in SPLIT_BY_NAME]
+    nested = [x for x in folders if are_splits or any(map(Path.is_dir, x.glob("[!.]*")))]
+    sources = [path for path in entries if path.is_file() or path in nested]
+    found = {path: split for path in sources if (split := SPLIT_BY_NAME.get(_stem(path)))}
+    loose = {path: split for path in sources if (split := _split_within(_stem(path)))}
+    if "train" not in found.values() and "train" in loose.values():
+        found = loose
+    if "train" not in found.values() and found.keys() < set(folders):
+        return {"train": data}
+
+    by_split = {split: [path for path in found if found[path] == split] for split in SPLITS}
+    for split, paths in by_split.items():  # As train_labels.txt goes with train.txt.
+        beside = [x for x in loose if loose[x] == split and x not in found and holds_labels(x)]
+        if len(paths) == len(beside) == 1 and paths[0].is_file():
+            paths += beside
+    others = [path.name for path in loose if path not in by_split[loose[path]]]
+    if found and others:
+        log.info("%s: left out %s. --val and --test take any file.", data, quote_list(others))
+    chosen: dict[str, Source] = {
+        split: x[0] if len(x) == 1 else tuple(x) for split, x in by_split.items() if x
+    }
+    return chosen or {"train": data}
+
+
+def _stem(path: Path) -> str:
+    return _PART.sub("", plain_name(path.name).stem)
+
+
+def _split_within(stem: str) -> str | None:
+    """As in ``reviews_train`` and ``train2``."""
+    splits = {SPLIT_BY_NAME[word] for word in re.split(r"[\W\d_]", stem) if word in SPLIT_BY_NAME}
+    return splits.pop() if len(splits) == 1 else None

@@ -1,19 +1,11 @@
 """The labels of each row, from one column or from several."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from syngraph.data.labels import (
-    Labels,
-    as_flag,
-    bracketed_list,
-    flagged,
-    is_multi_hot,
-    note_several,
-    positions_of_ones,
-    split_labels,
-)
-from syngraph.data.table import Table, cell_text
+from syngraph.data.labels import Labels, as_flag, between_brackets, flagged, split_labels, structure
+from syngraph.data.table import Cell, Table, cell_text
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
 
@@ -44,10 +36,11 @@ def flagged_labels(table: Table, names: Mapping[int, str]) -> Iterator[Labels]:
 
 
 def _in_one_column(table: Table, at: int, separator: str) -> Iterator[Labels]:
-    if is_multi_hot(row[at] for row in table.rows):
+    if _is_multi_hot(row[at] for row in table.rows):
         log.warning("%s has lists of 0s and 1s, so each label is a position, from 0.", table.name)
-        return (positions_of_ones(row[at]) for row in table.rows)
-    if example := bracketed_list((row[at] for row in table.rows), separator):
+        lists = (enumerate(structure(row[at])) for row in table.rows)
+        return (flagged({str(position): str(flag) for position, flag in x}) for x in lists)
+    if example := _bracketed_list((row[at] for row in table.rows), separator):
         note_several(table.name, example)
     return (split_labels(row[at], separator, brackets=bool(example)) for row in table.rows)
 
@@ -61,3 +54,48 @@ def _hold_names(table: Table, columns: Sequence[int]) -> bool:
     words = sum(as_flag(cell) is None and any(map(str.isalpha, cell)) for cell in cells)
     repeats = any(len(set(row)) < len(row) for row in rows)
     return 2 * words > len(cells) and (len(set(cells)) > 2 or not repeats)
+
+
+def _is_multi_hot(cells: Iterable[Cell]) -> bool:
+    """Whether each cell that has anything is a list like ``[0, 1, 1]``, of one length."""
+    lengths = set()
+    for cell in filter(None, cells):
+        flags = structure(cell)
+        if not isinstance(flags, list) or len(flags) == 1:
+            return False
+        if not {str(flag).lower() for flag in flags} <= {"0", "1", "false", "true"}:
+            return False
+        lengths.add(len(flags))
+    return len(lengths - {0}) == 1
+
+
+def _bracketed_list(cells: Iterable[Cell], separator: str) -> str | None:
+    """A cell which shows that the column has lists without quotes, as one name in brackets cannot.
+
+    All the other cells have brackets too, or else its items also come alone.
+    """
+    texts = [x.strip() for x in dict.fromkeys(cells) if x and isinstance(x, str) and separator]
+    lists = {text: between_brackets(text, separator) for text in texts}
+    are_all = None not in lists.values()
+    for text, items in lists.items():
+        is_list = items and len(items) > 1 and (are_all or lists.keys() >= set(items))
+        if is_list and isinstance(structure(text), str):
+            return text
+    return None
+
+
+def note_several(file: str, cell: str) -> None:
+    note = "%s: read %s as several labels. --label-separator '' keeps it as one."
+    log.info(note, file, quote_list([cell]))
+
+
+def note_other_separator(labels: Collection[str]) -> None:
+    """Of a label whose parts come alone, or after a list's own marks in other labels too."""
+    for separator in ",;\n#/+& ":
+        parts = {x: {part.strip(" ()") for part in x.split(separator)} for x in labels}
+        uses = Counter(part for each in parts.values() for part in each if separator in ",;\n")
+        for label, own in parts.items():
+            if separator in label and all(x in labels or uses[x] > 1 for x in own):
+                advice = f"For several, pass --label-separator {separator!r}"
+                log.warning("%r is read as one label. %s.", label, advice)
+                return

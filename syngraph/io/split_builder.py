@@ -1,27 +1,28 @@
 """Reading one file after another into splits, so that they agree in columns and in labels."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from syngraph.data.arrow_examples import Examples
+from syngraph.data.checks import subject_key, text_key
 from syngraph.data.corpus import Corpus
-from syngraph.data.example import Example, has_trees
+from syngraph.data.example import Example, count_targets, has_trees, is_blank
 from syngraph.data.input_file import InputFile
-from syngraph.data.labels import NO_LABEL, NoLabels, common_spellings, respelled
+from syngraph.data.labels import NO_LABEL, LeftOut, NoLabels, common_spellings, respelled
 from syngraph.data.options import Hints, ReadOptions
 from syngraph.data.table import Table
-from syngraph.errors import InputError
-from syngraph.io.column_roles import is_clearly_label
-from syngraph.io.corrections import FileRows, join_files
+from syngraph.errors import InputError, option
+from syngraph.io.columns import is_clearly_label
 from syngraph.io.formats.detect import Source, opened, read_table
 from syngraph.io.suggestion_sheet import asked_columns
 from syngraph.io.table_reader import read_file, read_partly_labelled
-from syngraph.io.usable_rows import new_texts, sort_rows, start_without_labels
-from syngraph.utils.formatting import did_you_mean, quote_list
+from syngraph.utils.formatting import did_you_mean, plural, quote_list
 from syngraph.utils.progress import quiet
 
 log = logging.getLogger(__name__)
@@ -30,8 +31,11 @@ log = logging.getLogger(__name__)
 _WITHHELD = {"-1", "?", "-", "NA", "N/A", "nan", "None", "null", "unknown", "UNKNOWN"}
 _LEARN_NONE = f" If no label applies to such rows, --learn-none learns them as {NO_LABEL!r}."
 
+_NO_TEXT, _NO_LABEL, _NO_TARGET = "with no text", "with no label", "with a blank target"
+_UNLABELLED = (_NO_LABEL, LeftOut.UNANSWERED.value)
 
-class Loader:
+
+class SplitBuilder:
     """The first file decides the columns and the labels' spelling. Later ones correct labels."""
 
     def __init__(
@@ -40,7 +44,7 @@ class Loader:
         remembered: ReadOptions | None = None,
         known_labels: Sequence[str] = (),
     ) -> None:
-        self._files: dict[str, list[FileRows]] = {}
+        self._files: dict[str, list[_FileRows]] = {}
         self._tables: dict[str, Table] = {}
         self._options, self._remembered, self._labels = options, remembered, list(known_labels)
         self._not_labels: set[str] = set()
@@ -88,7 +92,7 @@ class Loader:
             try:
                 file = read[position] = self.read(source, may_lack=may_lack)
             except NoLabels as error:
-                raise NoLabels(f"{error}{start_without_labels() * trains}") from None
+                raise NoLabels(f"{error}{_label_names_advice() * trains}") from None
             if file.splits and split not in file.splits:
                 raise InputError(
                     f"{file.table.name} has no {split} rows. --split-column '' takes all."
@@ -98,7 +102,7 @@ class Loader:
         if not self._files[split] and not are_named:
             raise NoLabels(
                 f"No row of {quote_list(file.table.name for file in files)} has a label. Fill some "
-                f"in, or name their --label-column.{start_without_labels()}"
+                f"in, or name their --label-column.{_label_names_advice()}"
             )
         if files and not self._labels_found and (missing := self._options.label_columns):
             advice = did_you_mean(missing[0], files[0].table.columns)
@@ -128,7 +132,7 @@ class Loader:
             examples,
             name,
             file.left_out,
-            keeps_unlabelled=keeps_unlabelled and not file.target_columns,
+            keeps_unlabelled=keeps_unlabelled,
             may_lack=may_lack,
             advice=_LEARN_NONE * (not asked_columns(file.table)),
         )
@@ -149,11 +153,11 @@ class Loader:
             self._tables.pop(split, None)
         else:
             self._tables[split] = file.table
-        earlier.append(FileRows(name, len(earlier) if position is None else position, examples))
+        earlier.append(_FileRows(name, len(earlier) if position is None else position, examples))
         self._rows_read[split] = self._rows_read.get(split, 0) + len(file.table.rows)
 
     def corpus(self, name: str = Corpus.name) -> Corpus:
-        splits = {split: join_files(files) for split, files in self._files.items()}
+        splits = {split: _join_files(files) for split, files in self._files.items()}
         unlabelled = new_texts(self._unlabelled, splits.get("train", ()))
         reading = self._remembered or self._options
         return Corpus(splits, reading, tables=self._tables, name=name, unlabelled=unlabelled)
@@ -178,3 +182,115 @@ def respell(examples: Sequence[Example], known: Sequence[str]) -> Sequence[Examp
 
 def _joined(first: Sequence[Example], second: Sequence[Example]) -> Sequence[Example]:
     return Examples.spill(chain(first, second)) if first and second else first or second
+
+
+def sort_rows(
+    examples: Sequence[Example],
+    name: str,
+    left_out: Mapping[int, LeftOut],
+    *,
+    keeps_unlabelled: bool,
+    may_lack: bool,
+    advice: str = "",
+) -> tuple[Sequence[Example], Sequence[Example]]:
+    """Those with a text and a label, and those that are yet to get a label. The rest are named.
+
+    Args:
+        may_lack: Whether it is no error if no row has a label.
+        advice: On rows without one.
+    """
+    keeps_unlabelled = keeps_unlabelled and not count_targets(examples)  # Targets need a label.
+    others: dict[str, list[int]] = defaultdict(list)
+    for example in examples:
+        if is_blank(example.text):
+            others[_NO_TEXT].append(example.row)
+        elif not example.labels:
+            why = left_out[example.row].value if example.row in left_out else _NO_LABEL
+            others[why].append(example.row)
+        elif example.has_blank_target:
+            others[_NO_TARGET].append(example.row)
+    has_labels = sum(map(len, others.values())) < len(examples)
+    if not has_labels and not (may_lack and keeps_unlabelled):
+        counts = ", ".join(f"{plural(len(rows), 'row')} {why}" for why, rows in others.items())
+        raise InputError(
+            f"{name} has no row with both a text and a label. It has {counts or 'none'}."
+            + _label_names_advice() * (keeps_unlabelled and _NO_LABEL in others)
+        )
+    kept: set[int] = set()
+    for why, rows in others.items():
+        count, remedy = plural(len(rows), "row"), advice * (why == _NO_LABEL)
+        which = f"{count} {why}: row {quote_list(rows, 5)}.{remedy}"
+        if not keeps_unlabelled or why not in _UNLABELLED:
+            log.warning("%s: skipped %s", name, which)
+            continue
+        kept.update(rows)
+        if has_labels:
+            log.warning("%s: took as unlabelled %s", name, which)
+        else:
+            log.warning("%s: found no labels, and took %s as unlabelled.", name, count)
+    if not others:
+        return examples, ()
+    unusable = {row for rows in others.values() for row in rows}
+    return (
+        Examples.spill(e for e in examples if e.row not in unusable),
+        Examples.spill(e.with_tree(None) for e in examples if e.row in kept),
+    )
+
+
+def new_texts(unlabelled: Sequence[Example], labelled: Sequence[Example]) -> Sequence[Example]:
+    """Each text once, unless it has a label: a sheet that was filled in repeats rows of another."""
+
+    def first_copies() -> Iterator[Example]:
+        seen = {hash(text_key(example.text)) for example in labelled}  # Texts may not fit memory.
+        for example in unlabelled:
+            if (key := hash(text_key(example.text))) not in seen:
+                seen.add(key)
+                yield example
+
+    return Examples.spill(first_copies()) if unlabelled else ()
+
+
+def _label_names_advice() -> str:
+    return f" To start without labelled rows, name the labels with {option('label_names')}."
+
+
+class _FileRows(NamedTuple):
+    """The labelled rows that a file gives a split, and its position on the command line."""
+
+    name: str
+    position: int
+    examples: Sequence[Example]
+
+
+def _join_files(files: Sequence[_FileRows]) -> Sequence[Example]:
+    """The rows of all, except those whose text and targets a later file labels again."""
+    if len(files) < 2:
+        return files[0].examples if files else ()
+    latest: dict[bytes, _FileRows] = {}
+    labels: dict[bytes, set[frozenset[str]]] = defaultdict(set)
+    groups: dict[bytes, str] = {}
+    for file in sorted(files, key=lambda file: file.position, reverse=True):
+        for example in file.examples:
+            if latest.setdefault(key := subject_key(example), file) is file:
+                labels[key].add(frozenset(example.labels))
+            if example.group is not None:
+                groups.setdefault(key, example.group)
+    replaced: dict[tuple[str, str], Counter[bool]] = defaultdict(Counter)
+
+    def kept() -> Iterator[Example]:
+        for file in files:
+            for example in file.examples:
+                if (winner := latest[key := subject_key(example)]) is file:
+                    # A sheet of corrections often lacks the column of groups.
+                    yield replace(example, group=example.group or groups.get(key))
+                else:
+                    is_changed = frozenset(example.labels) not in labels[key]
+                    replaced[winner.name, file.name][is_changed] += 1
+
+    examples = Examples.spill(kept())
+    for (later, earlier), counts in replaced.items():
+        note = "%s comes later, so it replaces %s of %s with the same text. This corrects %s."
+        log.warning(
+            note, later, plural(counts.total(), "row"), earlier, plural(counts[True], "label")
+        )
+    return examples

@@ -21,8 +21,7 @@ from syngraph.data.labels import (
     NoLabels,
     NotLabels,
     count_known_labels,
-    note_other_separator,
-    spelling_key,
+    normalize_label,
 )
 from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
 from syngraph.data.table import Row, Table, cell_text, holds_objects
@@ -34,19 +33,16 @@ from syngraph.data.targets import (
     tree_with_appended,
 )
 from syngraph.errors import InputError
-from syngraph.io.annotations import find_export
-from syngraph.io.column_roles import is_clearly_label
-from syngraph.io.columns import Columns, TargetColumns, choose_columns
+from syngraph.io.annotations import find_annotations
+from syngraph.io.columns import Columns, TargetColumns, choose_columns, is_clearly_label
 from syngraph.io.formats.detect import Source, opened, read_table
 from syngraph.io.formats.lines import PLAIN_LINES
-from syngraph.io.label_columns import column_labels
+from syngraph.io.label_columns import column_labels, note_other_separator
 from syngraph.io.suggestion_sheet import guessed_columns
 from syngraph.io.write import needs_guard
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count
 from syngraph.utils.progress import quiet
-
-__all__ = ["InputFile", "ReadOptions", "read_file", "read_partly_labelled"]
 
 log = logging.getLogger(__name__)
 
@@ -73,17 +69,17 @@ def read_file(
     if not table.rows and (labelled or not table.columns):
         raise InputError(f"{table.name} has no rows.")
 
-    export = find_export(table, hints)
-    columns = choose_columns(table, hints, export)
+    annotations = find_annotations(table, hints)
+    columns = choose_columns(table, hints, annotations)
     answers: Iterator[Answer]
     if isinstance(columns.label, str):
         places = [*columns.text, *(at for x in columns.targets for at in (x.words, *x.offsets))]
         subject = [table.columns[at] for at in places]
-        names, answers = [columns.label], export.questions[columns.label](subject)
+        names, answers = [columns.label], annotations.questions[columns.label](subject)
     else:
         names = [table.columns[index] for index in columns.label]
         answers = column_labels(table, columns.label, hints.separator) if names else repeat(())
-    left_out = dict(export.left_out)
+    left_out = dict(annotations.left_out)
     nothing = (NO_LABEL,) if names and (options.learn_none or hints.remembered.learn_none) else ()
     try:
         examples = Examples.spill(_examples(table, columns, _labels(answers, nothing, left_out)))
@@ -106,7 +102,7 @@ def read_file(
     check_label_count(labels, table.name)
     if columns.is_guess:
         _check_guess(file, labels, hints)
-    log.info("%s", _summary(file, labels, export.tool))
+    log.info("%s", _summary(file, labels, annotations.tool))
     if guessed := [name for name in names if name in guessed_columns(table)]:
         log.warning("%s: %r holds a model's guesses, and nobody's labels.", table.name, guessed[0])
     note_other_separator(labels)
@@ -156,7 +152,7 @@ def _labels(
 def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[str, Examples]:
     """A row whose cell is empty is for training."""
     name = table.columns[at]
-    values = [spelling_key(cell_text(row[at])) or "train" for row in table.rows]
+    values = [normalize_label(cell_text(row[at])) or "train" for row in table.rows]
     if unknown := [value for value in dict.fromkeys(values) if value not in SPLIT_BY_NAME]:
         found = f"{table.name}: {name!r} has {quote_list(unknown, 3)}, and not train, val or test."
         if hints.options.split_column:
@@ -177,21 +173,16 @@ def _check_guess(file: InputFile, labels: Collection[str], hints: Hints) -> None
     expected, found = hints.remembered.label_columns, quote_list(file.label_columns)
     if not labels or not hints.known_labels or expected == file.label_columns:
         return
-    if not expected:
-        is_clear = any(map(is_clearly_label, file.label_columns))
-        if not is_clear and not count_known_labels(labels, hints.known_labels):
-            raise NoLabels(
-                f"{file.table.name}: {found} has none of the known labels. Add them, or name "
-                "their column with --label-column."
-            )
-        return
-    place = f"{file.table.name} has no column {quote_list(expected)}"
-    if not count_known_labels(labels, hints.known_labels):
+    name = file.table.name
+    place = f"{name} has no column {quote_list(expected)}" if expected else name
+    has_clear_name = not expected and any(map(is_clearly_label, file.label_columns))
+    if not has_clear_name and not count_known_labels(labels, hints.known_labels):
         raise NoLabels(
-            f"{place}, and {found} has none of the training labels. Add them, or name their "
-            "column with --label-column."
+            f"{place}: {found} has none of the known labels. Add them, or name their column with "
+            "--label-column."
         )
-    log.warning("%s, so its labels are taken from %s.", place, found)
+    if expected:
+        log.warning("%s, so its labels are taken from %s.", place, found)
 
 
 def _examples(table: Table, columns: Columns, answers: Iterator[Labels]) -> Iterator[Example]:
@@ -208,7 +199,7 @@ def _examples(table: Table, columns: Columns, answers: Iterator[Labels]) -> Iter
             if labels or not columns.label:
                 raise
             targets = (Target(""),) * len(wanted)  # Training skips the row anyway.
-        if tree and targets:
+        if tree:
             tree = tree_with_appended(tree, targets)
         yield Example(number, text, labels, group, tree, targets)
     locator.note_guesses(table.name)
@@ -238,13 +229,9 @@ def _target(
 
 
 def _text(table: Table, row: Row, columns: Sequence[int], place: str) -> str:
-    if nested := [
-        table.columns[at]
-        for at in columns
-        if not isinstance(row[at], str) and holds_objects(row[at])
-    ]:
+    if nested := [at for at in columns if not isinstance(row[at], str) and holds_objects(row[at])]:
         raise InputError(
-            f"{place}: {nested[0]!r} holds objects, and not a text. "
+            f"{place}: {table.columns[nested[0]]!r} holds objects instead of a text. "
             "Name another --text-column, or give each text a row of its own."
         )
     parts = [cell_text(row[column]) for column in columns]

@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib.util
-import json
 import os
 import re
 import shutil
@@ -10,8 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from packaging.specifiers import SpecifierSet
 
 from syngraph.config import MULTILINGUAL
 from syngraph.errors import DownloadError, InputError, option
@@ -78,8 +75,9 @@ def _installed(name: str) -> Path | None:
 
 
 def _download(name: str, scratch: Path) -> Path:
+    """From spaCy's own releases, or from conda-forge where a network blocks those."""
     causes = []
-    for source in (_from_releases, _from_hub, _from_conda_forge):
+    for source in (_from_releases, _from_conda_forge):
         try:
             return source(name, scratch)
         except DownloadError as error:
@@ -101,22 +99,6 @@ def _from_releases(name: str, scratch: Path) -> Path:
     wheel = download.verify(download.fetch_file(url, scratch), "sha256", [meta["checksum_whl"]])
     shutil.unpack_archive(wheel, scratch / "wheel", "zip")
     return _unpacked(scratch / "wheel" / name, wheel)
-
-
-def _from_hub(name: str, scratch: Path) -> Path:
-    repo, folder = f"spacy/{name}", scratch / "hub"
-    commit, checksums = download.list_hub_files(repo)
-    meta = download.fetch_hub_file(repo, "meta.json", commit, folder)
-    needs = json.loads(meta.read_bytes())["spacy_version"]
-    if version("spacy") not in SpecifierSet(needs):
-        raise DownloadError(f"the hub's copy is for spaCy {needs}")
-    for file, checksum in checksums.items():
-        # The wheel is the whole pipeline over again.
-        if not file.endswith(".whl") and (folder / file).resolve().is_relative_to(folder.resolve()):
-            path = download.fetch_hub_file(repo, file, commit, folder)
-            download.verify(path, "sha256", [checksum])
-    shutil.rmtree(folder / ".cache", ignore_errors=True)  # The client's own records.
-    return folder
 
 
 def _from_conda_forge(name: str, scratch: Path) -> Path:

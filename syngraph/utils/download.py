@@ -104,24 +104,20 @@ def fetch_file(url: str, folder: Path) -> Path:
     return path
 
 
-def list_hub_files(repo: str) -> tuple[str | None, dict[str, str | None]]:
-    """The latest commit, and each file's SHA-256, as far as the hub or its mirror gives them."""
+def list_hub_files(repo: str) -> list[str]:
     from huggingface_hub import constants, utils
 
     with _hub_client():
         # Unlike HfApi.model_info, this waits out a rate limit.
         response = utils.http_backoff(
             "GET",
-            f"{constants.ENDPOINT}/api/models/{repo}?blobs=true",
+            f"{constants.ENDPOINT}/api/models/{repo}",
             headers=utils.build_hf_headers(),
             timeout=TIMEOUT,
             retry_on_exceptions=(),
         )
         utils.hf_raise_for_status(response)
-        listing = response.json()
-        return listing.get("sha"), {
-            file["rfilename"]: (file.get("lfs") or {}).get("sha256") for file in listing["siblings"]
-        }
+        return [file["rfilename"] for file in response.json()["siblings"]]
 
 
 def fetch_hub_file(
@@ -138,19 +134,14 @@ def fetch_hub_file(
 
 @contextmanager
 def _get(url: str) -> Iterator[requests.Response]:
-    with _http_errors(url), requests.Session() as session:
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=RETRY))
-        with session.get(url, timeout=TIMEOUT, stream=True) as response:
-            response.raise_for_status()
-            yield response
-
-
-@contextmanager
-def _http_errors(url: str) -> Iterator[None]:
     host = urlsplit(url).netloc
     try:
-        yield
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+            with session.get(url, timeout=TIMEOUT, stream=True) as response:
+                response.raise_for_status()
+                yield response
     except requests.JSONDecodeError:
         raise DownloadError(f"{host} did not answer with JSON") from None
     except requests.RequestException as error:

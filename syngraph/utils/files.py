@@ -16,15 +16,10 @@ from filelock import FileLock, Timeout
 from psutil import pid_exists
 
 from syngraph.errors import InputError, SyngraphError
+from syngraph.utils import permissions
 from syngraph.utils.folder_format import FolderFormat
 from syngraph.utils.formatting import megabytes, quote_list
-from syngraph.utils.permissions import (
-    ANY_MODE,
-    OWNER_ONLY,
-    copy_folder_permissions,
-    copy_permissions,
-    restrict,
-)
+from syngraph.utils.permissions import ANY_MODE, OWNER_ONLY
 
 _MIN_FREE_BYTES = 1 << 18
 _PARTIAL = re.compile(r"(?P<name>.+)\.(?P<writer>\d{1,9})-[0-9a-f]{8}\.partial")
@@ -54,7 +49,7 @@ def atomic_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
             _check_ours(partial, kind)
         partial.mkdir(OWNER_ONLY if out.exists() else ANY_MODE, exist_ok=True)
         if out.exists():  # It may be left from an earlier run.
-            restrict(partial, OWNER_ONLY)
+            permissions.restrict(partial, OWNER_ONLY)
         _keep_only_checkpoint(partial, kind)
         try:
             require_disk_space(partial, _MIN_FREE_BYTES, kind.noun)
@@ -71,7 +66,7 @@ def atomic_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
             raise
         _check_replaceable(out, kind, overwrite=overwrite)
         if out.exists():
-            copy_folder_permissions(out, partial)
+            permissions.copy_folder_permissions(out, partial)
             out.rename(replaced)
         partial.rename(out)
         _clean_up(out, kind)
@@ -128,7 +123,7 @@ def atomic_file(out: Path, max_mode: int = ANY_MODE) -> Iterator[Path]:
             yield partial
             _flush(partial)
             if out.exists():
-                copy_permissions(out, partial, max_mode)
+                permissions.copy_permissions(out, partial, max_mode)
         partial.replace(out)
     finally:
         partial.unlink(missing_ok=True)

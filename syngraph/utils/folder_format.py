@@ -73,9 +73,8 @@ class FolderFormat(Generic[Content]):
 
     def _own_patterns(self, folder: Path) -> list[str]:
         try:
-            files = list(
-                map(glob.escape, json.loads((folder / self.manifest).read_bytes())["files"])
-            )
+            listed = json.loads((folder / self.manifest).read_bytes())["files"]
+            files = list(map(glob.escape, listed))
         except (OSError, ValueError, KeyError, TypeError):  # It is unfinished or damaged.
             files = [pattern.replace("**/", "") for pattern in self.files]
         ours = (self.manifest, *files, *self.extras, *filter(None, [self.checkpoint]))

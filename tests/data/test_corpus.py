@@ -5,8 +5,7 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
-from syngraph.io.corpus import load_corpus
-from syngraph.io.split_files import split_files
+from syngraph.io.corpus import load_corpus, split_files
 from tests.support.samples import write_csv
 
 

@@ -128,7 +128,7 @@ def test_a_test_files_labels_may_lie_beside_it(load):
 
 def test_a_test_file_that_was_asked_for_needs_labels(put):
     train, test = put(table(), "a.csv"), put("text,city\na b,Oslo\n", "b.csv")
-    with pytest.raises(InputError, match="'city' has none of the training labels"):
+    with pytest.raises(InputError, match="'city' has none of the known labels"):
         load_corpus(train, ReadOptions(), {"test": test})
 
 

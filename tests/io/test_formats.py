@@ -15,8 +15,7 @@ from pyarrow import parquet
 
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
-from syngraph.io.corpus import load_corpus
-from syngraph.io.split_files import split_files
+from syngraph.io.corpus import load_corpus, split_files
 from syngraph.io.table_reader import read_file
 from tests.support.samples import AWKWARD_ROWS as ROWS
 from tests.support.tables import delimited, frame, workbook, zipped

@@ -1,25 +1,25 @@
-"""One reader for each tool whose export does not simply hold a label in a column.
+"""One reader for each annotation or survey tool whose files do not just have a label column.
 
-Each takes a ``Table``, from whatever format, and gives an ``export.Export``, or ``None`` if another
-program wrote the table. To add a tool, write such a function, and call it from ``find_export``.
+Each reader takes a ``Table`` and returns ``Annotations``, or ``None`` if another program wrote the
+table. To add a tool, write such a function and call it from ``find_annotations``.
 """
 
 from syngraph.data.options import Hints
 from syngraph.data.table import Table
 from syngraph.io.annotations.argilla import read_argilla
+from syngraph.io.annotations.base import Annotations
 from syngraph.io.annotations.doccano import read_doccano, read_doccano_annotators
 from syngraph.io.annotations.label_studio import read_label_studio
 from syngraph.io.annotations.prodigy import read_prodigy
 from syngraph.io.annotations.qualtrics import read_qualtrics
 from syngraph.io.annotations.spacy import read_spacy
-from syngraph.io.annotations.tool import Export
 from syngraph.io.suggestion_sheet import asked_columns
 
 
-def find_export(table: Table, hints: Hints) -> Export:
+def find_annotations(table: Table, hints: Hints) -> Annotations:
     """An empty one for an ordinary table."""
     if asked_columns(table):  # It may have kept a tool's columns, but its labels are in its own.
-        return Export()
+        return Annotations()
     return (
         read_doccano_annotators(table, hints.label_separator)
         or read_prodigy(table, hints.label_columns)
@@ -28,5 +28,5 @@ def find_export(table: Table, hints: Hints) -> Export:
         or read_spacy(table)
         or read_doccano(table, hints.label_separator)
         or read_qualtrics(table)
-        or Export()
+        or Annotations()
     )

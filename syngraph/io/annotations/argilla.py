@@ -13,16 +13,18 @@ from itertools import zip_longest
 from syngraph.data.labels import Answer, LeftOut, labels_in, structure
 from syngraph.data.table import Cell, Table
 from syngraph.errors import InputError
-from syngraph.io.annotations.tool import Export, majority
+from syngraph.io.annotations.base import Annotations, majority
 
 _UNFINISHED = ("draft", "discarded")
 _RESERVED = ("id", "_server_id", "status", "inserted_at", "updated_at", "external_id")
 
 
-def read_argilla(table: Table) -> Export | None:
+def read_argilla(table: Table) -> Annotations | None:
     if table.has("annotation", "annotation_agent", "status"):
         own = ("prediction", "prediction_agent", "annotation_agent", "multi_label", "inputs.text")
-        return Export("Argilla", {"annotation": lambda _: _annotations(table)}, (*_RESERVED, *own))
+        return Annotations(
+            "Argilla", {"annotation": lambda _: _annotations(table)}, (*_RESERVED, *own)
+        )
     rows = table.sample().rows
     names = [
         name
@@ -34,7 +36,7 @@ def read_argilla(table: Table) -> Export | None:
     about = [name for name in table.columns if ".responses" in name or "suggestion" in name]
     questions = {name: partial(_answers, table, name) for name in names}
     aliases = {name.removesuffix(".responses").removeprefix("responses."): name for name in names}
-    return Export("Argilla", questions, {*_RESERVED, *about, *names}, aliases)
+    return Annotations("Argilla", questions, {*_RESERVED, *about, *names}, aliases)
 
 
 def _annotations(table: Table) -> Iterator[Answer]:

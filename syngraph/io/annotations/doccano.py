@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from syngraph.data.labels import Answer, Labels, labels_in, note_several, split_labels
+from syngraph.data.labels import Answer, Labels, labels_in, split_labels
 from syngraph.data.table import Cell, Table, cell_text
-from syngraph.io.annotations.tool import Export, majority
+from syngraph.io.annotations.base import Annotations, majority
 from syngraph.io.formats.annotators import ANNOTATOR_FILES, LABEL_OF
+from syngraph.io.label_columns import note_several
 
 _JOINT = re.compile(r"(?<=.)#(?=[^#])")  # Not that of "C#", nor of "#1".
 
 
-def read_doccano(table: Table, separator: str | None) -> Export | None:
+def read_doccano(table: Table, separator: str | None) -> Annotations | None:
     if separator is not None or not any(table.has("id", x, "label") for x in ("text", "data")):
         return None
     cells = {cell for [cell] in table.sample().select("label") if isinstance(cell, str)}
@@ -21,10 +22,10 @@ def read_doccano(table: Table, separator: str | None) -> Export | None:
         return None
     note_several(table.name, "#".join(min(joined)))
     answers = (labels_in(_JOINT.split(cell_text(cell, "#"))) for [cell] in table.select("label"))
-    return Export("doccano", {"label": lambda _: answers}, ("id", "label", "Comments"))
+    return Annotations("doccano", {"label": lambda _: answers}, ("id", "label", "Comments"))
 
 
-def read_doccano_annotators(table: Table, separator: str | None) -> Export | None:
+def read_doccano_annotators(table: Table, separator: str | None) -> Annotations | None:
     if table.format != ANNOTATOR_FILES:
         return None
     columns = [name for name in table.columns if name.startswith(LABEL_OF)]
@@ -39,4 +40,4 @@ def read_doccano_annotators(table: Table, separator: str | None) -> Export | Non
         votes = (list(filter(None, map(labels, row))) for row in table.select(*columns))
         return (majority(given) if given else () for given in votes)
 
-    return Export("doccano", {"label": answers}, ("id", *columns))
+    return Annotations("doccano", {"label": answers}, ("id", *columns))

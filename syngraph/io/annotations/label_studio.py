@@ -10,7 +10,7 @@ from typing import Any
 
 from syngraph.data.labels import Answer, Labels, LeftOut, labels_in, split_labels, structure
 from syngraph.data.table import Cell, Table
-from syngraph.io.annotations.tool import Export, majority
+from syngraph.io.annotations.base import Annotations, majority
 from syngraph.io.formats.headers import name_key
 
 _KINDS = ("choices", "taxonomy", "rating")
@@ -20,14 +20,14 @@ _RESERVED = (
 )
 
 
-def read_label_studio(table: Table, separator: str) -> Export | None:
+def read_label_studio(table: Table, separator: str) -> Annotations | None:
     if any(name.startswith("data.") for name in table.columns):
         for column in {"annotations", "completions"}.intersection(table.columns):
             if names := _question_names(table, column):
                 questions = {name: partial(_task_answers, table, column, name) for name in names}
                 others = [name for name in table.columns if not name.startswith("data.")]
                 aliases = {column: names[0]} if len(names) == 1 else {}
-                return Export("Label Studio", questions, others, aliases)
+                return Annotations("Label Studio", questions, others, aliases)
     # One choice is a string, and several are an object, so JSON-MIN has two columns for them.
     several = [name for name in table.columns if name.endswith(".choices")]
     is_min = any(table.has(name.removesuffix(".choices")) for name in several)
@@ -42,7 +42,7 @@ def read_label_studio(table: Table, separator: str) -> Export | None:
         for name in names
     }
     reserved = (*_RESERVED, *several)
-    return Export("Label Studio", questions, reserved, imported=imported, may_be_imported=True)
+    return Annotations("Label Studio", questions, reserved, imported=imported, may_be_imported=True)
 
 
 def _imported(table: Table, names: Sequence[str]) -> set[str]:

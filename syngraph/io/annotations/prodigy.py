@@ -8,15 +8,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from syngraph.data.labels import NO_LABEL, Answer, Labels, LeftOut, spelling_key, split_labels
+from syngraph.data.labels import NO_LABEL, Answer, Labels, LeftOut, normalize_label, split_labels
 from syngraph.data.table import Cell, Table, cell_text
-from syngraph.io.annotations.tool import Export, majority
+from syngraph.io.annotations.base import Annotations, majority
 from syngraph.io.formats.headers import LABEL_NAMES, name_key
 
 _VERDICTS = ("accept", "reject")
 
 
-def read_prodigy(table: Table, label_columns: Sequence[str]) -> Export | None:
+def read_prodigy(table: Table, label_columns: Sequence[str]) -> Annotations | None:
     answers = [_answer(cell) for [cell] in table.sample().select("answer") if cell]
     if 2 * sum(answer in (*_VERDICTS, "ignore") for answer in answers) <= len(answers):
         return None
@@ -27,14 +27,16 @@ def read_prodigy(table: Table, label_columns: Sequence[str]) -> Export | None:
     offered = next(filter(table.has, ["label", *others]), "")
     name = "accept" if table.has("accept") else offered
     if name and tuple(label_columns) != ("answer",):
-        return Export("Prodigy", {name: partial(_answers, table, offered or "label")}, (*own, name))
+        return Annotations(
+            "Prodigy", {name: partial(_answers, table, offered or "label")}, (*own, name)
+        )
     verdicts = (_answer(cell) for [cell] in table.select("answer"))
     given = ((x,) if x in _VERDICTS else _undecided(x) for x in verdicts)
-    return Export("Prodigy", {"answer": lambda _: given}, own) if is_sure else None
+    return Annotations("Prodigy", {"answer": lambda _: given}, own) if is_sure else None
 
 
 def _answer(cell: Cell) -> str:
-    return spelling_key(cell_text(cell))
+    return normalize_label(cell_text(cell))
 
 
 def _undecided(answer: str) -> LeftOut:

@@ -2,7 +2,7 @@
 
 from syngraph.data.labels import LeftOut
 from syngraph.data.table import Table, cell_text
-from syngraph.io.annotations.tool import Export
+from syngraph.io.annotations.base import Annotations
 
 _RESERVED = (
     *("StartDate", "EndDate", "RecordedDate", "Duration (in seconds)", "Progress", "Finished"),
@@ -17,9 +17,9 @@ _NOT_GENUINE = {
 }
 
 
-def read_qualtrics(table: Table) -> Export | None:
+def read_qualtrics(table: Table) -> Annotations | None:
     if not table.has("StartDate", "ResponseId"):
         return None
     states = enumerate((cell_text(x).strip().lower() for [x] in table.select("Status")), start=1)
     left_out = {row: LeftOut.NOT_GENUINE for row, status in states if status in _NOT_GENUINE}
-    return Export("Qualtrics", reserved=_RESERVED, left_out=left_out)
+    return Annotations("Qualtrics", reserved=_RESERVED, left_out=left_out)

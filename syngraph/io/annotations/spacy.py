@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 from syngraph.data.labels import as_flag
 from syngraph.data.table import Table, cell_text
-from syngraph.io.annotations.tool import Export
+from syngraph.io.annotations.base import Annotations
 from syngraph.io.label_columns import flagged_labels
 
 
-def read_spacy(table: Table) -> Export | None:
+def read_spacy(table: Table) -> Annotations | None:
     objects: dict[str, dict[int, str]] = defaultdict(dict)
     for at, column in enumerate(table.columns):
         for key in ("cats", "labels", "label"):
@@ -28,4 +28,4 @@ def read_spacy(table: Table) -> Export | None:
         return None
     questions = {chosen: lambda _: flagged_labels(table, objects[chosen])}
     own = {table.columns[at] for at in objects[chosen]}
-    return Export("spaCy" if chosen.endswith("cats") else None, questions, own)
+    return Annotations("spaCy" if chosen.endswith("cats") else None, questions, own)

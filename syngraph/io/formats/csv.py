@@ -16,12 +16,7 @@ from typing import Any, Literal
 from syngraph.data.options import Hints
 from syngraph.data.table import SAMPLE_ROWS, Row, Table
 from syngraph.errors import InputError
-from syngraph.io.formats.grids import (
-    single_column_table,
-    table_with_header,
-    table_without_header,
-    with_gaps,
-)
+from syngraph.io.formats import grids
 from syngraph.io.formats.headers import (
     count_filled,
     count_known,
@@ -37,8 +32,8 @@ log = logging.getLogger(__name__)
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _FORMAT_NAMES = {",": "CSV", "\t": "TSV"}
-_DELIMITERS = "\t;,|"  # The first wins a tie, so those that are rare in prose come early.
-_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]*', re.IGNORECASE)
+DELIMITERS = "\t;,|"  # The first wins a tie, so those that are rare in prose come early.
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _LINE_BREAK = re.compile(r"[\r\n]")
 
 
@@ -80,13 +75,14 @@ def read_csv(file: TextFile, hints: Hints) -> Table | None:
     layout = None if padding else layout
     column = _single_column(file, padding or ",", quote, padded=bool(padding))
     if not (layout and layout.known) and _is_column_name(first, file.suffix, expected):
-        return Table(file.name, "CSV", (first,), Rows.spill(islice(with_gaps(column), 1, None)))
+        rows = islice(grids.with_gaps(column), 1, None)
+        return Table(file.name, "CSV", (first,), Rows.spill(rows))
     is_asked_for = hints.labelled or hints.options.quote is not None
     if layout and (is_asked_for or _is_surely_a_table(layout, file.suffix)):
         return _read_table(file, layout, expected)
     if file.suffix not in _TABLE_SUFFIXES:
         return None
-    return single_column_table(file.name, "CSV", column, expected)
+    return grids.single_column_table(file.name, "CSV", column, expected)
 
 
 def _is_column_name(line: str, suffix: str, expected: Collection[str]) -> bool:
@@ -108,7 +104,7 @@ def _single_column(file: TextFile, delimiter: str, quote: str, *, padded: bool) 
     """With nothing to separate, a comma belongs to the text, and so does a quote left open."""
 
     def rows(mark: str, *, strict: bool = False) -> Any:
-        lines = dropwhile(_DECLARATION.fullmatch, file.lines())
+        lines = dropwhile(SEPARATOR_LINE.fullmatch, file.lines())
         return _reader(lines, delimiter, mark, strict=strict)
 
     try:
@@ -146,11 +142,11 @@ def _sniff_with_quote(name: str, lines: list[str], hints: Hints) -> tuple[_Layou
 
 def _has_quoted_cell(lines: list[str], quote: str) -> bool:
     mark = re.escape(quote)
-    cell = re.compile(rf"(?:^|[{_DELIMITERS}] ?){mark}(?:[^{mark}]|{mark * 2}|\\{mark})*+{mark}")
+    cell = re.compile(rf"(?:^|[{DELIMITERS}] ?){mark}(?:[^{mark}]|{mark * 2}|\\{mark})*+{mark}")
     ends = (
         line[x.end() : x.end() + 1] for line in lines if quote in line for x in cell.finditer(line)
     )
-    return any(end in f"{_DELIMITERS}\r\n" for end in ends)
+    return any(end in f"{DELIMITERS}\r\n" for end in ends)
 
 
 def _sniff(lines: list[str], names: frozenset[str], quote: str) -> _Layout | None:
@@ -160,8 +156,8 @@ def _sniff(lines: list[str], names: frozenset[str], quote: str) -> _Layout | Non
         # Of two unmistakable headers the higher wins, since a text further down may quote one.
         return min(layout.known, 2), -layout.start * (layout.known > 1), layout.regularity
 
-    declared = _DECLARATION.fullmatch(lines[0])
-    delimiters, skip = (declared[1], 1) if declared else (_DELIMITERS, 0)
+    declared = SEPARATOR_LINE.fullmatch(lines[0])
+    delimiters, skip = (declared[1], 1) if declared else (DELIMITERS, 0)
     layouts = (_layout_with(x, quote, lines, names, skip) for x in delimiters if x != quote)
     return max(filter(None, layouts), key=likelihood, default=None)
 
@@ -212,8 +208,8 @@ def _read_table(file: TextFile, layout: _Layout, expected: Collection[str]) -> T
         rows = chain([("", *next(rows)[:-1])], rows)
     kind = _FORMAT_NAMES.get(layout.delimiter, f"CSV with {layout.delimiter!r}")
     if layout.titles is None:
-        return table_without_header(file.name, kind, rows)
-    return table_with_header(file.name, kind, rows, expected, titles=layout.titles)
+        return grids.table_without_header(file.name, kind, rows)
+    return grids.table_with_header(file.name, kind, rows, expected, titles=layout.titles)
 
 
 def _choose_quoting(file: TextFile, layout: _Layout, lines: int) -> _Layout:
@@ -274,7 +270,7 @@ def _rows(file: TextFile, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
                 yield line, row if len(row) == width else (row + [""] * width)[:width]
             line = layout.start + reader.line_num + 1
     except csv.Error:
-        raise _unclosed_quote(file, line) from None
+        raise file.unclosed_quote(line) from None
 
 
 def _refuse_swallowed_rows(file: TextFile, layout: _Layout) -> None:
@@ -294,7 +290,7 @@ def _refuse_swallowed_rows(file: TextFile, layout: _Layout) -> None:
         if len(lines) > 1 and _look_like_rows(lines, column, values):
             # Two such lines can be chance, in a file that quotes its other cells properly.
             if len(lines) > 2 or len(list(islice(cells_with_delimiter(), 2))) == 1:
-                raise _unclosed_quote(file, line)
+                raise file.unclosed_quote(line)
             note = "%s, line %d: read as one cell, though it looks like two rows."
             log.warning(note, file.name, line)
 
@@ -321,10 +317,3 @@ def _look_like_rows(lines: list[list[str]], at: int, values: list[set[str]]) -> 
         for c in before
     )
     return ends or starts
-
-
-def _unclosed_quote(file: TextFile, line: int) -> InputError:
-    return InputError(
-        f"{file.name}, line {line}: a quote opens here and is not closed at the end of its cell. "
-        'Close it, and write a quote inside a text as "".'
-    )

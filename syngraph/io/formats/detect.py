@@ -29,9 +29,9 @@ from syngraph.io.formats.lines import (
 )
 from syngraph.io.formats.parquet import read_parquet
 from syngraph.io.formats.parts import read_parts
-from syngraph.io.formats.raw_file import STANDARD_INPUT, RawFile, is_junk_file, read_raw
+from syngraph.io.formats.raw_file import STANDARD_INPUT, RawFile, read_raw
 from syngraph.io.formats.text_file import TextFile, note_guessed_encoding
-from syngraph.io.formats.text_folder import natural_order, read_folder
+from syngraph.io.formats.text_folder import list_folder, read_folder
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,7 @@ def read_table(source: Source, hints: Hints) -> Table:
     if isinstance(raw, tuple):
         return read_annotators(raw, hints, read_table) or read_parts(raw, hints, read_table)
     if isinstance(raw, Path):
-        files = [path for path in raw.iterdir() if not is_junk_file(path.relative_to(raw))]
-        files.sort(key=natural_order)
+        files = list_folder(raw)
         return read_annotators(files, hints, read_table) or read_folder(raw, hints, read_table)
     if options.sheet is not None and not raw.is_workbook:
         log.warning("%s is no workbook, so --sheet does not apply to it.", raw.name)

@@ -73,9 +73,8 @@ def _grid(book: CalamineWorkbook, name: str) -> list[Row]:
     # A label that was merged down over several rows is stored in the first alone.
     for (first, column), (last, _) in sheet.merged_cell_ranges or []:
         if first in filled and 0 <= (at := column - left) < sheet.width:
-            for below in filter(
-                filled.__contains__, range(first, min(last, sheet.total_height) + 1)
-            ):
+            merged = range(first, min(last, sheet.total_height) + 1)
+            for below in filter(filled.__contains__, merged):
                 filled[below][at] = filled[first][at]
     columns = enumerate(zip(*filled.values(), strict=True))
     used = [at for at, column in columns if column.count("") < len(column)]

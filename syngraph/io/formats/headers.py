@@ -55,7 +55,7 @@ def known_names(expected_columns: Collection[str]) -> frozenset[str]:
     return TEXT_NAMES | LABEL_NAMES | expected
 
 
-def looks_like_a_name(cell: str) -> bool:
+def _looks_like_name(cell: str) -> bool:
     return len(cell) <= _LONGEST_HEADING and _NAME.fullmatch(cell) is not None
 
 
@@ -97,7 +97,7 @@ def find_header(rows: Sequence[Cells], width: int, names: frozenset[str]) -> int
     # That row may belong to a block of keys and values, if a clearer header stands under it.
     is_guess = first is not None and not count_known(rows[first], names)
     for at in top:
-        named = is_guess and count_known(rows[at], names) and all(map(looks_like_a_name, rows[at]))
+        named = is_guess and count_known(rows[at], names) and all(map(_looks_like_name, rows[at]))
         is_clear = named or names_text_and_label(rows[at], names)
         if is_clear and len(rows[at]) >= width and not _recurs(rows[at], _columns(rows[at], rows)):
             return at
@@ -120,7 +120,7 @@ def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[
     if _recurs(row, columns):  # A column of "spam" and "ham" may itself be called "spam".
         return (
             len(row) > 1
-            and all(map(looks_like_a_name, row))
+            and all(map(_looks_like_name, row))
             and any(map(_heads_texts, row, columns))
         )
     if known >= 2:
@@ -134,7 +134,7 @@ def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[
         return 2 * fitting >= len(below) and not _is_text_and_label(row, columns, names)
     if below and count_known(row, _OTHER_NAMES):
         return True
-    if all(map(looks_like_a_name, row)):
+    if all(map(_looks_like_name, row)):
         return any(map(_is_categorical, columns)) or any(map(_is_much_shorter, row, columns))
     return max(map(len, row)) <= _LONGEST_HEADING and any(map(_is_outlier, row, columns))
 

@@ -11,13 +11,7 @@ from typing import Any
 from syngraph.data.table import Table, Typed, as_cell
 from syngraph.errors import InputError
 from syngraph.io.formats.grids import grid_table
-from syngraph.io.formats.headers import (
-    LABEL_NAMES,
-    TEXT_NAMES,
-    count_known,
-    known_names,
-    name_key,
-)
+from syngraph.io.formats.headers import LABEL_NAMES, TEXT_NAMES, count_known, known_names, name_key
 from syngraph.io.formats.rows import LazyRows, Record, Rows, record_table
 from syngraph.io.formats.text_file import TextFile
 from syngraph.utils.formatting import quote_list
@@ -125,9 +119,8 @@ def _rows_in_line(value: Any) -> list[Any]:
     """A line is one row, unless it is a page of them."""
     if isinstance(value, dict) and not any(" " in v for v in value.values() if isinstance(v, str)):
         pages = [rows for rows in _lists_in(value).values() if _is_list_of(dict, rows)]
-        if len(pages) == 1 and count_known(pages[0][0], TEXT_NAMES) > count_known(
-            list(value), TEXT_NAMES
-        ):
+        own_texts = count_known(list(value), TEXT_NAMES)
+        if len(pages) == 1 and count_known(pages[0][0], TEXT_NAMES) > own_texts:
             return pages[0]
     return value if _is_list_of(dict, value) else [value]
 

@@ -70,7 +70,7 @@ class LineFormat:
 
     def fits(self, file: TextFile, known_labels: Collection[str], separator: str) -> bool:
         """Any prose fits ``{label} {text}``, so most lines must have a known label too."""
-        lines = sample_lines(file)
+        lines = _sample_lines(file)
         if "label" not in self.fields:
             return all(map(self.split, lines))
         labels = (name for x in self.labels(lines) for name in split_labels(x, separator)[:1])
@@ -108,10 +108,7 @@ def _fasttext_records(file: TextFile) -> Iterator[str]:
             try:
                 yield ",".join(next(csv.reader(lines, strict=True)))
             except csv.Error:
-                raise InputError(
-                    f"{file.name}, line {number}: a quote opens here and is not closed at the end "
-                    'of a line. Close it, and write a quote inside the text as "".'
-                ) from None
+                raise file.unclosed_quote(number) from None
         elif line.strip():
             yield line.rstrip("\r\n")
 
@@ -132,13 +129,13 @@ def read_formatted_lines(file: TextFile, form: LineFormat, *, labelled: bool) ->
     return Table(file.name, f"lines like {form.pattern!r}", form.fields, Rows.spill(rows()))
 
 
-def sample_lines(file: TextFile) -> list[str]:
+def _sample_lines(file: TextFile) -> list[str]:
     return list(islice(filter(str.strip, file.lines()), SAMPLE_ROWS))
 
 
 def line_format_advice(file: TextFile) -> str | None:
     """The option that finds a few labels, which recur, at the start or the end of every line."""
-    lines = sample_lines(file)
+    lines = _sample_lines(file)
     first = lines[0].strip()
     starts = [found[0] for found in _SEPARATOR.finditer(first[:_LONGEST_LABEL])][:5]
     ends = [found[0] for found in _SEPARATOR.finditer(first[-_LONGEST_LABEL:])][:-6:-1]

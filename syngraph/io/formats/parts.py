@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 Reader = Callable[[Path, Hints], Table]
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".xlsx", ".xls", ".parquet", ".conllu", ".safetensors"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".jsonl", ".xlsx", ".xls", ".parquet", ".conllu", ".safetensors"}
 _LABEL_WORDS = {"label", "labels", "y"}
 _WORD = re.compile(r"[^\W_]+")
 _PART_OF = re.compile(r"-\d+-of-(\d+)")
@@ -107,7 +107,7 @@ def read_file_per_label(files: Sequence[Path], hints: Hints, read: Reader) -> Ta
 
 
 def is_table(file: Path) -> bool:
-    return plain_name(file.name).suffix in TABLE_SUFFIXES
+    return plain_name(file.name).suffix in _TABLE_SUFFIXES
 
 
 def _side_by_side(text_file: Path, label_file: Path, hints: Hints, read: Reader) -> Table:

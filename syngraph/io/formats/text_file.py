@@ -96,6 +96,12 @@ class TextFile:
                 "unlike the lines before it. Mend the line, or pass --encoding."
             ) from None
 
+    def unclosed_quote(self, line: int) -> InputError:
+        return InputError(
+            f"{self.name}, line {line}: a quote opens here and is not closed at the end of its "
+            'cell. Close it, and write a quote inside a text as "".'
+        )
+
     def _first_bad_line(self) -> int:
         with self._open("replace") as replaced, self._open("ignore") as dropped:
             pairs = enumerate(zip_longest(replaced, dropped), start=1)

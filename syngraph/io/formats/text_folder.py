@@ -11,13 +11,7 @@ from syngraph.data.labels import NoLabels
 from syngraph.data.options import Hints
 from syngraph.data.table import Row, Table
 from syngraph.errors import InputError
-from syngraph.io.formats.parts import (
-    Reader,
-    are_numbered,
-    is_table,
-    read_file_per_label,
-    read_numbered,
-)
+from syngraph.io.formats import parts
 from syngraph.io.formats.raw_file import is_junk_file, read_raw
 from syngraph.io.formats.rows import Rows
 from syngraph.io.formats.text_file import TextFile, note_guessed_encoding
@@ -29,15 +23,16 @@ log = logging.getLogger(__name__)
 _ABOUT = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
 
 
-def read_folder(folder: Path, hints: Hints, read: Reader) -> Table:
-    files = _files_in(folder)
+def read_folder(folder: Path, hints: Hints, read: parts.Reader) -> Table:
+    files = [path.relative_to(folder) for path in without_outputs(all_files(folder))]
+    files.sort(key=_natural_order)
     unlabelled = [file for file in files if len(file.parts) == 1]
     if len(unlabelled) == len(files) and (table := _read_flat(folder, files, hints, read)):
         return table
     labelled, encoding = hints.labelled, hints.options.encoding
     if labelled and unlabelled:
         files = [file for file in files if len(file.parts) > 1]
-    if tables := list(filter(is_table, files or unlabelled)):
+    if tables := list(filter(parts.is_table, files or unlabelled)):
         raise InputError(
             f"{folder} has no file named train, val or test, and holds tables such as {tables[0]}. "
             "Name one file, and any others with --val and --test. To join tables, give them names "
@@ -67,18 +62,17 @@ def read_folder(folder: Path, hints: Hints, read: Reader) -> Table:
     return Table(str(folder), "a folder of text files", ("file", "text", "label"), rows)
 
 
-def _read_flat(folder: Path, files: list[Path], hints: Hints, read: Reader) -> Table | None:
+def _read_flat(folder: Path, files: list[Path], hints: Hints, read: parts.Reader) -> Table | None:
     """A folder without subfolders may hold the parts of one table."""
     paths = [folder / x for x in files if not _ABOUT.match(x.name) and x.name != "_SUCCESS"]
-    if paths and is_table(paths[0]) and are_numbered(paths) and re.search(r"\d", paths[0].stem):
-        return read_numbered(paths, hints, read)
-    return read_file_per_label(paths, hints, read) if paths and hints.labelled else None
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """Relative to it, and in the order that a file manager shows: 2.txt before 10.txt."""
-    files = (path.relative_to(folder) for path in without_outputs(all_files(folder)))
-    return sorted(files, key=natural_order)
+    if (
+        paths
+        and parts.is_table(paths[0])
+        and parts.are_numbered(paths)
+        and re.search(r"\d", paths[0].stem)
+    ):
+        return parts.read_numbered(paths, hints, read)
+    return parts.read_file_per_label(paths, hints, read) if paths and hints.labelled else None
 
 
 def all_files(folder: Path) -> list[Path]:
@@ -88,11 +82,17 @@ def all_files(folder: Path) -> list[Path]:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
 
     # A label's folder may be a link. Links further down are not followed, since they can loop.
-    tops = [path for path in folder.iterdir() if not is_junk_file(path.relative_to(folder))]
+    tops = list_folder(folder)
     walks = (step for top in tops if top.is_dir() for step in os.walk(top, onerror=fail))
     paths = [*tops, *(Path(parent, name) for parent, _, names in walks for name in names)]
     return [x for x in paths if x.is_file() and not is_junk_file(x.relative_to(folder))]
 
 
-def natural_order(file: Path) -> list[str]:
+def list_folder(folder: Path) -> list[Path]:
+    paths = (path for path in folder.iterdir() if not is_junk_file(path.relative_to(folder)))
+    return sorted(paths, key=_natural_order)
+
+
+def _natural_order(file: Path) -> list[str]:
+    """The order that a file manager shows: 2.txt comes before 10.txt."""
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in file.parts]

@@ -79,9 +79,8 @@ class EncoderCache:
         keys = list(map(_key, texts))
         try:
             places = self._find(set(keys))
-            if new := {
-                key: len(x) for key, x in zip(keys, texts, strict=True) if key not in places
-            }:
+            new = {key: len(x) for key, x in zip(keys, texts, strict=True) if key not in places}
+            if new:
                 if encode is None:
                     return None
                 places |= self._add(texts, new, encode, {p for p, *_ in places.values()})

@@ -92,8 +92,7 @@ def _locate(name: str) -> Path:
 
 
 def _download(name: str) -> Path:
-    _, listed = download.list_hub_files(name)
-    files = [file for file in listed if "/" not in file or file == _POOLING]
+    files = [file for file in download.list_hub_files(name) if "/" not in file or file == _POOLING]
     _check_whole(name, files)
     _checked_config(name, download.fetch_hub_file(name, "config.json").parent)
     log.info("Downloading the encoder %s.", name)

@@ -42,9 +42,8 @@ def open_vectors(spec: str) -> Vectors | None:
         return None
     if family == "spacy":
         folder = find_spacy_model(name) / "vocab"
-        return _from_spacy(
-            name, folder, max((x.stat().st_ctime_ns for x in folder.glob("*")), default=0)
-        )
+        changed = max((x.stat().st_ctime_ns for x in folder.glob("*")), default=0)
+        return _from_spacy(name, folder, changed)
     return read_vector_file(find_gensim_vectors(name) if family == "gensim" else _file(spec))
 
 

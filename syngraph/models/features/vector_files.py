@@ -90,9 +90,8 @@ def _read_binary(path: Path, *, is_fasttext: bool) -> Vectors:
 
     if is_fasttext:
         keyed = fasttext.load_facebook_vectors(str(path))
-        return Vectors(
-            keyed.key_to_index, keyed.vectors, keyed.get_vector if keyed.bucket else None
-        )
+        from_subwords = keyed.get_vector if keyed.bucket else None
+        return Vectors(keyed.key_to_index, keyed.vectors, from_subwords)
     keyed = KeyedVectors.load_word2vec_format(path, binary=True, unicode_errors="replace")
     return Vectors(keyed.key_to_index, keyed.vectors)
 
@@ -119,8 +118,7 @@ def _read_text(path: Path) -> Vectors:
             vectors.setdefault(b" ".join(fields[:-width]).decode("utf-8", "replace"), vector)
             read += 1
             advance(1)
-    if has_header and read < int(start[0][0]):
-        promised = int(start[0][0])
+    if has_header and read < (promised := int(start[0][0])):
         raise InputError(f"{path} was cut short: it has {read:,} of its {promised:,} vectors.")
     return Vectors({word: row for row, word in enumerate(vectors)}, np.stack([*vectors.values()]))
 

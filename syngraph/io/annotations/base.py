@@ -11,7 +11,7 @@ Question = Callable[[Sequence[str]], Iterator[Answer]]
 
 
 @dataclass(frozen=True)
-class Export:
+class Annotations:
     """A table as a tool meant it.
 
     Attributes:
