@@ -9,8 +9,10 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from stanza.resources import common
@@ -52,6 +54,19 @@ def files_of(folder):
 @pytest.fixture(scope="module")
 def pipeline():
     return files_of(find_spacy_model("en_core_web_sm"))
+
+
+@pytest.fixture(scope="module")
+def small_pipeline(pipeline):
+    """Enough to be recognized as a pipeline, for tests that do not parse."""
+    return {name: pipeline[name] for name in ("meta.json", "config.cfg")}
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    """The hub's client retries at once."""
+    clock = SimpleNamespace(**vars(time) | {"sleep": lambda _: None})
+    monkeypatch.setattr("huggingface_hub.utils._http.time", clock)
 
 
 def publish_release(server, files, sha256=None):
@@ -186,14 +201,14 @@ def test_spacy_comes_from_its_releases_once_also_in_a_subprocess(pipeline, serve
     assert not server.requests
 
 
-def test_spacy_falls_back_on_conda_forge_even_inside_an_event_loop(pipeline, server):
+def test_spacy_falls_back_on_conda_forge_even_inside_an_event_loop(small_pipeline, server):
     server.files["/spacy/raw/master/compatibility.json"] = {"message": "not an index"}
-    publish_on_conda(server, pipeline)
+    publish_on_conda(server, small_pipeline)
 
     async def notebook_cell():
         return find_spacy_model(NAME)
 
-    assert files_of(asyncio.run(notebook_cell())) == pipeline
+    assert files_of(asyncio.run(notebook_cell())) == small_pipeline
 
 
 def test_a_failure_names_each_source_and_a_remedy(pipeline, server):
@@ -347,11 +362,10 @@ def test_a_server_that_stays_busy_is_given_up_on(server, monkeypatch):
 
 
 @pytest.mark.parametrize("status", [429, 503])
-def test_a_busy_conda_channel_is_asked_again(pipeline, server, status):
-    files = {name: pipeline[name] for name in ("meta.json", "config.cfg")}
-    publish_on_conda(server, files)
+def test_a_busy_conda_channel_is_asked_again(small_pipeline, server, status):
+    publish_on_conda(server, small_pipeline)
     server.refusals = {path: [status] for path in server.files}
-    assert files_of(find_spacy_model(NAME)) == files
+    assert files_of(find_spacy_model(NAME)) == small_pipeline
 
 
 def test_a_busy_hub_is_asked_again_for_a_file(server):
@@ -371,7 +385,7 @@ def test_two_runs_share_one_download(server):
 @pytest.mark.parametrize(
     ("failure", "message"),
     [
-        (STALL, "silent for 0.5 seconds"),
+        (STALL, "silent for 0.2 seconds"),
         (BREAK_OFF, "broke off"),
         (b"something else", "checksum is wrong"),
         (None, "404"),
@@ -380,7 +394,7 @@ def test_two_runs_share_one_download(server):
 def test_a_broken_download_is_never_used(server, monkeypatch, failure, message):
     publish_vectors(server, failure)
     with monkeypatch.context() as patch:
-        patch.setattr(download, "TIMEOUT", 0.5 if failure is STALL else download.TIMEOUT)
+        patch.setattr(download, "TIMEOUT", 0.2 if failure is STALL else download.TIMEOUT)
         with pytest.raises(DownloadError, match=message):
             find_gensim_vectors("glove-tiny-2")
     publish_vectors(server)

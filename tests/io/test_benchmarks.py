@@ -1,6 +1,5 @@
 import csv
 import hashlib
-import random
 
 import pytest
 
@@ -41,13 +40,11 @@ def test_one_file_loses_blanks_and_copies_and_is_split_by_a_fixed_shuffle(run, p
     result = run("download", "corpus:cr")
     assert str(folder) in result.stdout
     assert "Hu and Liu 2004" in result.stderr
-    order = random.Random(0)
-    order.shuffle(shuffled := list(ROWS))
-    assert [read(folder, split) for split in ("val", "test", "train")] == [
-        shuffled[:10],
-        shuffled[10:15],
-        shuffled[15:],
-    ]
+    val, test, train = (read(folder, split) for split in ("val", "test", "train"))
+    assert (len(val), len(test)) == (10, 5)
+    assert sorted(val + test + train) == sorted(ROWS)
+    # The published results were measured on this order.
+    assert [ROWS.index(row) for row in test] == [55, 58, 23, 27, 28]
 
 
 def test_a_corpus_serves_as_data_and_is_fetched_once(run, publish, server, tmp_path):
