@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_in_command = threading.Event()  # Unlike a context variable, it holds in every thread.
+_in_command = threading.Event()  # Unlike a context variable, it applies to every thread.
 
 
 class SyngraphError(Exception):
@@ -20,7 +20,7 @@ class DownloadError(SyngraphError):
 
 
 class TrainingError(SyngraphError):
-    """Training could not go on."""
+    """Training could not continue."""
 
 
 def option(name: str, value: object = None) -> str:

@@ -287,7 +287,7 @@ def test_mistakes_are_refused_and_lose_nothing(run, int8, tmp_path):
     model = shutil.copytree(RELEASE / "models" / "default", tmp_path / "model")
     export = shutil.copytree(int8[0], tmp_path / "export")
     for arguments, message in [
-        (("export", model, "--out", model, "--overwrite"), "no part of a syngraph export"),
+        (("export", model, "--out", model, "--overwrite"), "not part of a syngraph export"),
         (("export", model, "--out", export), "Pass --overwrite"),
         (("export", export, "--out", tmp_path / "again"), "an export already"),
         (("predict", export, "--text=a", "--device=cuda"), "Leave --device cuda out"),

@@ -1,4 +1,4 @@
-"""What a careful person would notice about a corpus before training on it."""
+"""Checks of a corpus before training: its labels, conflicting copies, and shared rows."""
 
 import logging
 import unicodedata
@@ -26,7 +26,7 @@ def text_key(text: str) -> str:
 
 
 def row_digest(example: Example) -> str:
-    """A short stand-in for what a label is about: the text, and the words of any targets."""
+    """A short hash of what a label is about: the text, and the words of any targets."""
     parts = example.text, *(target.text for target in example.targets)
     return blake2b("\n".join(map(text_key, parts)).encode(), digest_size=8).hexdigest()
 
@@ -78,7 +78,7 @@ def _check_labels(examples: Sequence[Example], named: Collection[str]) -> None:
         _check_names(counts, named)
     if len(labels) < 2:
         raise InputError(
-            f"Every training row has the label {quote_list(counts)}, and a classifier needs two "
+            f"Every training row has the label {quote_list(counts)}, but a classifier needs two "
             f"or more. Add rows, or check {by_interface(command='--label-column', python='y')}."
         )
     rare = [label for label, count in counts.items() if count == 1 and label not in named]
@@ -98,23 +98,23 @@ def _check_names(found: Collection[str], named: Collection[str]) -> None:
     if len({*found, *named}) < 2:
         remedy = by_interface(command="Give each a line of its own", python="Name them all")
         raise InputError(
-            f"Only the label {quote_list(named)} is named, and a classifier needs two or more. "
+            f"Only the label {quote_list(named)} is named, but a classifier needs two or more. "
             f"{remedy}."
         )
     if len(unnamed) > 1 and len(without_rows) == len(named) > 1:
         form = by_interface(
             command=f"a line such as '{unnamed[0]}: {without_rows[0]}'",
-            python="a dict from each label to its words",
+            python="a dict from each label to its description",
         )
         raise InputError(
-            f"The rows have the labels {quote_list(unnamed, 5)}, and none of those that are named: "
-            f"{quote_list(named, 5)}. To describe a label, write {form}. To add labels, name the "
-            "rows' too. If the rows' are no labels, name another column."
+            f"The rows have the labels {quote_list(unnamed, 5)}, but none of the named labels "
+            f"{quote_list(named, 5)}. To describe a label, write {form}. To add labels, also name "
+            "those of the rows. If these are not labels, choose another label column."
         )
     if unnamed:
         log.warning("Some rows have labels that were not named: %s.", quote_list(unnamed))
     if found and without_rows:
-        log.info("No row has %s, so only the name speaks for each.", quote_list(without_rows))
+        log.info("No row has %s, so only the name is used for each.", quote_list(without_rows))
 
 
 def _note_conflicts(examples: Sequence[Example]) -> None:
@@ -126,7 +126,7 @@ def _note_conflicts(examples: Sequence[Example]) -> None:
         if more := len(conflicts) - len(shown):
             shown.append(f"and {more:,} more")
         log.warning(
-            "Copies of %s have different labels: %s. All are learned, so fix any that are wrong.",
+            "Copies of %s have different labels: %s. All are used, so fix any that are wrong.",
             plural(len(conflicts), "training text"),
             "; ".join(shown),
         )

@@ -1,4 +1,4 @@
-"""Texts that are one text with small changes: a ``RE:``, a signature, punctuation, a word."""
+"""Finding near duplicates: texts that differ by a ``RE:``, a signature, punctuation or a word."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -16,9 +16,9 @@ _WORD = regex.compile(
     r"|[\p{Terminal_Punctuation}--\n](?!\d)|[\n()\[\]|—]|-[-\s]",
     regex.VERSION1,
 )
-# What more texts than this share is a template. The bound also keeps the work linear.
+# Anything shared by more texts than this is a template. The bound also keeps the work linear.
 _MAX_COPIES = 20
-# More may be copies if they are little else but one phrase, and a small part of all the texts.
+# A larger group counts as copies if its texts are mostly one phrase, and a small share of all.
 _LEAST_FAMILIES = 8
 _MIN_WORDS = 3
 # Shared trigrams that show a copy: one that was only added to, and one that was edited.
@@ -51,7 +51,7 @@ def near_copies(texts: Sequence[str]) -> list[int]:
 
     most = min(_MAX_COPIES, max(len(distinct) // 4, 5))
     uses = Counter(phrase for phrases in distinct for phrase in set(phrases))
-    links = np.array(list(_same_but_for_boilerplate(distinct, numbers, uses, most))).T
+    links = np.array(list(_same_except_boilerplate(distinct, numbers, uses, most))).T
     pairs, similarity = _similar(_rare_trigrams(list(numbers), most))
     groups = _components(links, len(distinct))
     for least in reversed(_SIMILARITIES):
@@ -81,7 +81,7 @@ def _same_main_phrase(
             yield at, first.setdefault(main, at)
 
 
-def _same_but_for_boilerplate(
+def _same_except_boilerplate(
     texts: Sequence[list[Phrase]], numbers: dict[Phrase, int], uses: Counter[Phrase], most: int
 ) -> Iterator[tuple[int, int]]:
     """Each text, and the first that has the same words outside the phrases that many have."""
@@ -92,7 +92,7 @@ def _same_but_for_boilerplate(
 
 
 def _rare_trigrams(texts: Sequence[Phrase], most: int) -> csr_array:
-    """``(texts, trigrams)``: which of them each has, of those that at most ``most`` have."""
+    """``(texts, trigrams)``: which trigrams each text has, of those in at most ``most`` texts."""
     words = np.fromiter(chain.from_iterable(texts), np.int64)
     text = np.repeat(np.arange(len(texts)), list(map(len, texts)))
     base, inside = words.max() + 1, text[:-2] == text[2:]

@@ -1,4 +1,4 @@
-"""What reading a file gives."""
+"""The result of reading a file."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ class InputFile:
 
     Attributes:
         splits: The examples of each split, if a column assigns them to several.
-        left_out: By row, why a tool's export gives it no label.
+        left_out: For each row that an annotation tool's file does not label, the reason.
     """
 
     table: Table

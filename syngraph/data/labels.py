@@ -19,27 +19,27 @@ from syngraph.utils.formatting import quote_list
 log = logging.getLogger(__name__)
 
 NO_LABEL = "(none)"
-"""What a row to which no label applies is taught as, since a model gives every text a label."""
+"""The label of rows to which no label applies. A model must give every text some label."""
 
 
 class LeftOut(Enum):
-    """Why a row of a tool's export cannot be learned from, as a note says it."""
+    """Why a row of an annotation tool's file is skipped, in the words of the warning."""
 
     REJECTED = "marked as rejected"
     IGNORED = "marked as ignored"
     UNANSWERED = "that no annotator has answered"
     TIED = "on which the annotators are evenly divided"
-    MERGED = "whose answer went into an earlier row of the same text"
+    MERGED = "whose answer was merged into an earlier row with the same text"
     NOT_GENUINE = "marked as a preview, a test or spam"
-    MAYBE_DRAFT = "whose responses may be drafts (only Argilla's export with flatten=True tells)"
+    MAYBE_DRAFT = "whose responses may be drafts (export from Argilla with flatten=True)"
 
 
 class NoLabels(InputError):
-    """The file may be sound, and only lack labels, as a competition's test file does."""
+    """The file may be valid, and only lack labels, as a competition's test file does."""
 
 
 class NotLabels(InputError):
-    """A cell holds objects of some other kind. Whoever knows its place adds that."""
+    """A cell holds objects that are not labels. The caller adds the file and the column."""
 
 
 Labels = tuple[str, ...]
@@ -69,9 +69,10 @@ def as_flag(cell: str) -> bool | None:
 
 
 def flagged(flags: Mapping[str, str]) -> Labels:
-    """The labels that apply. To deny them all is an answer, and to leave one open is none."""
+    """The labels that apply. All zeros mean ``NO_LABEL``, unless a cell is empty."""
     names = [name for name, flag in flags.items() if as_flag(flag)]
-    return labels_in(names or [NO_LABEL] * (bool(flags) and all(flags.values())))
+    is_complete = bool(flags) and all(flags.values())
+    return labels_in([NO_LABEL] if is_complete and not names else names)
 
 
 def split_labels(cell: Cell, separator: str, *, brackets: bool = False) -> Labels:
@@ -92,14 +93,14 @@ def _split(cell: str, separator: str, brackets: bool) -> Labels:
 
 
 def between_brackets(cell: str, separator: str) -> list[str] | None:
-    """Round ones count only on request, since ``(0, 5)`` may be one label."""
+    """Round brackets count only on request, since ``(0, 5)`` may be one label."""
     if not _BRACKETED.fullmatch(cell := cell.strip()) or (cell[0] == "(" and separator != ","):
         return None
     return [item.strip(" '\"") for item in cell[1:-1].replace(separator, ",").split(",")]
 
 
 def structure(cell: Cell) -> Any:
-    """The lists and objects in a cell, also if JSON or Python wrote them as text. Else its text."""
+    """The lists and objects in a cell, even if written as JSON or Python text, or else its text."""
     if not isinstance(cell, str):
         return [x.value if isinstance(x, Typed) and x.is_nested else x for x in cell]
     written = cell.strip()
@@ -122,7 +123,7 @@ def labels_in(value: object) -> Labels:
 
 def _names(value: Any, depth: int = 0) -> Iterator[str]:
     match value:
-        case list() | tuple() if depth < _DEEPEST and not _has_measures(value):
+        case list() | tuple() if depth < _DEEPEST and not _has_scores_or_spans(value):
             for item in value:
                 yield from _names(item, depth + 1)
         case {"name": str(name), **rest} | {"label": str(name), **rest} if "start" not in rest:
@@ -137,7 +138,7 @@ def _names(value: Any, depth: int = 0) -> Iterator[str]:
             yield _text(value)
 
 
-def _has_measures(items: Sequence[Any]) -> bool:
+def _has_scores_or_spans(items: Sequence[Any]) -> bool:
     """Whether a list is of scores, gives one to each label, or is a span: ``[0, 5, "name"]``."""
     kinds = set(map(type, items))
     if dict in kinds and len(items) > 1:
@@ -168,7 +169,7 @@ def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[s
     }
     if merged := [label for label, spelling in spellings.items() if label != spelling]:
         log.warning(
-            "Read the labels %s as %s. --exact-labels keeps them apart.",
+            "Read the labels %s as %s. To keep them apart, pass --exact-labels.",
             quote_list(merged),
             quote_list(dict.fromkeys(spellings[label] for label in merged)),
         )
@@ -181,7 +182,7 @@ def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str,
 
 @lru_cache(maxsize=1_024)
 def normalize_label(label: str) -> str:
-    """Spellings with the same key are one label."""
+    """Spellings with the same normalized form are one label."""
     plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().split())
     # pandas writes integers beside a gap as 5.0, people type a full stop, and [a] is a list of one.
     return re.sub(r"^(-?\d+)\.0+$|(\w)\.$|^[\[{](.+)[\]}]$", r"\1\2\3", plain)

@@ -1,4 +1,4 @@
-"""Ways in which a corpus hands a model its answers, so that a score says nothing of new texts."""
+"""Finding data leakage, which makes a model's score higher than it will be on new texts."""
 
 import logging
 import random
@@ -18,11 +18,11 @@ _NEARLY_ALL, _HARDLY_ANY = 0.9, 0.02
 _NOTABLE_OVERLAP = 0.01
 
 Cues = dict[int, str]
-"""For the rows whose label is given away, by position, the words that do it."""
+"""The words that reveal a row's label, by the position of the row."""
 
 
 def note_leaks(corpus: Corpus) -> list[str]:
-    """Warn of each leak, and give the warnings that qualify a score."""
+    """Warn about each leak, and return the warnings that should be shown with a score."""
     splits = corpus.splits
     numbers = iter(near_copies([row.text for rows in splits.values() for row in rows]))
     copies = {name: list(islice(numbers, len(rows))) for name, rows in splits.items()}
@@ -51,10 +51,10 @@ def _note_cues(rows: Sequence[Example], corpus: Corpus) -> list[str]:
     where = f"the columns {quote_list(columns)}" if len(columns) > 1 else "the texts"
     note = (
         f"About {len(cues) / len(rows):.0%} of the training texts give their label away, by its "
-        f"name or by a code for it. Unless new texts will too, take that out of {where}."
+        f"name or by a code. If new texts will not have it, remove it from {where}."
     )
     at = min(cues, key=lambda at: rows[at].row)
-    # What is stored quotes no text.
+    # Only the log quotes the text, because the returned note is stored with the model.
     log.warning("%s Row %d has %s.", note, rows[at].row, quote_list([cues[at]]))
     return [note]
 
@@ -68,12 +68,12 @@ def _sample(rows: Sequence[Example], groups: list[int]) -> list[Example]:
 
 def _own_names(rows: Sequence[Example]) -> Cues:
     """Rows that hold their label's name, where other rows do not."""
-    texts = [f" {_spelled(row.text)} " for row in rows]
+    texts = [f" {_plain_words(row.text)} " for row in rows]
     cues: Cues = {}
     for label, own in _by_label(rows).items():
-        name = _spelled(label)
+        name = _plain_words(label)
         holders = {at for at, text in enumerate(texts) if f" {name} " in text}
-        if _marks(holders, own, len(rows)):
+        if _is_specific_to(holders, own, len(rows)):
             cues |= dict.fromkeys(holders & own, name)
     return cues if len(cues) >= max(len(rows) / 2, _MIN_ROWS) or _decide_all(cues, rows) else {}
 
@@ -94,17 +94,17 @@ def _codes(rows: Sequence[Example]) -> Cues:
                 labels = Counter(label for at in holders for label in rows[at].labels)
                 for label, count in labels.most_common(1):
                     own = by_label[label]
-                    if count >= share * len(own) and _marks(holders, own, len(rows)):
+                    if count >= share * len(own) and _is_specific_to(holders, own, len(rows)):
                         cues |= dict.fromkeys(holders & own, words)
     return cues if _decide_all(cues, rows) else {}
 
 
-def _marks(holders: set[int], own: set[int], rows: int) -> bool:
+def _is_specific_to(holders: set[int], own: set[int], rows: int) -> bool:
     return len(holders - own) <= _HARDLY_ANY * min(len(holders), rows - len(own))
 
 
 def _decide_all(cues: Cues, rows: Sequence[Example]) -> bool:
-    """Whether the rows without a cue nearly all have one label, which then follows too."""
+    """Whether the rows without a cue nearly all have one label, so that it is revealed too."""
 
     def errors(among: Sequence[Example]) -> int:
         return len(among) - max(Counter(row.labels for row in among).values(), default=0)
@@ -121,5 +121,5 @@ def _by_label(rows: Sequence[Example]) -> dict[str, set[int]]:
     return positions
 
 
-def _spelled(text: str) -> str:
+def _plain_words(text: str) -> str:
     return " ".join(chain(*split_phrases(text.replace("_", " "))))

@@ -13,10 +13,10 @@ SPLIT_BY_NAME = {
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user says about a file. Whatever is left out is found from the file.
+    """The user's options for reading a file. Those that are not set are guessed from the file.
 
     Attributes:
-        flag_columns: Several columns in the place of ``label_column``, of 0s and 1s or of names.
+        flag_columns: Several columns instead of ``label_column``, of 0s and 1s or of names.
         learn_none: Whether a row without a label is one to which no label applies.
     """
 
@@ -68,7 +68,8 @@ class Hints:
 
     @property
     def label_columns(self) -> tuple[str, ...]:
-        return self.options.label_columns or (self.remembered.label_columns * self.labelled)
+        remembered = self.remembered.label_columns if self.labelled else ()
+        return self.options.label_columns or remembered
 
     @property
     def label_separator(self) -> str | None:
@@ -77,7 +78,7 @@ class Hints:
 
     @property
     def separator(self) -> str:
-        """The one to split labels at."""
+        """The separator that is used, which is ``|`` unless another was given."""
         return "|" if self.label_separator is None else self.label_separator.replace(r"\n", "\n")
 
     @property

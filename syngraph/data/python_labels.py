@@ -1,4 +1,4 @@
-"""Labels as Python hands them over: strings, numbers, lists of them, or a matrix of 0s and 1s."""
+"""Labels given in Python: strings, numbers, lists of them, or a matrix of 0s and 1s."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -10,8 +10,6 @@ from syngraph.data.example import LabelValue, as_list, encodable, is_missing
 from syngraph.data.labels import NO_LABEL
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
-
-_NAMES_PLEASE = "Give a text's several labels as a list of their names."
 
 
 def label_columns(labels: Any) -> list[LabelValue] | None:
@@ -31,8 +29,8 @@ def as_label_sets(
         return [tuple(dict.fromkeys(_label_list(row))) for row in as_list(labels, "labels")]
     if columns is None or len(columns) != matrix.shape[1]:
         raise InputError(
-            f"The labels are {matrix.shape[1]} columns of 0s and 1s, and the model did not learn "
-            f"from such. {_NAMES_PLEASE}"
+            f"The labels are {matrix.shape[1]} columns of 0s and 1s, but the model did not learn "
+            "from such columns. Give each text's labels as a list of their names."
         )
     return [tuple(compress(columns, row)) or (NO_LABEL,) for row in matrix]
 
@@ -47,7 +45,7 @@ def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue
 
 
 def described_labels(named: object, columns: Sequence[LabelValue] | None) -> dict[LabelValue, str]:
-    """From a list of labels, or a dict of their descriptions. One without any describes itself."""
+    """Each label with its description, from a list or a dict. The default is the label's name."""
     if named is None:
         return {}
     given = named if isinstance(named, Mapping) else dict.fromkeys(as_list(named, "label_names"))
@@ -59,14 +57,14 @@ def described_labels(named: object, columns: Sequence[LabelValue] | None) -> dic
 
 
 def by_label_name(weights: object, names: Mapping[LabelValue, str]) -> object:
-    """A mapping from labels gets their stored ``names``. Anything else stays as it is."""
+    """If ``weights`` is a mapping, replace its labels with their stored ``names``."""
     if not isinstance(weights, Mapping):
         return weights
     return {names.get(label, str(label)): weight for label, weight in weights.items()}
 
 
 def _indicators(labels: Any) -> np.ndarray | None:
-    """scikit-learn's form for several labels a text."""
+    """scikit-learn's format for several labels per text, or ``None`` for any other format."""
     try:
         matrix = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
         is_matrix = matrix.ndim == 2 and matrix.shape[1] > 1

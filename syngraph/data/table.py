@@ -11,7 +11,7 @@ from syngraph.data.example import encodable
 from syngraph.tree import Tree
 
 SAMPLE_ROWS = 2_000
-"""How many rows a layout, a header or a column is judged by."""
+"""How many rows are used to guess a layout, a header or a column."""
 
 Cell = str | tuple[str, ...]
 """Text as it was written, or a list of it. Only an empty cell is missing."""
@@ -21,14 +21,14 @@ Row = tuple[Cell, ...]
 
 @dataclass(frozen=True)
 class Table:
-    """The rows of a file, each with one cell a column.
+    """The rows of a file, each with one cell per column.
 
     Attributes:
         name: The file, as messages call it.
-        format: Its format, likewise.
+        format: Its format, as messages call it.
         columns: The header, or ``1``, ``2``, ... where the file has none.
-        trees: A tree for each row, where the format brings them.
-        guessed_encoding: The encoding, if the bytes left it in doubt.
+        trees: A tree for each row, if the format includes trees.
+        guessed_encoding: The encoding, if it had to be guessed.
     """
 
     name: str

@@ -1,1 +1,1 @@
-"""Files in and out: file formats, annotation tools' exports, and whole corpora."""
+"""Reading and writing files: file formats, annotation tools' files, and whole corpora."""

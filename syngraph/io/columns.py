@@ -1,4 +1,7 @@
-"""Which columns hold the text, the label, the group, the split and the targets."""
+"""Choosing the columns of the text, the label, the group, the split and the targets.
+
+Columns that the user did not name are guessed from their names and from the first rows.
+"""
 
 import logging
 import re
@@ -43,8 +46,8 @@ class Columns:
     """Positions in a table's rows.
 
     Attributes:
-        label: A column, several, or the name of a question in a tool's export.
-        is_guess: Whether nobody named the label's column.
+        label: A column, several, or the name of a question in an annotation tool's file.
+        is_guess: Whether the label column was guessed.
     """
 
     text: tuple[int, ...]
@@ -56,7 +59,7 @@ class Columns:
 
 
 def choose_columns(table: Table, hints: Hints, annotations: Annotations) -> Columns:
-    """Take the named columns, and find the others where only one reading is possible."""
+    """Take the named columns, and guess each other column if there is only one choice."""
     options, remembered = hints.options, hints.remembered
     text = options.text_columns or _if_present(table, remembered.text_columns)
     texts = tuple(_index_of(table, name) for name in text)
@@ -68,10 +71,14 @@ def choose_columns(table: Table, hints: Hints, annotations: Annotations) -> Colu
     spans = _all_target_columns(table, hints)
     targets = [index for words, offsets in spans for index in (words, *offsets)]
     if both := [table.columns[index] for index in labels if index in texts]:
-        raise InputError(f"{table.name}: {both[0]!r} cannot be both the text and the label.")
+        raise InputError(
+            f"{table.name}: {both[0]!r} cannot be both the text and the label. "
+            "Name two different columns."
+        )
     if both := [table.columns[index] for index in targets if index in (*texts, *labels)]:
         raise InputError(
-            f"{table.name}: {both[0]!r} cannot be both a --target-column and the text or the label."
+            f"{table.name}: {both[0]!r} cannot be both a --target-column and the text or the "
+            "label. Name different columns."
         )
 
     guess = _ColumnGuesser(table)
@@ -82,7 +89,7 @@ def choose_columns(table: Table, hints: Hints, annotations: Annotations) -> Colu
     texts = texts or guess.text(remembered.text_columns)
     label = question or labels
     guess.exclude(texts)
-    if not split_name:  # Even one that is to be ignored is not the label.
+    if not split_name:  # A split column is never the label, even if it is ignored.
         found = guess.split(needs_label=not label and not annotations.questions)
         guess.exclude([found])
         split = found if split_name is None else None
@@ -146,7 +153,7 @@ def _named_labels(
     if missing := [name for name in given if not _has_column(table, name)]:
         advice = did_you_mean(missing[0], dict.fromkeys([*annotations.questions, *table.columns]))
         raise NoLabels(f"{table.name} has no column {missing[0]!r}. {advice}")
-    present = given or _if_present(table, names) or asked_columns(table) * hints.labelled
+    present = given or _if_present(table, names) or (asked_columns(table) if hints.labelled else ())
     return None, tuple(dict.fromkeys(_index_of(table, name) for name in present))
 
 
@@ -154,10 +161,10 @@ def _all_target_columns(table: Table, hints: Hints) -> tuple[TargetColumns, ...]
     names = hints.target_columns
     if not hints.options.target_columns and not all(_has_column(table, name) for name in names):
         can_find = len(names) == 1 and not hints.labelled
-        finding = " predict --find-targets looks for them." * can_find
+        advice = " To search the texts for them, use predict --find-targets." if can_find else ""
         raise InputError(
-            f"{table.name} lacks the targets, which training had in {quote_list(names)}. "
-            f"Add them, or name their column with --target-column.{finding}"
+            f"{table.name} lacks the targets, which were in {quote_list(names)} in training. "
+            f"Add them, or name their column with --target-column.{advice}"
         )
     if len(names) > MAX_TARGETS or len(set(names)) < len(names):
         raise InputError("Give --target-column once, or twice with different columns.")
@@ -174,7 +181,7 @@ def _target_columns(table: Table, name: str) -> TargetColumns:
 
 
 def _split_name(table: Table, hints: Hints) -> str | None:
-    """Empty if no column is to split the rows, and ``None`` if one is to be looked for."""
+    """The split column's name: empty to use none, or ``None`` to search for one."""
     remembered = hints.remembered.split_column
     name = remembered if hints.options.split_column is None else hints.options.split_column
     if not hints.labelled:
@@ -183,21 +190,21 @@ def _split_name(table: Table, hints: Hints) -> str | None:
 
 
 class _ColumnGuesser:
-    """It chooses among the columns that are still free, and only if one choice is left."""
+    """Picks from the columns that have no role yet, and refuses if several fit equally."""
 
     def __init__(self, table: Table) -> None:
         self._table, self._free, rows = table, list(range(len(table.columns))), table.sample().rows
         columns = list(zip(*rows, strict=True)) or [()] * len(table.columns)
         self._values = [[x for cell in c if (x := cell_text(cell, "|").strip())] for c in columns]
         self._objects = {at for at, column in enumerate(columns) if any(map(holds_objects, column))}
-        self.exclude(self._spilled_into(len(rows)))
+        self.exclude(self._overflow_columns(len(rows)))
 
     def exclude(self, places: Iterable[int | None] = (), names: Iterable[str] = ()) -> None:
         taken = {*places, *self._named(self._free, set(map(name_key, names)) - {""})}
         self._free = [at for at in self._free if at not in taken]
 
     def split(self, *, needs_label: bool = False, share: float = 0.9) -> int | None:
-        """A column in which over ``share`` name a split, unless it is needed for the labels."""
+        """A column in which over ``share`` of the cells name a split, unless it is the label."""
         has_label = not needs_label or bool(self._named(self._free, LABEL_NAMES))
         is_spare = has_label or len(self._label_candidates()) > 1
         for at in self._free:
@@ -227,7 +234,7 @@ class _ColumnGuesser:
         remembered = hints.remembered.label_columns
         named = self._named(among, _LABEL) or self._named(among, LABEL_NAMES)
         if table.format == "CoNLL-U" and not named:
-            raise NoLabels(f"{table.name} has no labels. Give each row a comment: # label = NAME")
+            raise NoLabels(f"{table.name} has no labels. Give each row a comment '# label = NAME'.")
         others = self._label_candidates()
         flags = [at for at in others if all(as_flag(value) is not None for value in values[at])]
         if len(flags) > 1 and flags == others:
@@ -241,7 +248,7 @@ class _ColumnGuesser:
         return self._only(named or others, "label", remembered)
 
     def question(self, questions: Sequence[str], *, prefers_label: bool) -> str | tuple[int, ...]:
-        """One of an export's, or a column with a label's name that was added to it.
+        """One of the tool's questions, or a label column that was added to the tool's file.
 
         ``prefers_label`` is whether the name "label" outranks others such as "sentiment".
         """
@@ -264,7 +271,7 @@ class _ColumnGuesser:
         return [at for at in among if name_key(self._table.columns[at]) in keys]
 
     def _only(self, among: list[int], role: str, remembered: Sequence[str] = ()) -> tuple[int, ...]:
-        """Where there is no header, the training file's positions may settle a doubt."""
+        """Where there is no header, the positions in the training file may decide."""
         table = self._table
         places = {table.columns[at]: at for at in among}
         if len(among) == 1:
@@ -280,14 +287,14 @@ class _ColumnGuesser:
             f"{quote_list(table.columns)}. Add one, or name it with --{role}-column."
         )
 
-    def _spilled_into(self, sampled: int) -> list[int]:
-        """The nameless columns into which a few texts ran on from a comma."""
+    def _overflow_columns(self, sampled: int) -> list[int]:
+        """Columns without a name that hold the rest of a few texts with unquoted commas."""
         table = self._table
         nameless = (at for at, name in enumerate(table.columns) if not name)
         places = [at for at in nameless if 2 * len(self._values[at]) < sampled]
         numbered = enumerate(table.rows if places else (), start=1)
         if rows := [number for number, row in numbered if any(row[at] for at in places)]:
-            note = "%s: left out what spills into columns without a name in %s: row %s."
+            note = "%s: ignored cells beyond the named columns in %s (row %s). Put texts in quotes."
             log.warning(note, table.name, plural(len(rows), "row"), quote_list(rows, 5))
         return places
 
@@ -297,7 +304,7 @@ def is_clearly_label(column: str) -> bool:
 
 
 def _ambiguous(table: Table, names: list[str], role: str) -> InputError:
-    several = "to join several" if role == "text" else "for columns of 0s and 1s, or of names"
+    several = "to join several columns" if role == "text" else "to use a column for each label"
     return InputError(
         f"{table.name}: the {role} could be in any of the columns {quote_list(names)}. "
         f"Name one with --{role}-column, or repeat it {several}."

@@ -34,20 +34,20 @@ def load_corpus(
 ) -> Corpus:
     """Every split of ``data``. The files in ``extra`` add splits to it, or take their place.
 
-    Of several files, or beside ``label_names``, some or all may have no labels.
+    If there are several files, or ``label_names``, some or all files may have no labels.
     """
     paths = [data] if isinstance(data, Path) else list(dict.fromkeys(data))
     names = label_names or {}
     for path in extra.values():
         if PREPARED.found_in(path) or split_files(path) != {"train": path}:
             raise InputError(
-                f"{path} is a folder of splits, and --val and --test each take a file."
+                f"{path} is a folder of splits, but --val and --test each take a file."
             )
     if prepared := next(filter(PREPARED.found_in, paths), None):
         if len(paths) > 1:
             raise InputError(
-                f"{prepared} is prepared data, which takes no more rows. Give the files that it "
-                "was made from: their trees are cached."
+                f"{prepared} is prepared data, so no rows can be added to it. Give the original "
+                "files instead. They will not be parsed again, because their trees are cached."
             )
         return _load_prepared(prepared, options, extra, names)
 
@@ -64,7 +64,7 @@ def load_corpus(
         try:
             if split in sources:
                 for file in within:
-                    note = "%s: left out its %s rows, for those of a file."
+                    note = "%s: left out its %s rows, because another file has that split."
                     log.warning(note, file.table.name, split)
                 for source in sources[split]:
                     builder.add(split, builder.read(source), is_optional=is_optional)
@@ -79,7 +79,7 @@ def load_corpus(
 
 
 def _sources(paths: Sequence[Path], options: ReadOptions) -> Iterator[tuple[str, Source]]:
-    """Each with its split. Annotators' files are one source, since none corrects another."""
+    """Each source with its split. Annotators' files are one source: none corrects another."""
     teams = find_annotators(paths, Hints(options, labelled=True), read_table)
     team_of = {path: team for team in teams for path in team}
     for path in paths:
@@ -95,7 +95,7 @@ def _load_prepared(
     corpus, info = open_prepared(folder)
     if not extra:
         _refuse_other_options(corpus, options)
-    if not corpus.reading.exact_labels:  # Its rows are spelled already.
+    if not corpus.reading.exact_labels:  # The labels of its rows are already normalized.
         spellings = common_spellings(names, info.leading.labels)
         names = {spellings[name]: words for name, words in names.items()}
     names = names or corpus.label_names
@@ -119,7 +119,7 @@ def load_split(
     """One file, or one ``split`` of a folder or a file, as the only split of a corpus.
 
     Args:
-        role: The name that it gets there, and the split to take if none is named.
+        role: The split's name in the corpus, and the split to take if none is named.
         remembered, known_labels: Those of a training file that was read earlier.
     """
     if PREPARED.found_in(data):
@@ -139,12 +139,12 @@ def load_split(
     elif (file := builder.read(data)).splits:
         chosen = _choose(data, file.splits, split, role) if split else role
     elif split:
-        raise InputError(f"--split chooses within a folder of splits, and {data} is none.")
+        raise InputError(f"{data} is not a folder of splits and has no split column. Omit --split.")
     else:
         chosen = role
     if file.splits and not split:
         rows = f"only its {chosen} rows" if chosen in file.splits else "all its rows"
-        log.warning("%s: took %s. --split names another split.", file.table.name, rows)
+        log.warning("%s: used %s. To choose a split, pass --split.", file.table.name, rows)
     builder.add(chosen, file)
     corpus = builder.corpus()
     return replace(corpus, splits={role: corpus.splits[chosen]}, tables={role: file.table})
@@ -161,7 +161,9 @@ def load_lists(
     keys = [None] * len(examples) if groups is None else as_list(groups, "groups")
     for what, column in (("labels", labels), ("groups", keys)):
         if len(column) != len(examples):
-            raise InputError(f"There are {len(examples):,} texts and {len(column):,} {what}.")
+            raise InputError(
+                f"There are {len(examples):,} texts and {len(column):,} {what}. Give one per text."
+            )
     rows = Examples.spill(
         replace(example, labels=tuple(names), group=None if is_missing(key) else str(key))
         for example, names, key in zip(examples, labels, keys, strict=True)
@@ -180,7 +182,7 @@ def load_lists(
 def _choose(data: Path, splits: Collection[str], split: str | None, default: str) -> str:
     if split is None and len(splits) == 1 and default not in splits:
         [split] = splits
-        log.warning("%s has no %s split, so this is about its %s rows.", data, default, split)
+        log.warning("%s has no %s split, so its %s rows are used.", data, default, split)
     if (split := split or default) not in splits:
         names = quote_list(name for name in SPLITS if name in splits)
         raise InputError(f"{data} has no {split} split. Choose from {names} with --split.")
@@ -199,7 +201,7 @@ def _refuse_other_options(prepared: Corpus, asked: ReadOptions) -> None:
 
 
 def split_files(data: Path) -> dict[str, Source]:
-    """The file, the files or the folder of each split. A lone one is for training."""
+    """The file, the files or the folder of each split. A single one is the training split."""
     if not data.is_dir():
         return {"train": data}
     entries = list_folder(data)
@@ -222,7 +224,7 @@ def split_files(data: Path) -> dict[str, Source]:
             paths += beside
     others = [path.name for path in loose if path not in by_split[loose[path]]]
     if found and others:
-        log.info("%s: left out %s. --val and --test take any file.", data, quote_list(others))
+        log.info("%s: left out %s. To use one, pass --val or --test.", data, quote_list(others))
     chosen: dict[str, Source] = {
         split: x[0] if len(x) == 1 else tuple(x) for split, x in by_split.items() if x
     }

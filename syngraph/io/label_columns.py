@@ -25,19 +25,19 @@ def flagged_labels(table: Table, names: Mapping[int, str]) -> Iterator[Labels]:
     """From columns that each say whether one label applies."""
     for number, row in enumerate(table.rows, start=1):
         cells = {at: cell_text(row[at]).strip() for at in names}
-        cells = {} if set(cells.values()) == {"-1"} else cells  # A competition withholds them.
+        cells = {} if set(cells.values()) == {"-1"} else cells  # -1 means withheld.
         for at, cell in cells.items():
             if as_flag(cell) is None:
                 raise InputError(
                     f"{table.name}, row {number}: {table.columns[at]!r} has {quote_list([cell])}, "
-                    "where 0 or 1 should be. Mend the cell, or name one --label-column."
+                    "where 0 or 1 should be. Fix the cell, or name one --label-column."
                 )
         yield flagged({names[at]: cell for at, cell in cells.items()})
 
 
 def _in_one_column(table: Table, at: int, separator: str) -> Iterator[Labels]:
     if _is_multi_hot(row[at] for row in table.rows):
-        log.warning("%s has lists of 0s and 1s, so each label is a position, from 0.", table.name)
+        log.warning("%s has lists of 0s and 1s, so labels are positions from 0.", table.name)
         lists = (enumerate(structure(row[at])) for row in table.rows)
         return (flagged({str(position): str(flag) for position, flag in x}) for x in lists)
     if example := _bracketed_list((row[at] for row in table.rows), separator):
@@ -46,7 +46,7 @@ def _in_one_column(table: Table, at: int, separator: str) -> Iterator[Labels]:
 
 
 def _hold_names(table: Table, columns: Sequence[int]) -> bool:
-    """Numbers may be scores, and two words that fill the rows may be "ja" and "nein"."""
+    """Whether the columns hold label names, and not scores or flags such as "ja" and "nein"."""
     rows = [
         [x for at in columns if (x := cell_text(row[at]).strip())] for row in table.sample().rows
     ]
@@ -57,7 +57,7 @@ def _hold_names(table: Table, columns: Sequence[int]) -> bool:
 
 
 def _is_multi_hot(cells: Iterable[Cell]) -> bool:
-    """Whether each cell that has anything is a list like ``[0, 1, 1]``, of one length."""
+    """Whether all filled cells are lists like ``[0, 1, 1]``, of the same length."""
     lengths = set()
     for cell in filter(None, cells):
         flags = structure(cell)
@@ -70,9 +70,9 @@ def _is_multi_hot(cells: Iterable[Cell]) -> bool:
 
 
 def _bracketed_list(cells: Iterable[Cell], separator: str) -> str | None:
-    """A cell which shows that the column has lists without quotes, as one name in brackets cannot.
+    """A cell that proves that the column has lists without quotes, such as ``[a, b]``.
 
-    All the other cells have brackets too, or else its items also come alone.
+    It has several items. Either all other cells have brackets too, or its items also occur alone.
     """
     texts = [x.strip() for x in dict.fromkeys(cells) if x and isinstance(x, str) and separator]
     lists = {text: between_brackets(text, separator) for text in texts}
@@ -90,12 +90,12 @@ def note_several(file: str, cell: str) -> None:
 
 
 def note_other_separator(labels: Collection[str]) -> None:
-    """Of a label whose parts come alone, or after a list's own marks in other labels too."""
+    """Warn about a label that looks like a list: its parts also occur alone or in other lists."""
     for separator in ",;\n#/+& ":
         parts = {x: {part.strip(" ()") for part in x.split(separator)} for x in labels}
         uses = Counter(part for each in parts.values() for part in each if separator in ",;\n")
         for label, own in parts.items():
             if separator in label and all(x in labels or uses[x] > 1 for x in own):
-                advice = f"For several, pass --label-separator {separator!r}"
+                advice = f"To split it, pass --label-separator {separator!r}"
                 log.warning("%r is read as one label. %s.", label, advice)
                 return

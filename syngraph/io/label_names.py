@@ -41,7 +41,7 @@ _DESCRIBED_LINE = re.compile(r'("[^"]*"|[^",;\t]*)(: |：)')
 _MARKDOWN_RULE = re.compile(r"\s*\|[-:| ]*--[-:| ]*\s*")
 
 _COMMENT = re.compile(r"\s*(#+|//)( |\s*$)")  # Without the space, "#urgent" is a name.
-_END_COMMENT = re.compile(r"(?<=\s\s)# .*")  # After one space, as in "order # missing", it is none.
+_END_COMMENT = re.compile(r"(?<=\s\s)# .*")  # Two spaces, unlike in "order # missing".
 _MARKER = re.compile(r"[•◦▪‣●]\s*|(?:[-*+–—·]|\d{1,4}[.)]|\(\d{1,4}\)|[a-z][.)])\s+(?![\s:])")
 _EMPHASIS = re.compile(r"(\*\*|`)(\w[^*`]*?)(:?)\1")
 # Only a colon before a space ends a name, since "DESC:reason" is one.
@@ -57,7 +57,7 @@ class _Entry(NamedTuple):
 
 
 def read_label_names(path: Path) -> dict[str, str]:
-    """From a list, a table or JSON. A name without a description describes itself."""
+    """Each label with its description. A label without a description gets its name as one."""
     file = read_raw(path)
     names: dict[str, str] = {}
     for place, written, description in _names_in_file(file):
@@ -72,7 +72,7 @@ def read_label_names(path: Path) -> dict[str, str]:
         names[name] = description.strip() or name
         check_label_count(names, file.name)
     if not names:
-        raise InputError(f"{file.name} is empty. Give each label's name a line.")
+        raise InputError(f"{file.name} is empty. Write one label name on each line.")
     log.info("%s: %s (%s).", file.name, plural(len(names), "label"), quote_list(names, 5))
     return names
 
@@ -125,7 +125,7 @@ def _names_in_value(file: str, value: Any) -> list[_Entry]:
     if items and all(isinstance(item, list) for item in items):
         return _names_in_rows(file, [tuple(map(as_cell, item)) for item in items])
     if any(isinstance(item, dict | list) for item in items):
-        raise InputError(f"{file} mixes names with objects or lists. Write every label alike.")
+        raise InputError(f"{file} mixes names with objects or lists. Use one form for all.")
     return [_Entry(f"item {at}", cell_text(as_cell(x))) for at, x in enumerate(items, start=1)]
 
 
@@ -157,7 +157,7 @@ def _names_in_csv(file: TextFile) -> list[_Entry] | None:
         return None
     if is_csv:
         if not grids:
-            raise InputError(f"{file.name} has a quote that does not end its cell. Close it.")
+            raise InputError(f"{file.name} has a quote that is not closed. Close it.")
         widest = max(grids.values(), key=lambda grid: sum(len(row) > 1 for row in grid))
         return _names_in_rows(file.name, widest)
     for delimiter in grids.keys() & {",", ";"}:
@@ -196,7 +196,7 @@ def _names_in_rows(
 
 
 def _find_header(rows: Sequence[Sequence[str]]) -> int | None:
-    """The first row with a heading, unless a row above it is too full to be a title."""
+    """The first row with a heading, unless a row above it has too many cells for a title."""
     widest = 0
     for at, row in enumerate(rows[:TITLE_ROWS]):
         keys = [name_key(cell) for cell in row if cell.strip()]
@@ -221,7 +221,7 @@ def _under_header(header: list[str], rows: list[list[str]]) -> list[_Entry]:
     def description(row: list[str]) -> str:
         if not about:
             return ""
-        at = keys.index(about[0])  # The last column takes what its unquoted commas split off.
+        at = keys.index(about[0])  # Unquoted commas may have split the last column.
         return ", ".join(filter(None, row[at:])) if at == len(keys) - 1 else row[at]
 
     return [
@@ -251,13 +251,13 @@ def _note_header(file: str, cells: Iterable[str]) -> None:
 
 
 def _is_list(lines: list[str]) -> bool:
-    """Most lines have a marker. "+" and "-" that come once each are names before descriptions."""
+    """Whether most lines have a bullet or a number. One "+" and one "-" are label names."""
     markers = [found[0].strip() for line in lines if (found := _MARKER.match(line))]
     return sorted(markers) != ["+", "-"] and 2 * len(markers) > len(lines)
 
 
 def _items(file: str, lines: dict[str, str]) -> dict[str, str]:
-    """Without their markers and the list's title. An indented line goes on with its item."""
+    """The items without markers and title. An indented line continues the item above it."""
     items: dict[str, str] = {}
     margin = 0
     for place, line in lines.items():

@@ -1,4 +1,4 @@
-"""Reading one file after another into splits, so that they agree in columns and in labels."""
+"""Building splits from files: which rows are used, and how a later file corrects earlier ones."""
 
 import logging
 from collections import Counter, defaultdict
@@ -27,7 +27,7 @@ from syngraph.utils.progress import quiet
 
 log = logging.getLogger(__name__)
 
-# What competitions' test files have in the place of a label.
+# What competitions' test files have instead of a label.
 _WITHHELD = {"-1", "?", "-", "NA", "N/A", "nan", "None", "null", "unknown", "UNKNOWN"}
 _LEARN_NONE = f" If no label applies to such rows, --learn-none learns them as {NO_LABEL!r}."
 
@@ -53,7 +53,7 @@ class SplitBuilder:
         self._rows_read: dict[str, int] = {}
 
     def read(self, source: Source, *, may_lack: bool = False) -> InputFile:
-        """``may_lack`` is whether a file without labels will do."""
+        """``may_lack`` is whether a file without labels is accepted."""
         file = (read_partly_labelled if may_lack else partial(read_file, labelled=True))(
             source,
             self._options,
@@ -65,7 +65,7 @@ class SplitBuilder:
             self._remembered = replace(
                 self._options, text_columns=file.text_columns, target_columns=file.target_columns
             )
-            # Later files may be of another format, so there it holds only if it fits.
+            # Later files may be of another format, so the pattern applies only if it fits.
             self._options = replace(self._options, line_format=None)
         elif self._labels_found:
             return file
@@ -84,25 +84,25 @@ class SplitBuilder:
         trains, are_named = split == "train", bool(self._labels)
         may_lack = trains and (are_named or len(sources) > 1)
         numbered = list(enumerate(map(opened, sources)))
-        if len(sources) > 1:  # Or any column of a file without labels might be taken for them.
-            numbered.sort(key=lambda each: self._doubt_about_labels(each[1]))
+        if len(sources) > 1:  # Otherwise an unlabelled file might decide the label column.
+            numbered.sort(key=lambda each: self._reading_order(each[1]))
         read: dict[int, InputFile] = {}
         self._files[split] = []
         for position, source in numbered:
             try:
                 file = read[position] = self.read(source, may_lack=may_lack)
             except NoLabels as error:
-                raise NoLabels(f"{error}{_label_names_advice() * trains}") from None
+                raise NoLabels(f"{error}{_label_names_advice() if trains else ''}") from None
             if file.splits and split not in file.splits:
                 raise InputError(
-                    f"{file.table.name} has no {split} rows. --split-column '' takes all."
+                    f"{file.table.name} has no {split} rows. To use all, pass --split-column ''."
                 )
             self.add(split, file, position=position, keeps_unlabelled=trains, may_lack=may_lack)
         files = [read[position] for position in sorted(read)]
         if not self._files[split] and not are_named:
             raise NoLabels(
-                f"No row of {quote_list(file.table.name for file in files)} has a label. Fill some "
-                f"in, or name their --label-column.{_label_names_advice()}"
+                f"No row of {quote_list(file.table.name for file in files)} has a label. Label "
+                f"some rows, or name their --label-column.{_label_names_advice()}"
             )
         if files and not self._labels_found and (missing := self._options.label_columns):
             advice = did_you_mean(missing[0], files[0].table.columns)
@@ -127,14 +127,16 @@ class SplitBuilder:
         if is_optional:
             found = {label for example in examples for label in example.labels} - {NO_LABEL}
             if found <= _WITHHELD.difference(self._labels):
-                raise NoLabels(f"{name}: no test row has one in {quote_list(file.label_columns)}.")
+                raise NoLabels(
+                    f"{name}: no test row has a label in {quote_list(file.label_columns)}."
+                )
         examples, unlabelled = sort_rows(
             examples,
             name,
             file.left_out,
             keeps_unlabelled=keeps_unlabelled,
             may_lack=may_lack,
-            advice=_LEARN_NONE * (not asked_columns(file.table)),
+            advice="" if asked_columns(file.table) else _LEARN_NONE,
         )
         self._unlabelled = _joined(self._unlabelled, unlabelled)
         if not examples:
@@ -162,11 +164,11 @@ class SplitBuilder:
         reading = self._remembered or self._options
         return Corpus(splits, reading, tables=self._tables, name=name, unlabelled=unlabelled)
 
-    def _doubt_about_labels(self, source: Source) -> int:
-        """Least if its header says which column has them, and none if the user did."""
+    def _reading_order(self, source: Source) -> int:
+        """Files whose label column is certain come first, and unreadable files come last."""
         if self._options.label_columns or self._options.line_format:
             return 0
-        with quiet(), suppress(InputError):  # Reading it in earnest will say what is wrong.
+        with quiet(), suppress(InputError):  # The full read will report any error.
             table = read_table(source, Hints(self._options, labelled=True))
             return 0 if asked_columns(table) or any(map(is_clearly_label, table.columns)) else 1
         return 2
@@ -193,11 +195,11 @@ def sort_rows(
     may_lack: bool,
     advice: str = "",
 ) -> tuple[Sequence[Example], Sequence[Example]]:
-    """Those with a text and a label, and those that are yet to get a label. The rest are named.
+    """The labelled rows and the unlabelled rows. A warning lists the rows that are skipped.
 
     Args:
-        may_lack: Whether it is no error if no row has a label.
-        advice: On rows without one.
+        may_lack: Whether it is acceptable that no row has a label.
+        advice: What the warning about rows without a label adds.
     """
     keeps_unlabelled = keeps_unlabelled and not count_targets(examples)  # Targets need a label.
     others: dict[str, list[int]] = defaultdict(list)
@@ -214,20 +216,20 @@ def sort_rows(
         counts = ", ".join(f"{plural(len(rows), 'row')} {why}" for why, rows in others.items())
         raise InputError(
             f"{name} has no row with both a text and a label. It has {counts or 'none'}."
-            + _label_names_advice() * (keeps_unlabelled and _NO_LABEL in others)
+            + (_label_names_advice() if keeps_unlabelled and _NO_LABEL in others else "")
         )
     kept: set[int] = set()
     for why, rows in others.items():
-        count, remedy = plural(len(rows), "row"), advice * (why == _NO_LABEL)
+        count, remedy = plural(len(rows), "row"), advice if why == _NO_LABEL else ""
         which = f"{count} {why}: row {quote_list(rows, 5)}.{remedy}"
         if not keeps_unlabelled or why not in _UNLABELLED:
             log.warning("%s: skipped %s", name, which)
             continue
         kept.update(rows)
         if has_labels:
-            log.warning("%s: took as unlabelled %s", name, which)
+            log.warning("%s: kept as unlabelled %s", name, which)
         else:
-            log.warning("%s: found no labels, and took %s as unlabelled.", name, count)
+            log.warning("%s: found no labels, and kept %s as unlabelled.", name, count)
     if not others:
         return examples, ()
     unusable = {row for rows in others.values() for row in rows}
@@ -238,7 +240,7 @@ def sort_rows(
 
 
 def new_texts(unlabelled: Sequence[Example], labelled: Sequence[Example]) -> Sequence[Example]:
-    """Each text once, unless it has a label: a sheet that was filled in repeats rows of another."""
+    """Each unlabelled text once, unless it also has a label, as after a round of labelling."""
 
     def first_copies() -> Iterator[Example]:
         seen = {hash(text_key(example.text)) for example in labelled}  # Texts may not fit memory.
@@ -255,7 +257,7 @@ def _label_names_advice() -> str:
 
 
 class _FileRows(NamedTuple):
-    """The labelled rows that a file gives a split, and its position on the command line."""
+    """A file's labelled rows for one split, and the file's position on the command line."""
 
     name: str
     position: int
@@ -263,7 +265,7 @@ class _FileRows(NamedTuple):
 
 
 def _join_files(files: Sequence[_FileRows]) -> Sequence[Example]:
-    """The rows of all, except those whose text and targets a later file labels again."""
+    """The rows of all files, except those whose text and targets a later file labels again."""
     if len(files) < 2:
         return files[0].examples if files else ()
     latest: dict[bytes, _FileRows] = {}

@@ -1,4 +1,4 @@
-"""The sheet that ``suggest`` writes, in which a model's guesses stand beside a person's labels."""
+"""The sheet that ``suggest`` writes, with a model's suggestions next to a person's labels."""
 
 from syngraph.data.table import Table
 
@@ -12,7 +12,7 @@ def suggestion_column(label_column: str) -> str:
 
 
 def guessed_columns(table: Table) -> list[str]:
-    """Those that a model filled in, and so are never taken for the label unless they are named."""
+    """The columns that a model filled in. They are the label only if the user names them."""
     return [x for x in table.columns if x.startswith(_PREFIX) or x == SCORE_COLUMN]
 
 

@@ -60,7 +60,7 @@ def read_file(
     not_labels: Collection[str] = (),
     lines_up: bool = True,
 ) -> InputFile:
-    """Read a file or a folder of texts, and say in a line what it holds. See ``Hints``.
+    """Read a file or a folder of texts, and log a summary of it. See ``Hints``.
 
     ``lines_up`` is whether each of its rows will get a row of results.
     """
@@ -87,7 +87,7 @@ def read_file(
         raise InputError(
             f"{table.name}: {quote_list(names)} holds spans, scores or objects that name no label, "
             f"such as {error}. Name another --label-column. In a CSV file, --label-separator '' "
-            "takes each cell for one label."
+            "takes each cell as one label."
         ) from None
     file = InputFile(
         table,
@@ -104,16 +104,17 @@ def read_file(
         _check_guess(file, labels, hints)
     log.info("%s", _summary(file, labels, annotations.tool))
     if guessed := [name for name in names if name in guessed_columns(table)]:
-        log.warning("%s: %r holds a model's guesses, and nobody's labels.", table.name, guessed[0])
+        log.warning("%s: %r holds a model's guesses, not checked labels.", table.name, guessed[0])
     note_other_separator(labels)
     _check_mojibake(table, examples)
     blank = compute.sum(compute.equal(examples.table["text"], "")).as_py()
     if blank and lines_up and not labelled:
-        note = "%s: kept %s, so that the results line up with the file. Delete any that is no row."
+        note = "%s: kept %s, so that the results line up with the file. Delete any unwanted ones."
         log.info(note, table.name, plural(blank, "empty row"))
     # A prediction carries its own note on missing columns.
     if labelled and len(texts := hints.remembered.text_columns) > len(file.text_columns):
-        log.warning("The model learned from the columns %s.", quote_list(texts))
+        note = "The model learned from the columns %s, but %s has fewer text columns."
+        log.warning(note, quote_list(texts), table.name)
     return file
 
 
@@ -125,7 +126,7 @@ def read_partly_labelled(
     known_labels: Collection[str],
     not_labels: Collection[str] = (),
 ) -> InputFile:
-    """With its labels if it has any, and else as texts alone."""
+    """Read a file with its labels if it has any, and otherwise as unlabelled texts."""
     read = partial(read_file, source := opened(source), remembered=remembered, lines_up=False)
     texts_alone = options.with_label_columns(())
     try:
@@ -142,7 +143,7 @@ def read_partly_labelled(
 def _labels(
     answers: Iterator[Answer], nothing: Labels, left_out: dict[int, LeftOut]
 ) -> Iterator[Labels]:
-    """``nothing`` stands for an empty answer. The reasons for no answer go into ``left_out``."""
+    """An empty answer becomes ``nothing``. The reasons for skipped rows go into ``left_out``."""
     for number, answer in enumerate(answers, start=1):
         if isinstance(answer, LeftOut):
             left_out[number] = answer
@@ -154,10 +155,12 @@ def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[s
     name = table.columns[at]
     values = [normalize_label(cell_text(row[at])) or "train" for row in table.rows]
     if unknown := [value for value in dict.fromkeys(values) if value not in SPLIT_BY_NAME]:
-        found = f"{table.name}: {name!r} has {quote_list(unknown, 3)}, and not train, val or test."
+        found = (
+            f"{table.name}: {name!r} has {quote_list(unknown, 3)} instead of train, val or test."
+        )
         if hints.options.split_column:
-            raise InputError(f"{found} Mend it, or name another --split-column.")
-        log.warning("%s So it does not split the rows until you rename those.", found)
+            raise InputError(f"{found} Fix those cells, or name another --split-column.")
+        log.warning("%s It will not split the rows until you fix those cells.", found)
         return {}
     splits = [SPLIT_BY_NAME[value] for value in values]
     # Without training rows, "dev" and "test" may be anything, or the file is one split already.
@@ -222,8 +225,8 @@ def _target(
     target = locator.locate(text, [start, end], number, place)
     if not spelled_alike(target.text, words):
         raise InputError(
-            f"{place}: the target is {quote_list([words])}, and its offsets, {target.start} and "
-            f"{target.end}, hold {quote_list([target.text])}. Mend them, or leave them empty."
+            f"{place}: the target is {quote_list([words])}, but its offsets, {target.start} and "
+            f"{target.end}, hold {quote_list([target.text])}. Fix them, or leave them empty."
         )
     return target
 
@@ -254,12 +257,13 @@ def _summary(file: InputFile, labels: Collection[str], tool: str | None) -> str:
     if len(file.label_columns) > 1 and set(labels) <= {*file.label_columns, NO_LABEL}:
         facts.append(f"{count} as 0s and 1s in {columns}")
     elif file.label_columns:
-        facts.append(f"{count} in {columns}" + f" ({quote_list(sorted(labels), 5)})" * bool(labels))
+        shown = f" ({quote_list(sorted(labels), 5)})" if labels else ""
+        facts.append(f"{count} in {columns}{shown}")
     return f"{table.name}: {', '.join(facts)}."
 
 
 def _check_mojibake(table: Table, examples: Examples) -> None:
-    """Damage in the file is only noted, since a text may be about it. Our own is refused."""
+    """Warn about garbled text, which may be a quotation. Refuse it if our guess caused it."""
     guess, texts = table.guessed_encoding, examples.table["text"]
     numbered = enumerate((text for chunk in texts.chunks for text in chunk.to_pylist()), start=1)
     if not (rows := [row for row, text in numbered if _is_mojibake(text, guess)]):
@@ -269,7 +273,7 @@ def _check_mojibake(table: Table, examples: Examples) -> None:
     if guess and 2 * len(rows) >= len(texts) - compute.sum(compute.string_is_ascii(texts)).as_py():
         raise InputError(
             f"{found} It seems to be UTF-8 with a few bad bytes. --encoding utf-8 names the line "
-            f"to mend, and --encoding {guess} reads it as it is."
+            f"to fix, and --encoding {guess} reads it as it is."
         )
     log.warning("%s The file was probably opened in a wrong encoding, and saved again.", found)
 

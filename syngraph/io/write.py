@@ -34,7 +34,7 @@ _DATE_FORMATS = {
 
 def check_fits_sheet(rows: int, columns: int) -> None:
     if rows >= _SHEET_ROWS or columns > _SHEET_COLUMNS:
-        raise InputError(f"{rows:,} rows of {columns:,} cells do not fit a sheet. Write CSV.")
+        raise InputError(f"{rows:,} rows of {columns:,} cells do not fit a sheet. Use CSV.")
 
 
 def write_xlsx(path: Path, rows: Iterable[list[str]]) -> None:
@@ -51,7 +51,7 @@ def workbook(path: Path) -> Iterator[xlsxwriter.Workbook]:
 
 
 def add_sheet(book: xlsxwriter.Workbook, rows: Iterable[list[str]], name: str | None = None) -> Any:
-    """The first row is the header. Numbers and dates that came as such go out as such."""
+    """The first row is the header. Numbers and dates keep their types."""
     sheet, bold = book.add_worksheet(name), book.add_format({"bold": True})
     dates = {kind: book.add_format({"num_format": f}) for kind, f in _DATE_FORMATS.items()}
     widths: dict[int, int] = {}
@@ -83,13 +83,13 @@ def _fits_as_value(value: Any) -> bool:
 
 
 def _not_markup(text: str) -> str:
-    """XlsxWriter copies a string of this shape into the file as XML. A space after it does not."""
-    return text + " " * (text.startswith("<r>") and text.endswith("</r>"))
+    """XlsxWriter writes a string of this shape as raw XML. A trailing space prevents that."""
+    return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text
 
 
 def write_csv(stream: TextIO, rows: Iterable[list[str]], *, raw: bool) -> None:
     if isinstance(stream, io.TextIOWrapper):
-        stream.reconfigure(newline="")  # Or Windows would double the line endings.
+        stream.reconfigure(newline="")  # Otherwise Windows would double the line endings.
     if not raw:
         rows = ([f"'{cell}" if needs_guard(cell) else cell for cell in row] for row in rows)
     if stream.isatty():

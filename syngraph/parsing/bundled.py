@@ -1,4 +1,4 @@
-"""The spaCy pipeline that an export carries.
+"""The spaCy pipeline that is included in an export.
 
 spaCy imports torch wherever that is installed, which takes longer than all else that an export
 does to start. Only its transformer pipelines use it, so without those, importing this module
@@ -24,10 +24,10 @@ from syngraph.parsing.spacy import UNUSED_COMPONENTS, SpacyParser  # noqa: E402
 
 
 class BundledParser(SpacyParser):
-    """Its own class, so that a worker which unpickles it imports this module first."""
+    """A separate class, so that a worker which unpickles it imports this module first."""
 
 
 def bundle(parser: SpacyParser, folder: Path) -> None:
-    """With its licence, and without the components that are never loaded."""
+    """Copy the pipeline with its licence, but without the components that are never loaded."""
     unused = shutil.ignore_patterns(*UNUSED_COMPONENTS, "__pycache__")
     shutil.copytree(parser.folder, folder, ignore=unused, copy_function=shutil.copyfile)

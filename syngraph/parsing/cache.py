@@ -23,10 +23,10 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT
 
 
 class TreeCache:
-    """An SQLite file that runs can share. Past its size cap, the oldest trees go first.
+    """An SQLite file that runs can share. When it is full, the oldest trees are deleted.
 
-    A cache that cannot be used costs time and nothing else, so its errors are only noted.
-    What is damaged is replaced: a tree that fails zlib's checksum, or else the whole file.
+    A broken cache only costs time, so its errors are only warnings.
+    Damaged data is replaced: a tree that fails zlib's checksum, or else the whole file.
     """
 
     def __init__(self, parser: Parser) -> None:
@@ -73,15 +73,15 @@ class TreeCache:
         try:
             yield
         except (OSError, sqlite3.Error, TypeError, UnicodeError) as error:
-            outcome = "syngraph clear-cache starts a new one"
-            # What SQLite did not name comes from reading what it gave.
+            outcome = "Run syngraph clear-cache to start a new one"
+            # An error without an SQLite name comes from decoding damaged data.
             cause = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
             if not isinstance(error, OSError) and cause.startswith(_DAMAGE):
                 with suppress(OSError):
                     self.path.unlink()
-                    outcome = "It was damaged, so a new one is begun"
+                    outcome = "It was damaged, so a new one was started"
             if not self._failed:
-                log.warning("Going on without the cache %s: %s. %s.", self.path, error, outcome)
+                log.warning("Continuing without the cache %s: %s. %s.", self.path, error, outcome)
             self._failed = True
 
 

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def load_parser(spec: str | Parser, lang: str) -> Parser:
-    """The parser that ``spec`` names, with its models downloaded if need be."""
+    """The parser that ``spec`` names, with its models downloaded if needed."""
     if isinstance(spec, Parser):
         return spec
     if not isinstance(spec, str):
@@ -25,7 +25,7 @@ def load_parser(spec: str | Parser, lang: str) -> Parser:
         return load_parser(WORDS_ONLY, lang)
     if spec == "auto":
         parser = load_parser(_automatic(lang), lang)
-        log.info("Parsing with %s. %s names another.", parser.name, option("parser"))
+        log.info("Parsing with %s. To change it, use %s.", parser.name, option("parser"))
         return parser
 
     # Each library takes a second to import, and a run needs only one of them.
@@ -51,7 +51,7 @@ def load_parser(spec: str | Parser, lang: str) -> Parser:
 def _automatic(lang: str) -> str:
     try:
         from syngraph.parsing.stanza_download import has_stanza_models
-    except ModuleNotFoundError:  # Stanza needs torch, which another back end does without.
+    except ModuleNotFoundError:  # Stanza needs torch, which the runtime package does not have.
         return "spacy"
     return "stanza" if base_language(lang) != "en" or has_stanza_models(lang) else "spacy"
 
@@ -78,7 +78,7 @@ def reload_parser(record: ParserInfo, given: str | Parser | None = None) -> Pars
         if not ParserInfo.of(parser, record).has_parser_of(record):
             raise InputError(
                 f"The training text was parsed by {record.title}, not by {parser.name} "
-                f"{parser.version}, and trees from two parsers do not mix. "
+                f"{parser.version}, and different parsers give different trees. "
                 f"Leave {option('parser')} out."
             )
         return parser
@@ -87,7 +87,7 @@ def reload_parser(record: ParserInfo, given: str | Parser | None = None) -> Pars
         parser = load_parser(record.parser, record.lang)
     except InputError as error:
         raise InputError(
-            f"The training text was parsed by {record.parser}, which is not at hand. {error} "
+            f"The training text was parsed by {record.parser}, which is not available. {error} "
             "If it has moved, or is your own, pass it as the parser."
         ) from None
     if parser.version != record.version:

@@ -24,7 +24,7 @@ _RELEASES = "https://github.com/explosion/spacy-models"
 
 
 def find_spacy_model(name: str) -> Path:
-    """The folder of a pipeline, given its name or a path. It is downloaded if need be."""
+    """The folder of a pipeline, given its name or a path. It is downloaded if needed."""
     if folder := _pipeline_in(Path(name).expanduser()):
         return folder.resolve()
     if not _PIPELINE_NAME.fullmatch(name):
@@ -83,7 +83,7 @@ def _download(name: str, scratch: Path) -> Path:
         except DownloadError as error:
             causes.append(str(error))
         except (LookupError, TypeError, ValueError) as error:
-            causes.append(f"an index was not as expected ({error!r})")
+            causes.append(f"an index had an unexpected format ({error!r})")
     raise DownloadError("; ".join(causes))
 
 

@@ -51,7 +51,7 @@ def _pipeline(parser: StanzaParser) -> stanza.Pipeline:
             dir=str(parser.folder),
             processors=PROCESSORS,
             download_method=None,
-            device="cpu",  # Or each worker would load its own copy onto the GPU.
+            device="cpu",  # Otherwise each worker would load its own copy onto the GPU.
             logging_level="ERROR",
         )
     except (OSError, ValueError, RuntimeError, EOFError, pickle.UnpicklingError) as error:

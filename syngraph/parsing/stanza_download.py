@@ -40,7 +40,7 @@ def has_stanza_models(lang: str) -> bool:
 
 
 def find_stanza_models(lang: str, folder: Path | None = None) -> StanzaModels:
-    """The models in ``folder``; or those in Stanza's own, downloaded if need be."""
+    """The models in ``folder``; or those in Stanza's own, downloaded if needed."""
     if folder is None:
         folder = Path(common.DEFAULT_MODEL_DIR)
         download.fetch_once(
@@ -48,7 +48,7 @@ def find_stanza_models(lang: str, folder: Path | None = None) -> StanzaModels:
             f"Stanza's models for {lang}",
             partial(_download, lang, folder),
             remedy=f"Check the network, or pass {option('parser', 'stanza:FOLDER')} with models "
-            "fetched elsewhere.",
+            "downloaded on another machine.",
             is_done=lambda _: has_stanza_models(lang),
         )
     index = _read_index(folder)
@@ -56,7 +56,7 @@ def find_stanza_models(lang: str, folder: Path | None = None) -> StanzaModels:
     files = [folder / code / name for name in _needed(index, code)]
     for file in files:
         if not file.is_file():
-            raise InputError(f"Stanza's model {file} is missing.")
+            raise InputError(f"Stanza's model {file} is missing. Download it again.")
     return StanzaModels(folder.resolve(), code, files)
 
 
@@ -99,7 +99,7 @@ def _needed(index: Any, code: str) -> dict[str, list[str | None]]:
 
 
 def _download(lang: str, folder: Path, scratch: Path) -> Path:
-    """Put the language's models in place, and give the index that lists them."""
+    """Put the language's models in place, and return the index that lists them."""
     release = common.DEFAULT_RESOURCES_VERSION
     try:
         old = _read_index(folder)

@@ -43,7 +43,7 @@ class ArrowSequence(Sequence[Item]):
 
     @classmethod
     def spill(cls, items: Iterable[Item]) -> Self:
-        """Into a temporary file, which has no name and goes with the sequence."""
+        """Write the items to a temporary file, which is deleted with the sequence."""
         with _temporary_file() as file:
             cls.write(items, file)
             return cls(map_table(file))
@@ -77,7 +77,7 @@ def map_table(file: IO[bytes]) -> pa.Table:
 
 
 def spill_bytes(chunks: Iterable[bytes]) -> pa.Buffer:
-    """Into a temporary file, which has no name and goes with the buffer."""
+    """Write the bytes to a temporary file, which is deleted with the buffer."""
     with _temporary_file() as file:
         file.writelines(chunks)
         return _map(file) if file.tell() else pa.py_buffer(b"")  # An empty file cannot be mapped.

@@ -18,7 +18,7 @@ PARTS = {
     "encoder states": ("states-[0-9]",),
     DOWNLOADS: ("spacy-[0-9].[0-9]", "spacy-[0-9].[0-9][0-9]", "gensim", "corpora-[0-9]"),
 }
-"""What is ours, by name: ``SYNGRAPH_CACHE`` may be a folder that holds other things too."""
+"""The names of our own files, because ``SYNGRAPH_CACHE`` may hold other files too."""
 
 
 def cache_folder() -> Path:
@@ -32,19 +32,19 @@ def size_of(part: str) -> int:
     size = 0
     for entry in _entries(part):
         for path in entry.rglob("*") if entry.is_dir() else [entry]:
-            with suppress(OSError):  # Another run may be at work.
-                size += path.stat().st_size * path.is_file()
+            with suppress(OSError):  # Another run may delete the file.
+                size += path.stat().st_size if path.is_file() else 0
     return size
 
 
 def clear(part: str) -> int:
-    """Delete a part of the cache, and say how many bytes it held."""
+    """Delete a part of the cache, and return how many bytes it held."""
     size = size_of(part)
     for entry in _entries(part):
         if entry.is_dir():
-            # Out of sight first, so that what an interruption leaves is never taken for whole.
-            with TemporaryDirectory(dir=entry.parent, prefix=".deleted-") as doomed:
-                entry.rename(Path(doomed, entry.name))
+            # Move it away first, so that a half-deleted folder is never used.
+            with TemporaryDirectory(dir=entry.parent, prefix=".deleted-") as trash:
+                entry.rename(Path(trash, entry.name))
         else:
             entry.unlink(missing_ok=True)
     return size

@@ -62,7 +62,7 @@ def fetch_once(
             return target
         log.info("Downloading %s to %s.", what, target.parent)
         scratch = target.with_name(f".download-{target.name}")
-        shutil.rmtree(scratch, ignore_errors=True)  # What a killed run left.
+        shutil.rmtree(scratch, ignore_errors=True)  # A killed run may have left it.
         try:
             with writing(target):
                 scratch.mkdir()
@@ -75,7 +75,7 @@ def fetch_once(
 
 
 def has_checksum(path: Path, algorithm: str, accepted: Sequence[str | None]) -> bool:
-    """True also if the publisher gives none."""
+    """Also true if the publisher gives no checksum."""
     return not any(accepted) or file_digest(path, algorithm) in accepted
 
 
@@ -123,7 +123,7 @@ def list_hub_files(repo: str) -> list[str]:
 def fetch_hub_file(
     repo: str, name: str, revision: str | None = None, folder: Path | None = None
 ) -> Path:
-    """Into ``folder``, or else into the hub's own cache."""
+    """Download into ``folder``, or else into the hub's own cache."""
     from huggingface_hub import hf_hub_download
 
     with _hub_client():
@@ -160,7 +160,7 @@ def _hub_client() -> Iterator[None]:
         with nullcontext() if shows_bars() else disable_progress_bars():
             yield
     except Exception as error:  # The types depend on the client's version and its transport.
-        if isinstance(error, OSError) and error.errno:  # The disk's.
+        if isinstance(error, OSError) and error.errno:  # A disk error, not a network error.
             raise
         answer = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if answer is None:
@@ -168,5 +168,5 @@ def _hub_client() -> Iterator[None]:
         else:
             cause = f"the hub answered {answer.status_code} {answer.reason_phrase}"
             if answer.status_code in (401, 403, 429):
-                cause += " (HF_TOKEN opens private and gated models, and raises the rate limit)"
+                cause += " (set HF_TOKEN for private or gated models, or for a higher rate limit)"
         raise DownloadError(cause) from None

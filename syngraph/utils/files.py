@@ -30,14 +30,14 @@ _RUST_ERROR = re.compile(r"\(os error (\d+)\)")
 
 @contextmanager
 def atomic_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Iterator[Path]:
-    """Give ``OUT.partial``, which becomes ``out`` if the block ends well.
+    """Yield ``OUT.partial``, which becomes ``out`` if the block succeeds.
 
-    It is empty but for any checkpoint of an earlier run, which goes only when ``out`` is whole.
-    All that could refuse ``out`` is checked on entry, so enter before long work.
+    It is empty except for an earlier run's checkpoint, which is kept until ``out`` is complete.
+    All checks of ``out`` run on entry, so enter the block before any long work.
     """
     out = out.resolve()
     if Path.cwd().is_relative_to(out):
-        raise InputError(f"{out} is, or holds, the current folder. Name a new folder.")
+        raise InputError(f"{out} is or contains the current folder. Name a new folder.")
     partial, replaced = _sibling(out, ".partial"), _sibling(out, ".partial.old")
     check_writable(out)
     with lock_output(out):
@@ -73,7 +73,7 @@ def atomic_folder(out: Path, kind: FolderFormat[Any], *, overwrite: bool) -> Ite
 
 
 def is_finished(out: Path, kind: FolderFormat[Any]) -> bool:
-    """Whether ``out`` is whole, and no run to replace it was cut short."""
+    """Whether ``out`` is complete, and no run to replace it was interrupted."""
     out = out.resolve()
     if _sibling(out, ".partial").exists() or not kind.found_in(out):
         return False
@@ -97,10 +97,10 @@ def has_checkpoint(out: Path, kind: FolderFormat[Any]) -> bool:
 
 @contextmanager
 def atomic_file(out: Path, max_mode: int = ANY_MODE) -> Iterator[Path]:
-    """Give a path to write, which replaces ``out`` if the block ends well.
+    """Yield a path to write, which replaces ``out`` if the block succeeds.
 
-    The file keeps its permissions, as far as ``max_mode`` allows. What a killed process left of
-    its own attempt is removed.
+    The file keeps its permissions, as far as ``max_mode`` allows. Temporary files that a
+    killed process left are removed.
     """
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file.")
@@ -141,13 +141,13 @@ def without_outputs(paths: Sequence[Path]) -> list[Path]:
 
 
 def write_text(out: Path, text: str, max_mode: int = ANY_MODE) -> None:
-    """Atomically, and in UTF-8."""
+    """Write atomically, in UTF-8."""
     with atomic_file(out, max_mode) as path:
         path.write_bytes(text.encode())
 
 
 def check_writable(out: Path) -> None:
-    """Makes the folder that will hold ``out``."""
+    """Make the folder that will hold ``out``, and check that it can be written to."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=out.parent).close()
@@ -157,7 +157,7 @@ def check_writable(out: Path) -> None:
 
 
 def _flush(path: Path) -> None:
-    """Or after a power cut, a file could have its new name and not its content."""
+    """Without this, after a power cut, a file could have its new name and not its content."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
 
@@ -217,7 +217,7 @@ def _check_ours(folder: Path, kind: FolderFormat[Any]) -> None:
         raise InputError(f"{folder} is a file. Move it, or name another folder.")
     if foreign := kind.foreign_files(folder):
         raise InputError(
-            f"{folder} holds files that are no part of {kind.noun}: {quote_list(foreign)}. "
+            f"{folder} holds files that are not part of {kind.noun}: {quote_list(foreign)}. "
             "Move them, or name another folder."
         )
 

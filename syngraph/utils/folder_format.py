@@ -31,7 +31,7 @@ class FolderFormat(Generic[Content]):
         manifest: The manifest's file name.
         content: What the manifest holds, besides the version and the checksums.
         version: The newest format version that this code reads, and the one it writes.
-        files: Patterns for the files that it needs, which the manifest vouches for.
+        files: Patterns for the files that it needs, whose checksums the manifest records.
         extras: Files that syngraph writes there too, which a user may change or delete.
         checkpoint: A file in a subfolder of its own, with which an unfinished folder is worth
             keeping.
@@ -81,7 +81,7 @@ class FolderFormat(Generic[Content]):
         return [*ours, *(f"{pattern}.*.partial" for pattern in ours)]
 
     def write_manifest(self, folder: Path, content: Content) -> None:
-        """Seal ``folder``. Call it last: it records the files that are there."""
+        """Call this last, because it records the files that are in ``folder``."""
         found = (path for pattern in self.files for path in folder.glob(pattern))
         paths = sorted(filter(Path.is_file, found))
         manifest = {
@@ -106,7 +106,7 @@ class FolderFormat(Generic[Content]):
             raise _damaged(path) from None
         if version > self.version:
             raise InputError(
-                f"{path} has format version {version}, and this syngraph reads up to "
+                f"{path} has format version {version}, but this syngraph reads up to "
                 f"version {self.version}. Upgrade syngraph."
             )
         if manifest.pop("checksum", None) != json_digest([manifest]):
@@ -126,7 +126,7 @@ class FolderFormat(Generic[Content]):
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """For a file that matches its manifest, and may still be no such file as it claims."""
+    """Report a file as damaged if it matches its checksum but cannot be parsed."""
     try:
         yield
     except (ValueError, SafetensorError):

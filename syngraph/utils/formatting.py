@@ -12,7 +12,7 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uf
 
 
 def printable(text: str) -> str:
-    """One line, with whatever a terminal would obey spelled out as ``\\x1b``."""
+    """One line, with control characters written as escapes such as ``\\x1b``."""
     return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -33,7 +33,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def megabytes(size: int) -> str:
-    """Rounded up, so that only nothing is ``0 MB``."""
+    """Rounded up, so that only 0 bytes give ``0 MB``."""
     return f"{-(-size >> 20):,} MB"
 
 

@@ -1,4 +1,4 @@
-"""Limits far above real use, past which input is refused before it can exhaust the machine."""
+"""Limits far above real use, which refuse an input before it can exhaust the memory."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ from syngraph.errors import InputError, by_interface
 from syngraph.utils.formatting import megabytes, quote_list
 
 TEXT_CHARACTERS = 10_000_000
-LINE_CHARACTERS = 11_000_000  # But for JSON, which often has no line breaks.
+LINE_CHARACTERS = 11_000_000  # Except for JSON, which often has no line breaks.
 TARGET_CHARACTERS = 1_000  # Truncation keeps a target whole.
 COLUMNS = 100_000
 LABELS = 10_000
@@ -32,12 +32,12 @@ def most_cells(stored: int) -> int:
 
 
 def check_expansion(name: str, stored: int, *, size: int = 0, cells: int = 0) -> None:
-    """Refuse a file of ``stored`` bytes that comes to too many bytes, or cells, once opened."""
+    """Refuse a file of ``stored`` bytes that expands to too many bytes or cells."""
     most = max(ALWAYS_ALLOWED_BYTES, EXPANSION * stored)
     if size > most:
         raise InputError(
             f"{name} expands to over {megabytes(most)}, the limit for a file of its size. "
-            "If it is sound, unpack it or save it as plain CSV."
+            "If you trust it, unpack it or save it as plain CSV."
         )
     if cells > most_cells(stored):
         raise InputError(

@@ -17,7 +17,7 @@ from syngraph.errors import InputError, SyngraphError, option
 log = logging.getLogger(__name__)
 
 Workers = int | str | None
-"""A number of processes, or the address of a Dask scheduler. ``None`` leaves it to the work."""
+"""A number of processes, or the address of a Dask scheduler. With ``None``, the job decides."""
 
 _IDLE_SECONDS, _CONNECT_SECONDS = 30, 10
 
@@ -43,7 +43,7 @@ def physical_cores() -> int:
 def _local(count: int) -> Iterator[Pool]:
     executor, lifeline = _processes(count)
     try:
-        with _holding_back_ctrl_c():  # Workers inherit that, for as long as they take to start.
+        with _blocking_ctrl_c():  # Workers inherit this until they have started.
             executor.submit(int)
         yield Pool(executor, count)
     except BaseException as error:
@@ -52,7 +52,7 @@ def _local(count: int) -> Iterator[Pool]:
         executor.shutdown(wait=False)
         if isinstance(error, BrokenExecutor):
             raise SyngraphError(
-                f"A worker died, perhaps for want of memory. Try fewer {option('workers')}."
+                f"A worker died, perhaps from lack of memory. Try fewer {option('workers')}."
             ) from None
         raise
 
@@ -90,7 +90,7 @@ def _start_worker(lifeline: Any) -> None:
 
 
 @contextmanager
-def _holding_back_ctrl_c() -> Iterator[None]:
+def _blocking_ctrl_c() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):  # Windows.
         yield
         return

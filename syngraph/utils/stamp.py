@@ -1,4 +1,4 @@
-"""Telling a result that nobody has edited from a file that may hold someone's work.
+"""Recognizing a result that nobody has edited, so that replacing it loses no work.
 
 A CSV file has no room for a checksum. So a result carries a short one in the microseconds of its
 modification time. Saving the file again changes both, and a move keeps both.
@@ -17,7 +17,7 @@ _MICROSECONDS = 1_000_000
 def stamp(path: Path) -> None:
     now = time.time_ns() // 1_000
     stamped = now - (now - _checksum(path)) % _MICROSECONDS  # Within the last second.
-    with suppress(OSError):  # Without a stamp, the file is only protected more.
+    with suppress(OSError):  # Without a stamp, the file just counts as edited.
         os.utime(path, ns=(now * 1_000, stamped * 1_000))
 
 

@@ -188,9 +188,9 @@ def test_info(run, model, prepared):
         ("train DATA --out new --set rounds", "KEY=VALUE"),
         ("train DATA --out new --vectors glove.txt", "no vector file"),
         ("train DATA --out new --label-column mood", "no column 'mood'"),
-        ("train DATA --out DATA --overwrite", "no part of a syngraph model"),
+        ("train DATA --out DATA --overwrite", "not part of a syngraph model"),
         ("train DATA --out MODEL", "--overwrite"),
-        ("train PREPARED --out PREPARED --overwrite", "no part of a syngraph model"),
+        ("train PREPARED --out PREPARED --overwrite", "not part of a syngraph model"),
         ("train PREPARED --out new --parser stanza", "was prepared with"),
         (
             "train PREPARED --out new --group-column id",
@@ -201,7 +201,7 @@ def test_info(run, model, prepared):
         ("evaluate PREPARED MODEL", "not a syngraph model"),
         ("predict nowhere --text x", "no such folder"),
         ("predict MODEL --text x --out new.doc", "--format"),
-        ("predict MODEL --text x --parser spacy:en_core_web_md", "do not mix"),
+        ("predict MODEL --text x --parser spacy:en_core_web_md", "different parsers give"),
         ("info DATA", "neither a model nor prepared data"),
     ],
 )

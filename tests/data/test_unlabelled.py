@@ -73,7 +73,7 @@ def test_with_names_no_row_needs_a_label(corpus_of, notes, content):
     corpus = corpus_of(content, names=NAMES)
     assert (labels(corpus), corpus.labels, corpus.label_names) == ([], list(NAMES), NAMES)
     assert texts(corpus.unlabelled) == [line.split(",")[2] for line in TICKETS.splitlines()[1:]]
-    assert "found no labels, and took 4 rows as unlabelled" in notes.text
+    assert "found no labels, and kept 4 rows as unlabelled" in notes.text
 
 
 def test_prose_with_commas_is_no_broken_table(corpus_of):
@@ -124,7 +124,7 @@ def test_names_and_rows_that_disagree_are_noticed(corpus_of, notes):
         "delivry",
     ]
     assert "labels that were not named: 'delivry'" in notes.text
-    with pytest.raises(InputError, match="none of those that are named"):
+    with pytest.raises(InputError, match="none of the named labels"):
         corpus_of("text,label\na a,0\nb b,1\n", names=NAMES)
     with pytest.raises(InputError, match="Only the label 'a, b' is named"):
         corpus_of(names={"a, b": "a, b"})
@@ -148,7 +148,7 @@ def test_both_survive_preparing(corpus_of, tmp_path, files):
     assert (stored.label_names, labels(stored)) == (NAMES, labels(corpus))
     assert json.loads((out / "prepared.json").read_text())["format_version"] == 2
     assert not load_split(out, "train", ReadOptions(), role="test").unlabelled
-    with pytest.raises(InputError, match="takes no more rows"):
+    with pytest.raises(InputError, match="no rows can be added"):
         load_corpus([out, tmp_path / "0.csv"], ReadOptions(), {})
     assert prepare(corpus_of(*files, names=NAMES | {"fault": "fault"})).key != key
 

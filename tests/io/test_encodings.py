@@ -161,7 +161,7 @@ def test_damaged_utf16_is_not_garbled_in_silence(read, notes):
     content = saved(["café"], "utf-16") + b"\x00\xd8a\x00"
     with suppress(InputError):
         read(content)
-    assert "--encoding names another" in notes.text
+    assert "If wrong, pass --encoding" in notes.text
     with pytest.raises(InputError, match="line 3: this is not utf-16"):
         read(content, encoding="utf-16")
 

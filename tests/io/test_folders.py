@@ -67,9 +67,9 @@ def test_a_split_in_several_files(load, layout):
         ({"train.csv": table(), "train.tsv": table()}, "If they are copies, keep one"),
         ({"train1.csv": FIRST, "train2.csv": table(header=("review", "tag"))}, "the same header"),
         ({"train_text": TEXTS, "train_labels": "good\n"}, "has 4 rows, and .* has 1"),
-        ({"train_x.csv": "id,text\n1,a\n", "train_y.csv": "id,label\n2,b\n"}, "other ids"),
-        ({"train_x.csv": "Key,text\n1,a\n", "train_y.csv": "key,label\n2,b\n"}, "other ids"),
-        ({"train_x.csv": "id,text\n1,a\n2,b\n", "train_y.csv": "2,x\n1,x\n"}, "other ids"),
+        ({"train_x.csv": "id,text\n1,a\n", "train_y.csv": "id,label\n2,b\n"}, "different ids"),
+        ({"train_x.csv": "Key,text\n1,a\n", "train_y.csv": "key,label\n2,b\n"}, "different ids"),
+        ({"train_x.csv": "id,text\n1,a\n2,b\n", "train_y.csv": "2,x\n1,x\n"}, "different ids"),
         ({"mail1.txt": GOOD, "mail2.txt": BAD, "mail10.txt": BAD}, "no folder of text files"),
         ({"mail1.txt": GOOD, "mail2.txt": BAD}, "no folder of text files"),
     ],
@@ -152,7 +152,7 @@ def test_a_column_assigns_rows_to_splits(load, name):
 def test_a_column_of_other_values_splits_nothing(load, notes):
     content = with_splits("train", "train", "holdout", "test")
     assert load(content) == {"train": ROWS}
-    assert "'split' has 'holdout', and not train, val or test" in notes.text
+    assert "'split' has 'holdout' instead of train, val or test" in notes.text
     with pytest.raises(InputError, match="'holdout'"):
         load(content, split_column="split")
     assert load(with_splits(*["test"] * 4)) == {"train": ROWS}
@@ -181,7 +181,7 @@ def test_a_column_that_mostly_names_splits_is_noted(load, notes):
 def test_the_rows_that_are_scored_are_named(put, notes, last, rows, said):
     file = put(with_splits("train", "train", "train", last))
     assert len(load_split(file, None, ReadOptions(), role="test").splits["test"]) == rows
-    assert f"took {said} rows" in notes.text
+    assert f"used {said} rows" in notes.text
     assert (
         len(load_split(file, None, ReadOptions(split_column=""), role="test").splits["test"]) == 4
     )

@@ -187,7 +187,7 @@ def test_zeros_and_ones_beside_other_columns(read):
     assert read("text,sentiment,a,b,c\na b,1,0,1,0\n") == [("a b", "1")]
     with pytest.raises(InputError, match="'rating', 'a', 'b', 'c'"):
         read("text,rating,a,b,c\na b,1,0,1,0\n")
-    with pytest.raises(InputError, match="repeat it for columns of 0s and 1s"):
+    with pytest.raises(InputError, match="repeat it to use a column for each label"):
         read("text,city,a,b\na b,Oslo,0,1\n")
     with pytest.raises(InputError, match="row 2: 'b' has '2'"):
         read("text,a,b\na b,0,1\nc d,1,2\n", flag_columns=("a", "b"))
@@ -315,7 +315,7 @@ def test_a_sparse_sheet_does_not_keep_the_named_one_from_being_read(load, monkey
 
 def test_json_that_exhausts_the_memory_is_refused(read, monkeypatch):
     monkeypatch.setattr("json.JSONDecoder.raw_decode", Mock(side_effect=MemoryError))
-    with pytest.raises(InputError, match=r"too large for this memory.*JSON Lines"):
+    with pytest.raises(InputError, match=r"does not fit in memory.*JSON Lines"):
         read('[{"text": "a b"}]')
 
 

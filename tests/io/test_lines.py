@@ -33,7 +33,7 @@ def test_the_refusal_gives_the_line_format_that_fits(read, pattern, name):
 
 
 def test_prose_is_not_said_to_have_labels(read):
-    with pytest.raises(InputError, match="If each line holds its label"):
+    with pytest.raises(InputError, match="If each line includes its label"):
         read("the lid is bent\nit came late\nall is well\n", "data.txt")
 
 
@@ -50,7 +50,7 @@ def test_every_field_is_a_column(read):
     ("options", "message"),
     [
         ({"line_format": "{text}@{label}"}, "line 2: 'c d' is not of the form"),
-        ({"line_format": "{label}{text}"}, "something between any two"),
+        ({"line_format": "{label}{text}"}, "a separator between fields"),
         ({"line_format": "{label}"}, "needs {text}"),
         ({"quote": "''"}, "--quote takes one mark"),
     ],

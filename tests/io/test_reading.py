@@ -272,7 +272,7 @@ def test_texts_that_spill_into_nameless_columns_are_noted(read, notes):
     rows = [(label, text, "", "") for text, label in reviews()[:20]]
     rows[4] = ("good", "slow at first", " then very good", " really")
     assert read(table(rows, ("v1", "v2", "", ""))) == [(text, label) for label, text, *_ in rows]
-    assert "into columns without a name in 1 row: row 5" in notes.text
+    assert "beyond the named columns in 1 row (row 5)" in notes.text
 
 
 def test_neither_a_spill_before_other_columns_nor_an_id_is_the_text(read):

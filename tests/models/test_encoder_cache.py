@@ -110,7 +110,7 @@ def test_without_disk_space_the_states_are_computed_as_they_are_needed(
     features, masks = watched()
     assert features(batch_of(features, TREES, cache="write")).x.isfinite().all()
     assert len(masks) == 1
-    assert "computed anew each time" in notes.text
+    assert "recomputed each time" in notes.text
 
 
 @pytest.mark.parametrize("cap", ["20GB", "-1", "nan", "inf"])

@@ -73,7 +73,7 @@ def test_a_lookalike_is_refused_for_a_new_model_but_opens_in_a_stored_one(
 def test_code_that_transformers_has_taken_over_is_noted_and_not_refused(tmp_path, notes):
     folder = bert_with(tmp_path, auto_map={"AutoModel": "modeling_bert.BertModel"})
     assert find_encoder(str(folder)) == folder
-    assert "brings code, which is never run" in notes.text
+    assert "has custom code, which is never run" in notes.text
 
 
 def test_an_unknown_architecture_with_custom_code_gets_a_plain_message(tmp_path):

@@ -74,7 +74,7 @@ def test_a_bad_file_is_refused(read, content, message):
 
 
 def test_a_truncated_binary_file_is_refused(read, datapath):
-    with pytest.raises(InputError, match="not a whole"):
+    with pytest.raises(InputError, match="not a complete"):
         read(Path(datapath("euclidean_vectors.bin")).read_bytes()[:5_000])
 
 

@@ -111,7 +111,7 @@ def test_a_parser_is_known_by_its_weights_wherever_it_lies(tmp_path, notes):
     with pytest.raises(InputError, match="If it has moved"):
         reload_parser(record)
     assert reload_parser(record, f"spacy:{tmp_path / 'moved'}").version == record.version
-    with pytest.raises(InputError, match="do not mix"):
+    with pytest.raises(InputError, match="different parsers give"):
         reload_parser(record, "spacy:en_core_web_md")
 
     (tmp_path / "moved").rename(tmp_path / "first")

@@ -94,7 +94,7 @@ def test_a_broken_cache_only_costs_time(cache, notes):
     parse(["a b"], ChainParser())
     next(cache.iterdir()).write_bytes(b"not a database" * 100)
     assert parse(["a b"], ChainParser()) == [tree_of("a b")]
-    assert "Going on without the cache" in notes.text
+    assert "Continuing without the cache" in notes.text
 
 
 def test_a_cache_that_is_damaged_anywhere_gives_the_right_trees(cache):

@@ -17,8 +17,8 @@ from syngraph.io.suggestion_sheet import asked_columns
 
 
 def find_annotations(table: Table, hints: Hints) -> Annotations:
-    """An empty one for an ordinary table."""
-    if asked_columns(table):  # It may have kept a tool's columns, but its labels are in its own.
+    """The result is empty for an ordinary table."""
+    if asked_columns(table):  # A suggestion sheet has its own label column, besides a tool's.
         return Annotations()
     return (
         read_doccano_annotators(table, hints.label_separator)

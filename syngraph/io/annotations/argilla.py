@@ -2,8 +2,8 @@
 
 Flattened records have the lists ``NAME.responses`` and ``NAME.responses.status``. Nested ones have
 a list of objects with a ``value`` and a ``user_id``, and since Argilla 2 no status: only the record
-has one. A suggestion is a model's, and no label. Older records have one ``annotation``, which they
-keep when they are discarded.
+has one. A suggestion comes from a model, and is not a label. Older records have one
+``annotation``, which they keep when they are discarded.
 """
 
 from collections.abc import Iterator
@@ -73,6 +73,6 @@ def _answers(table: Table, name: str, _: object) -> Iterator[Answer]:
                 "was submitted or is a draft, and none of its records is completed. Export it "
                 "again with dataset.records.to_list(flatten=True), and save that as JSON or CSV."
             )
-        else:  # A completed record has a submitted response, but drafts may stand beside it.
+        else:  # A completed record has a submitted response, but may have drafts too.
             is_certain = status == "completed" and len(set(map(frozenset, answers))) == 1
             yield answers[0] if is_certain else LeftOut.MAYBE_DRAFT

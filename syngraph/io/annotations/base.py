@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 from syngraph.data.labels import Answer, Labels, LeftOut
 
 Question = Callable[[Sequence[str]], Iterator[Answer]]
-"""Each row's answer, given the columns of its text and targets: only rows alike in them merge."""
+"""Each row's answer, given the text and target columns. Only rows that agree in them merge."""
 
 
 @dataclass(frozen=True)
 class Annotations:
-    """A table as a tool meant it.
+    """What the columns of an annotation tool's table mean.
 
     Attributes:
-        questions: By the name that ``--label-column`` takes.
+        questions: The reader of each question, by the name that ``--label-column`` takes.
         reserved: The tool's own columns, which are never guessed to be the text or the label.
-        aliases: Other names for them.
+        aliases: Other names for the questions.
         imported: Questions known to be imported fields, which are the label only on request.
-        may_be_imported: Whether any other question may be one too, so its name proves little.
-        left_out: By row, why it must not be learned from, whichever column has the labels.
+        may_be_imported: Whether other questions may be imported fields too, whatever their name.
+        left_out: For each row that must be skipped whichever column has the labels, the reason.
     """
 
     tool: str | None = None

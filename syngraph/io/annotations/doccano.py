@@ -9,19 +9,21 @@ from syngraph.io.annotations.base import Annotations, majority
 from syngraph.io.formats.annotators import ANNOTATOR_FILES, LABEL_OF
 from syngraph.io.label_columns import note_several
 
-_JOINT = re.compile(r"(?<=.)#(?=[^#])")  # Not that of "C#", nor of "#1".
+_SEPARATOR = re.compile(r"(?<=.)#(?=[^#])")  # But not the # in "C#" or "#1".
 
 
 def read_doccano(table: Table, separator: str | None) -> Annotations | None:
     if separator is not None or not any(table.has("id", x, "label") for x in ("text", "data")):
         return None
     cells = {cell for [cell] in table.sample().select("label") if isinstance(cell, str)}
-    joined = [parts for cell in cells if len(parts := _JOINT.split(cell)) > 1]
-    # Elsewhere "FOOD#QUALITY" is one label, whose parts never come alone.
+    joined = [parts for cell in cells if len(parts := _SEPARATOR.split(cell)) > 1]
+    # Elsewhere "FOOD#QUALITY" is one label, whose parts never occur alone.
     if not any(table.has("Comments") or cells.issuperset(parts) for parts in joined):
         return None
     note_several(table.name, "#".join(min(joined)))
-    answers = (labels_in(_JOINT.split(cell_text(cell, "#"))) for [cell] in table.select("label"))
+    answers = (
+        labels_in(_SEPARATOR.split(cell_text(cell, "#"))) for [cell] in table.select("label")
+    )
     return Annotations("doccano", {"label": lambda _: answers}, ("id", "label", "Comments"))
 
 
@@ -32,11 +34,11 @@ def read_doccano_annotators(table: Table, separator: str | None) -> Annotations 
 
     def labels(cell: Cell) -> Labels:
         if separator is None and isinstance(cell, str):
-            return labels_in(_JOINT.split(cell))
+            return labels_in(_SEPARATOR.split(cell))
         return split_labels(cell, separator or "")
 
     def answers(_: object) -> Iterator[Answer]:
-        # Each project member's file has all examples, so an empty cell is no vote.
+        # Each project member's file has all examples, so an empty cell is not a vote.
         votes = (list(filter(None, map(labels, row))) for row in table.select(*columns))
         return (majority(given) if given else () for given in votes)
 

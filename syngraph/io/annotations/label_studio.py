@@ -46,7 +46,7 @@ def read_label_studio(table: Table, separator: str) -> Annotations | None:
 
 
 def _imported(table: Table, names: Sequence[str]) -> set[str]:
-    """The fields that came with the tasks, as far as the tasks that nobody annotated show them."""
+    """The fields that were imported with the tasks. Only tasks without annotations show them."""
     renamed = {name for name in names if name.startswith("_data_")}  # A question has its name.
     if not table.has("annotation_id"):
         return renamed

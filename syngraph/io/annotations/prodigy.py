@@ -1,7 +1,7 @@
 """Prodigy's ``db-out``. Each task has an ``answer``: accept, reject or ignore.
 
 A task offers either one ``label``, which the answer is about, or options, of which ``accept``
-lists the chosen.
+lists the chosen ones.
 """
 
 from collections import Counter, defaultdict
@@ -21,7 +21,7 @@ def read_prodigy(table: Table, label_columns: Sequence[str]) -> Annotations | No
     if 2 * sum(answer in (*_VERDICTS, "ignore") for answer in answers) <= len(answers):
         return None
     own = ("answer", "accept", "label", "options")
-    # With its hash a file is surely Prodigy's, and so the answer is about any label that it has.
+    # Only Prodigy writes this hash, so the answer is about whichever label column the file has.
     is_sure = table.has("_input_hash")
     others = [x for x in table.columns if is_sure and name_key(x) in LABEL_NAMES]
     offered = next(filter(table.has, ["label", *others]), "")
@@ -44,8 +44,8 @@ def _undecided(answer: str) -> LeftOut:
 
 
 def _answers(table: Table, column: str, subject: Sequence[str]) -> Iterator[Answer]:
-    """A text comes again for each label and annotator, and its first row gets all the answers."""
-    leads: dict[object, Counter[str]] = defaultdict(Counter)  # Of "accept" over "reject".
+    """A text is repeated for each label and annotator, and its first row gets all the answers."""
+    leads: dict[object, Counter[str]] = defaultdict(Counter)  # Accepts minus rejects.
     choices: dict[object, list[Labels]] = defaultdict(list)
     cells = table.select("answer", column, "accept", "config.choice_style", *subject)
     for cell, label, chosen, style, *text in cells:
@@ -53,7 +53,8 @@ def _answers(table: Table, column: str, subject: Sequence[str]) -> Iterator[Answ
             lead = 1 if answer == "accept" else -1
             leads[*text,].update(dict.fromkeys(split_labels(label, ""), lead))
         elif answer == "accept":
-            choices[*text,].append(split_labels(chosen, "") or (NO_LABEL,) * (style == "multiple"))
+            nothing = (NO_LABEL,) if style == "multiple" else ()
+            choices[*text,].append(split_labels(chosen, "") or nothing)
     offered = len({label for lead in leads.values() for label in lead})
     pooled = {text: _verdict(lead, offered) for text, lead in leads.items()}
     pooled |= {text: majority(given) for text, given in choices.items()}
@@ -70,5 +71,5 @@ def _answers(table: Table, column: str, subject: Sequence[str]) -> Iterator[Answ
 def _verdict(leads: Counter[str], offered: int) -> Answer:
     if 0 in leads.values():
         return LeftOut.TIED
-    # To reject one label of several does not say which is right.
+    # Rejecting one of several labels does not say which is right.
     return tuple(+leads) or ((NO_LABEL,) if len(leads) == offered else LeftOut.REJECTED)

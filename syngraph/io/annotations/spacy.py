@@ -1,4 +1,4 @@
-"""spaCy's ``cats``: an object with 0 or 1 for each label. Others call theirs ``labels``."""
+"""spaCy's ``cats``: an object with 0 or 1 for each label. Other tools call it ``labels``."""
 
 from collections import defaultdict
 from collections.abc import Collection

@@ -23,11 +23,11 @@ log = logging.getLogger(__name__)
 ANNOTATOR_FILES = "a file for each annotator"
 LABEL_OF = "label of "
 _SUFFIXES = (".jsonl", ".json", ".csv", ".txt")
-_SHARED_EXPORT = "all"  # doccano's name for the one file of a project with shared annotations.
+_SHARED_FILE = "all"  # doccano's name for the one file of a project with shared annotations.
 
 
 def find_annotators(files: Sequence[Path], hints: Hints, read: Reader) -> list[tuple[Path, ...]]:
-    """The sets of doccano's files that lie in one folder and have examples in common."""
+    """The sets of doccano's files that are in one folder and have examples in common."""
     folders: dict[tuple[Path, str], dict[Path, Table]] = defaultdict(dict)
     for file in files if len(files) > 1 else ():
         if table := _read_one(file, hints, read):
@@ -71,7 +71,7 @@ def read_annotators(files: Sequence[Path], hints: Hints, read: Reader) -> Table 
 
 
 def _read_one(path: Path, hints: Hints, read: Reader) -> Table | None:
-    if path.suffix not in _SUFFIXES or path.stem == _SHARED_EXPORT or not path.is_file():
+    if path.suffix not in _SUFFIXES or path.stem == _SHARED_FILE or not path.is_file():
         return None
     with quiet(), suppress(InputError):  # The reader of other files will say what is wrong.
         file = TextFile(read_raw(path), hints.options.encoding)

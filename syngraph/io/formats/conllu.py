@@ -95,7 +95,7 @@ def _add_line(sentence: _Sentence, line: str, number: int, fields: Sequence[str]
             pass
         case (first, "-", _):
             if first != len(sentence.words) + 1 or _in_open_range(sentence, first):
-                raise ParseException("a range must stand just before its first word.")
+                raise ParseException("a range must come just before its first word.")
             sentence.tokens.append(token)
         case position if position == len(sentence.words) + 1:
             if not _in_open_range(sentence, position):
@@ -193,7 +193,7 @@ def _words(sentence: _Sentence, text: str, offset: int) -> list[Word]:
 
 
 def _locate(forms: list[str], text: str) -> list[tuple[int, int]]:
-    """The span of each form in turn, or none at all if one is not there."""
+    """The span of each form in order, or an empty list if one is not found."""
     spans, end = [], 0
     for form in forms:
         if (start := text.find(form, end)) < 0:

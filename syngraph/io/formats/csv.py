@@ -43,7 +43,7 @@ class _Layout:
 
     Attributes:
         start: The line of the header, or else of the first row, counted from 0.
-        titles: How many rows stand above the header, or ``None`` if there is no header.
+        titles: How many rows are above the header, or ``None`` if there is no header.
         known: How many of the header's names are known ones.
         spaced: Whether a space follows each delimiter, as in prose or a file typed by hand.
         padded: Whether all columns but the first are empty, as a spreadsheet leaves them.
@@ -78,7 +78,7 @@ def read_csv(file: TextFile, hints: Hints) -> Table | None:
         rows = islice(grids.with_gaps(column), 1, None)
         return Table(file.name, "CSV", (first,), Rows.spill(rows))
     is_asked_for = hints.labelled or hints.options.quote is not None
-    if layout and (is_asked_for or _is_surely_a_table(layout, file.suffix)):
+    if layout and (is_asked_for or _is_clearly_a_table(layout, file.suffix)):
         return _read_table(file, layout, expected)
     if file.suffix not in _TABLE_SUFFIXES:
         return None
@@ -92,7 +92,7 @@ def _is_column_name(line: str, suffix: str, expected: Collection[str]) -> bool:
     return suffix != ".txt" and name_key(line) in map(name_key, ("text", *expected))
 
 
-def _is_surely_a_table(layout: _Layout, suffix: str) -> bool:
+def _is_clearly_a_table(layout: _Layout, suffix: str) -> bool:
     regular = layout.regularity == 1
     if suffix in _TABLE_SUFFIXES:
         return layout.known > 0 or (not layout.spaced and (regular or layout.titles is not None))
@@ -122,11 +122,11 @@ def _reader(lines: Iterable[str], delimiter: str, quote: str, **dialect: Any) ->
 
 
 def _sniff_with_quote(name: str, lines: list[str], hints: Hints) -> tuple[_Layout | None, str]:
-    """Another quote than the standard one must be asked for, or make the table regular."""
+    """A non-standard quote is used only on request, or if it makes the table regular."""
     names, given = known_names(hints.expected_columns), hints.options.quote
     if given is not None:
         if len(given) > 1 or given.isalnum() or given.isspace():
-            raise InputError(f"--quote takes one mark, or '' for none, and not {given!r}.")
+            raise InputError(f"--quote takes one mark, or '' for none, but got {given!r}.")
         return _sniff(lines, names, given), given
     standard, remembered = _sniff(lines, names, '"'), hints.remembered.quote
     if remembered and _has_quoted_cell(lines, remembered) and not _has_quoted_cell(lines, '"'):
@@ -232,7 +232,7 @@ def _choose_quoting(file: TextFile, layout: _Layout, lines: int) -> _Layout:
         raise
     if count == lines:  # No quote ran past its line.
         return layout
-    # Most TSV files know no quoting, and there one stray quote would run on to the next.
+    # Most TSV files do not use quoting, so a stray quote would join several rows.
     if layout.delimiter == "\t" and count_rows(unquoted) > count:
         log.warning("%s: each line reads as a row, so its quotes were kept as text.", file.name)
         return unquoted
@@ -265,7 +265,7 @@ def _rows(file: TextFile, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
                 if len(row) != width and (quoting != "doubled" or count_filled(row[width:])):
                     raise InputError(
                         f"{file.name}, line {line}: this row has {len(row)} cells, not {width}. "
-                        f"Put quotes around a text that has {delimiter!r}, or pass their --quote."
+                        f"Put quotes around a text that has {delimiter!r}, or pass --quote."
                     )
                 yield line, row if len(row) == width else (row + [""] * width)[:width]
             line = layout.start + reader.line_num + 1
@@ -274,7 +274,7 @@ def _rows(file: TextFile, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
 
 
 def _refuse_swallowed_rows(file: TextFile, layout: _Layout) -> None:
-    """A stray quote can be closed by another, rows later, which makes one valid cell of them."""
+    """A stray quote can be closed by another, rows later, which joins those rows into one cell."""
     delimiter = layout.delimiter
 
     def cells_with_delimiter() -> Iterator[tuple[int, int, str]]:
@@ -296,7 +296,7 @@ def _refuse_swallowed_rows(file: TextFile, layout: _Layout) -> None:
 
 
 def _distinct_values(file: TextFile, layout: _Layout) -> list[set[str]]:
-    """Those of each column, up to as many as a column of labels may have."""
+    """The values of each column, up to as many as a column of labels may have."""
     columns: list[set[str]] = [set() for _ in range(layout.width)]
     for _, row in _rows(file, layout):
         for column, cell in zip(columns, row, strict=True):

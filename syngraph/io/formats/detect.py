@@ -1,4 +1,4 @@
-"""Which reader a file goes to. Its content decides, because extensions mislead."""
+"""Choosing a file's reader by its content, because extensions are often wrong."""
 
 import logging
 import re
@@ -50,7 +50,7 @@ _LABEL_COLUMN = re.compile(rf"^{LABEL_PREFIX}[^\s,;]+[,;](?!{LABEL_PREFIX})\S")
 
 
 def opened(source: Source) -> Source:
-    """A file as bytes that can be read again, which a pipe's cannot."""
+    """A file as bytes that can be read several times, even if it is a pipe."""
     if isinstance(source, Path) and (source == STANDARD_INPUT or not source.is_dir()):
         return read_raw(source)
     return source
@@ -65,9 +65,9 @@ def read_table(source: Source, hints: Hints) -> Table:
         files = list_folder(raw)
         return read_annotators(files, hints, read_table) or read_folder(raw, hints, read_table)
     if options.sheet is not None and not raw.is_workbook:
-        log.warning("%s is no workbook, so --sheet does not apply to it.", raw.name)
+        log.warning("%s is not a workbook, so --sheet does not apply to it.", raw.name)
     if (raw.is_workbook or raw.is_parquet) and (options.line_format or options.quote is not None):
-        log.warning("%s is no text file, so --line-format and --quote do not apply.", raw.name)
+        log.warning("%s is not a text file, so --line-format and --quote are ignored.", raw.name)
     if raw.is_workbook:
         table = read_workbook(raw, options.sheet, hints.expected_columns)
         return without_guards(table, is_csv=False)  # It may have been saved from a CSV file.
@@ -87,9 +87,9 @@ def _read_text(file: TextFile, hints: Hints) -> Table:
     start = [line.rstrip("\r\n") for line in islice(filter(str.strip, file.lines()), _FIRST_LINES)]
     if not start:
         if hints.labelled:
-            raise InputError(f"{file.name} is empty.")
+            raise InputError(f"{file.name} is empty. Add rows, or name another file.")
         return read_plain_lines(file)
-    if _MARKUP.match(start[0]) and file.suffix != ".txt":  # As many web exports named .xls are.
+    if _MARKUP.match(start[0]) and file.suffix != ".txt":  # Many downloaded .xls files are HTML.
         raise InputError(f"{file.name} is a web page or XML. Save its table as xlsx or CSV.")
     if _is_conllu(start, file.suffix):
         return read_conllu(file)
@@ -112,10 +112,10 @@ def _read_delimited(file: TextFile, hints: Hints) -> Table:
         raise
     if hints.labelled and (table is None or len(table.columns) == 1):
         advice = line_format_advice(file) or (
-            "Add one. If each line holds its label, say where, as in "
+            "Add one. If each line includes its label, pass a pattern such as "
             "--line-format '{label} {text}'."
         )
-        raise NoLabels(f"{file.name} has no label column: it reads as one text a line. {advice}")
+        raise NoLabels(f"{file.name} has no label column: it has one text per line. {advice}")
     return without_guards(table, is_csv=True) if table else read_plain_lines(file)
 
 

@@ -27,7 +27,7 @@ _SHARED_END = re.compile(rb"</(?:\w{1,9}:)?si>|<(?:\w{1,9}:)?si/>")
 
 
 def read_workbook(file: RawFile, sheet: str | None, expected_columns: Collection[str]) -> Table:
-    """``sheet`` is a name, or a number from 1. It is needed only where several could serve."""
+    """``sheet`` is a name, or a number from 1. It is needed only if several sheets fit."""
     is_xlsx = file.start.startswith(ZIP_SIGNATURE)
     grids = read_sheets(file, sheet)
     name = _choose_sheet(grids, expected_columns, file.name)
@@ -36,7 +36,7 @@ def read_workbook(file: RawFile, sheet: str | None, expected_columns: Collection
 
 
 def read_sheets(file: RawFile, sheet: str | None) -> dict[str, list[Row]]:
-    """The one that is named, or else all that are visible."""
+    """The cells of the named sheet, or else of all visible sheets."""
     if file.start.startswith(ZIP_SIGNATURE):
         _check_xlsx_size(file, may_be_sparse=sheet is not None)
     try:
@@ -47,7 +47,7 @@ def read_sheets(file: RawFile, sheet: str | None) -> dict[str, list[Row]]:
         return {name: _grid(book, name) for name in names}
     except PasswordError:
         raise InputError(f"{file.name} has a password. Save a copy without one.") from None
-    except BaseException as error:  # What Rust raises when it panics is no Exception.
+    except BaseException as error:  # A Rust panic is not an Exception.
         unreadable = isinstance(error, CalamineError | OSError | OverflowError | ValueError)
         if isinstance(error, InputError) or not (unreadable or "Panic" in type(error).__name__):
             raise
@@ -67,7 +67,7 @@ def _find_sheet(sheet: str, names: list[str], file: str) -> str:
 
 def _grid(book: CalamineWorkbook, name: str) -> list[Row]:
     sheet = book.get_sheet_by_name(name)
-    # Most of a sheet with a stray cell is empty, and is passed over.
+    # Most of a sheet with a stray cell is empty, and is skipped.
     filled = {at: row for at, row in enumerate(sheet.iter_rows()) if row.count("") < len(row)}
     _, left = sheet.start or (0, 0)
     # A label that was merged down over several rows is stored in the first alone.
@@ -93,7 +93,7 @@ def _choose_sheet(grids: dict[str, list[Row]], expected_columns: Collection[str]
     if tables != [max(filled, key=lambda name: sum(map(any, grids[name])))]:
         raise InputError(f"{file} has the sheets {quote_list(filled)}. Name one with --sheet.")
     others = quote_list(name for name in filled if name not in tables)
-    log.warning("%s: left out the sheets %s. --sheet names another.", file, others)
+    log.warning("%s: left out the sheets %s. To read one, pass --sheet.", file, others)
     return tables[0]
 
 
@@ -105,7 +105,7 @@ def _has_text_header(grid: list[Row], expected: Collection[str]) -> bool:
 
 
 def _check_xlsx_size(file: RawFile, *, may_be_sparse: bool) -> None:
-    """From the XML, because calamine allocates every cell and copies every shared string."""
+    """Measure the XML first: calamine allocates every cell and copies every shared string."""
     with open_zip(file) as archive:
         names = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
         strings = names.get("xl/sharedstrings.xml")
@@ -117,16 +117,17 @@ def _check_xlsx_size(file: RawFile, *, may_be_sparse: bool) -> None:
             extents.append(_extent(part))
     if "xl/workbook.xml" not in names:
         raise InputError(
-            f"{file.name} is another kind of document than xlsx. Save the table as xlsx or CSV."
+            f"{file.name} is another kind of document, not xlsx. Save the table as xlsx or CSV."
         )
     cells = sum(area for _, area, _ in extents)
     can_open = cells <= most_cells(file.disk_size)
     for filled, area, corners in () if may_be_sparse and can_open else extents:
         if area > (most := max(ALWAYS_ALLOWED_CELLS, SPARSENESS * filled)):
+            other_remedy = ", or name the sheet to read with --sheet" if can_open else ""
             raise InputError(
                 f"{file.name} has a sheet with {plural(filled, 'value')} spread over {area:,} "
-                f"cells, and the limit is {most:,}. It reaches to {corners}: delete what is stray"
-                f"{', or name the sheet to read with --sheet' * can_open}."
+                f"cells, and the limit is {most:,}. It reaches to {corners}. Delete the stray "
+                f"cells{other_remedy}."
             )
     check_expansion(file.name, file.disk_size, size=size, cells=cells)
 

@@ -16,7 +16,7 @@ _OUR_COLUMNS = ((SCORE_COLUMN,), ("runner_up_score",), ("row", "suggested", "sco
 
 
 def without_guards(table: Table, *, is_csv: bool) -> Table:
-    """Unless it is a CSV file with our columns, a ``'`` that is closed again opens a quotation."""
+    """A ``'`` that is closed later starts a quotation, and stays unless we wrote the CSV file."""
     is_ours = is_csv and any(table.has(*names) for names in _OUR_COLUMNS)
 
     def unguarded(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Rows of cells as a table: titles and repeated headers go, and a guessed header is noted."""
+"""Making a table from rows of cells, without titles and repeated headers."""
 
 import logging
 import re
@@ -22,7 +22,7 @@ from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
 
-_RULE = re.compile(r"\s*(:?--[-+]*:?\s*)?")
+_UNDERLINE = re.compile(r"\s*(:?--[-+]*:?\s*)?")
 
 
 def grid_table(name: str, kind: str, grid: Sequence[Row], expected: Collection[str]) -> Table:
@@ -48,8 +48,8 @@ def single_column_table(
     for delimiter in ",;":
         if sample and count_known(sample[0][0][:LONGEST_HEADER].split(delimiter), names) >= 2:
             raise InputError(
-                f"{name} has each whole row in one cell, as a spreadsheet saves a file that it "
-                f"did not split. Split it at {delimiter!r} (Text to Columns), and save it again."
+                f"{name} has each whole row in one cell, because a spreadsheet did not split the "
+                f"rows. Split them at {delimiter!r} (Text to Columns), and save the file again."
             )
     titles = int(len(sample) > 2 and name_key(sample[1][0]) in map(name_key, ("text", *expected)))
     has_header = find_header(sample, 1, names) == 0
@@ -70,7 +70,7 @@ def single_column_table(
 def with_gaps(column: Iterable[Row]) -> Iterator[Row]:
     """An empty line between rows is a blank row, so that results can be pasted beside the column.
 
-    Not so where every row is followed by one.
+    But if an empty line follows every row, these lines are dropped.
     """
     rows = dropwhile(lambda row: not row or cell_text(row[0]).isspace(), column)
     top = list(islice(rows, SAMPLE_ROWS))
@@ -114,7 +114,7 @@ def table_with_header(
             quote_list(columns),
         )
     if len(header) > 1:
-        body = _without_repeats(name, _without_rule(body), columns)
+        body = _without_repeats(name, _without_underline(body), columns)
     return Table(name, kind, columns, Rows.spill(body))
 
 
@@ -139,11 +139,11 @@ def _without_repeats(name: str, body: Iterable[Row], columns: Sequence[str]) -> 
         yield row
 
 
-def _without_rule(body: Iterator[Row]) -> Iterator[Row]:
+def _without_underline(body: Iterator[Row]) -> Iterator[Row]:
     """Markdown and database shells draw a line under the header, and pad the cells."""
     top = list(islice(body, 1))
     drawn = [cell_text(cell) for row in top for cell in row if cell_text(cell).strip()]
-    if len(drawn) > 1 and all(map(_RULE.fullmatch, drawn)):
+    if len(drawn) > 1 and all(map(_UNDERLINE.fullmatch, drawn)):
         return (tuple(cell_text(cell).strip() for cell in row) for row in body)
     return chain(top, body)
 

@@ -27,7 +27,7 @@ _OTHER_NAMES = frozenset(
         *("notes", "remarks", "id", "name", "date", "timestamp"),
     }
 )
-"""Others that mark a header, but do not say which column to read."""
+"""Other names that mark a header, but do not say which column to read."""
 
 TITLE_ROWS = 20
 LONGEST_HEADER = 100_000
@@ -68,9 +68,9 @@ def count_known(row: Cells, names: frozenset[str]) -> int:
 
 
 def count_subheadings(rows: Sequence[Cells]) -> int:
-    """How many rows under the first go on with a survey's header.
+    """How many rows under the first continue a survey's header.
 
-    Qualtrics gives each question's wording and, but for xlsx, its ImportId. SurveyMonkey gives
+    Qualtrics gives each question's wording and, except in xlsx, its ImportId. SurveyMonkey gives
     the kind of each answer.
     """
     for at, row in enumerate(rows[1:3], start=1):
@@ -83,7 +83,7 @@ def count_subheadings(rows: Sequence[Cells]) -> int:
 
 
 def find_header(rows: Sequence[Cells], width: int, names: frozenset[str]) -> int | None:
-    """Its position among ``rows``, none of them empty. ``width`` is their commonest length."""
+    """The header's position in ``rows``, which are not empty. ``width`` is their usual length."""
     top = range(min(len(rows), TITLE_ROWS))
     for at in top:
         if count_filled(rows[at]) >= min(width, 2) and count_subheadings(rows[at : at + 3]):
@@ -94,7 +94,7 @@ def find_header(rows: Sequence[Cells], width: int, names: frozenset[str]) -> int
     first = next((at for at in places if _is_header(rows[at], rows[at + 1 :], width, names)), None)
     if first is not None and names_text_and_label(rows[first], names):
         return first
-    # That row may belong to a block of keys and values, if a clearer header stands under it.
+    # That row may belong to a block of keys and values, if a clearer header follows it.
     is_guess = first is not None and not count_known(rows[first], names)
     for at in top:
         named = is_guess and count_known(rows[at], names) and all(map(_looks_like_name, rows[at]))
@@ -129,7 +129,7 @@ def _is_header(row: Cells, below: Sequence[Cells], width: int, names: frozenset[
     if count_filled(row) < min(width, 2) and not has_index:
         return False
     if known:
-        # Beside a label that happens to be a known name, such as "question", stands a text.
+        # A label may be a known name, such as "question". Then there is a text next to it.
         fitting = sum(len(other) == len(row) for other in below)
         return 2 * fitting >= len(below) and not _is_text_and_label(row, columns, names)
     if below and count_known(row, _OTHER_NAMES):
@@ -146,13 +146,13 @@ def _is_numbered_by_pandas(row: Cells) -> bool:
 
 
 def _columns(row: Cells, rows: Sequence[Cells]) -> list[list[str]]:
-    """The cells under each of ``row``'s, but for those of its repeats."""
+    """The cells under each of ``row``'s, except in copies of ``row``."""
     others = [other for other in rows if len(other) == len(row) and other != row]
     return [[other[index] for other in others if other[index]] for index in range(len(row))]
 
 
 def _recurs(row: Cells, columns: list[list[str]]) -> bool:
-    """Whether a cell comes again in its column, as a label does and a heading does not."""
+    """Whether a cell occurs again in its column, as a label does and a heading does not."""
     return any(cell in column for cell, column in zip(row, columns, strict=True))
 
 
@@ -187,7 +187,7 @@ def _is_much_shorter(cell: str, column: list[str]) -> bool:
 
 
 def _is_outlier(cell: str, column: list[str]) -> bool:
-    """Whether it is words over numbers, or over values that hardly ever come just once."""
+    """Whether it is words over numbers, or over values that almost never occur just once."""
     if not cell or _NUMBER.fullmatch(cell) or len(column) < _MIN_ROWS:
         return False
     once = sum(count == 1 for count in Counter(column).values())

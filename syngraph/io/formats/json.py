@@ -73,7 +73,7 @@ def json_values(file: TextFile) -> Iterator[Any]:
     text, position, lines_before, wanted, error = "", 0, 0, 1, None
     while more := list(islice(blocks, wanted)):
         while not more[-1].endswith(("\n", "\r")) and (rest := next(blocks, "")):
-            more.append(rest)  # JSON alone may have lines of any length.
+            more.append(rest)  # Only JSON may have lines of any length.
         lines_before += text.count("\n", 0, position)
         text, position, error = text[position:] + "".join(more), 0, None
         more.clear()
@@ -88,7 +88,7 @@ def json_values(file: TextFile) -> Iterator[Any]:
                 break
             except MemoryError:
                 raise InputError(
-                    f"{file.name} is too large for this memory as one JSON value. Save it as JSON "
+                    f"{file.name} does not fit in memory as one JSON value. Save it as JSON "
                     "Lines or CSV, which are read row by row."
                 ) from None
             position = end
@@ -143,19 +143,21 @@ def _rows_in_document(value: Any, name: str, names: frozenset[str]) -> list[Any]
     tables = [key for key in nested if name_key(key) not in LABEL_NAMES]
     if tables and "text" not in map(name_key, [*texts, *lists]):
         if len(tables) > 1:
-            raise InputError(f"{name} holds several tables: {quote_list(tables)}. Save each alone.")
+            raise InputError(
+                f"{name} holds several tables: {quote_list(tables)}. Save each in its own file."
+            )
         return lists[tables[0]]
     if texts or not lists:
         return [value]
     if len(set(map(len, lists.values()))) > 1:
         raise InputError(
-            f"{name}: the columns {quote_list(lists)} differ in length. Even them out."
+            f"{name}: the columns {quote_list(lists)} differ in length. Give each a value per row."
         )
     return _as_records(list(lists), list(zip(*lists.values(), strict=True)), name)
 
 
 def _lists_in(value: dict[str, Any], prefix: str = "") -> dict[str, list[Any]]:
-    """Those that hold anything, by their path."""
+    """The lists that are not empty, by their path."""
     lists: dict[str, list[Any]] = {}
     for key, inner in value.items():
         if isinstance(inner, dict):

@@ -1,4 +1,4 @@
-"""One text a line: plain, with fastText's labels, or in a pattern that the user gives."""
+"""One text per line: plain, with fastText's labels, or in a pattern that the user gives."""
 
 import csv
 import re
@@ -39,8 +39,8 @@ class LineFormat:
         repeats = len(set(self.fields)) < len(self.fields)
         if "text" not in self.fields or repeats or not all(self._between[1:-1]):
             raise InputError(
-                "--line-format needs {text}, each field once, and something between any two, as "
-                f"in '{{label}} {{text}}'. It is {pattern!r}."
+                "--line-format needs {text}, no repeated field, and a separator between fields, "
+                f"as in '{{label}} {{text}}'. You gave {pattern!r}."
             )
         self._text_at = self.fields.index("text")
 
@@ -65,7 +65,7 @@ class LineFormat:
         return tuple(value.strip() for value in (*before, rest, *reversed(after)))
 
     def labels(self, lines: Sequence[str]) -> list[str]:
-        """Of the lines that fit."""
+        """The labels of the lines that fit the pattern."""
         return [row[self.fields.index("label")] for row in map(self.split, lines) if row]
 
     def fits(self, file: TextFile, known_labels: Collection[str], separator: str) -> bool:
@@ -84,14 +84,14 @@ def read_plain_lines(file: TextFile) -> Table:
 
 
 def read_fasttext(file: TextFile) -> Table:
-    """Each word that starts with ``__label__`` is a label, wherever it stands in the line."""
+    """Each word that starts with ``__label__`` is a label, wherever it is in the line."""
     lines = (line.partition(_COMMENTS)[0] for line in _fasttext_records(file))
     rows = Rows.spill((_LABEL.sub("", line).strip(), tuple(_LABEL.findall(line))) for line in lines)
     return Table(file.name, "fastText lines", ("text", "label"), rows)
 
 
 def is_doccano_lines(file: TextFile) -> bool:
-    """Whether spaces stand on both sides of each text, even without labels and comments."""
+    """Whether each text has a space on both sides, even without labels and comments."""
     return all(
         line.startswith((LABEL_PREFIX, " ")) and (line.endswith(" ") or _COMMENTS in line)
         for line in islice(_fasttext_records(file), SAMPLE_ROWS)
@@ -99,7 +99,7 @@ def is_doccano_lines(file: TextFile) -> bool:
 
 
 def _fasttext_records(file: TextFile) -> Iterator[str]:
-    """Each line that is not blank. One that doccano quoted may go on over several."""
+    """Each line that is not blank. A record that doccano quoted may span several lines."""
     csv.field_size_limit(LINE_CHARACTERS)
     numbered = enumerate(file.lines(), start=1)
     for number, line in numbered:
@@ -123,7 +123,7 @@ def read_formatted_lines(file: TextFile, form: LineFormat, *, labelled: bool) ->
             else:
                 raise InputError(
                     f"{file.name}, line {number}: {quote_list([line.strip()])} is not of the form "
-                    f"{form.pattern!r}. Mend the line, or pass another --line-format."
+                    f"{form.pattern!r}. Fix the line, or pass another --line-format."
                 )
 
     return Table(file.name, f"lines like {form.pattern!r}", form.fields, Rows.spill(rows()))
@@ -134,7 +134,7 @@ def _sample_lines(file: TextFile) -> list[str]:
 
 
 def line_format_advice(file: TextFile) -> str | None:
-    """The option that finds a few labels, which recur, at the start or the end of every line."""
+    """Suggest a ``--line-format`` if every line starts or ends with one of a few labels."""
     lines = _sample_lines(file)
     first = lines[0].strip()
     starts = [found[0] for found in _SEPARATOR.finditer(first[:_LONGEST_LABEL])][:5]

@@ -1,4 +1,4 @@
-"""One table from several files: numbered parts, texts beside their labels, or a file a label."""
+"""One table from several files: numbered parts, texts and their labels, or a file per label."""
 
 import logging
 import re
@@ -38,7 +38,7 @@ def holds_labels(file: Path) -> bool:
 
 
 def read_parts(files: Sequence[Path], hints: Hints, read: Reader) -> Table:
-    """The files of one split, as their names suggest."""
+    """Join the files of one split in the way that their names suggest."""
     if are_numbered(files):
         return read_numbered(files, hints, read)
     if sorted(map(holds_labels, files)) == [False, True]:
@@ -54,7 +54,7 @@ def read_parts(files: Sequence[Path], hints: Hints, read: Reader) -> Table:
 
 
 def read_numbered(files: Sequence[Path], hints: Hints, read: Reader) -> Table:
-    """One after the other, with their columns matched by name."""
+    """Join the parts in order, with their columns matched by name."""
     if (part := _PART_OF.search(files[0].name)) and int(part[1]) != len(files):
         count = plural(int(part[1]), "part")
         log.warning("%s is one of %s, and its folder has %d.", files[0], count, len(files))
@@ -100,7 +100,7 @@ def read_file_per_label(files: Sequence[Path], hints: Hints, read: Reader) -> Ta
         if len(table.columns) != 1 or len(table.rows) < 2:
             return None
     name, named = commonpath(files), dict(zip(labels, tables, strict=True))
-    log.warning("%s: took each line for a text, and its file's name for its label.", name)
+    log.warning("%s: read each line as a text, with its file's name as its label.", name)
     texts = ((cell_text(text), label) for label, table in named.items() for [text] in table.rows)
     rows = Rows.spill((text, (label,)) for text, label in texts if not is_blank(text))
     return Table(name, "a file for each label", ("text", "label"), rows)
@@ -128,7 +128,7 @@ def _side_by_side(text_file: Path, label_file: Path, hints: Hints, read: Reader)
     ids = _shared_ids(texts, labels) if len(names) > 1 else {}
     pairs = zip(texts.select(*ids), labels.select(*ids.values()), strict=False)
     if any(left != right for left, right in pairs):
-        raise InputError(f"{texts.name} and {labels.name} have other ids. Sort both by them.")
+        raise InputError(f"{texts.name} and {labels.name} have different ids. Sort both by id.")
     added = [at for at, name in enumerate(names) if name not in ids.values()]
     columns = (*texts.columns, *("label" if len(added) == 1 else names[at] for at in added))
     pairs = zip(texts.rows, labels.rows, strict=False)
@@ -148,5 +148,5 @@ def _shared_ids(texts: Table, labels: Table) -> dict[str, str]:
 
 
 def _count_rows(table: Table) -> int:
-    """Without the blank lines at its end."""
+    """Blank lines at the end do not count."""
     return max((number for number, row in enumerate(table.rows, start=1) if any(row)), default=0)

@@ -141,19 +141,19 @@ def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def _check_size(file: RawFile, chunks: Iterable[bytes]) -> None:
-    """Before anything is written, so that a refusal costs no disk space."""
+    """Check before writing anything, so that a refusal costs no disk space."""
     for size in accumulate(map(len, chunks)):
         check_expansion(file.name, file.disk_size, size=size)
 
 
 @contextmanager
 def _reporting_damage(file: RawFile, kind: str) -> Iterator[None]:
-    """Around reading only: a failure to write would be blamed on the file."""
+    """Use this only around reading, or a write error would be blamed on the input file."""
     try:
         yield
     except (*_DAMAGE, lzma.LZMAError):
         raise InputError(f"{file.name} is a damaged {kind} file. Copy it again.") from None
-    except RuntimeError:  # Which NotImplementedError is too.
+    except RuntimeError:  # This includes NotImplementedError.
         raise InputError(
-            f"{file.name} has a password, or an unusual compression. Unpack it first."
+            f"{file.name} has a password or an unusual compression. Unpack it first."
         ) from None

@@ -37,7 +37,7 @@ def record_table(
 
 
 class LazyRows(Sequence[Row]):
-    """Stored when more than the first are needed, so that a doubt about columns is raised early."""
+    """Stores the rows only when more than a sample is needed, so that column errors come early."""
 
     def __init__(self, rows: Callable[[], Iterable[Row]], count: int) -> None:
         self._rows, self._count = rows, count

@@ -47,7 +47,7 @@ class TextFile:
     """A text that can be read any number of times, and is never in memory whole.
 
     Attributes:
-        guessed_encoding: The encoding, if the bytes left it in doubt.
+        guessed_encoding: The encoding, if it had to be guessed.
     """
 
     def __init__(self, raw: RawFile, encoding: str | None) -> None:
@@ -82,7 +82,7 @@ class TextFile:
             yield from lines
 
     def verbatim_blocks(self) -> Iterator[str]:
-        """With nothing removed but the byte order mark."""
+        """The text in parts, with only the byte order mark removed."""
         try:
             with self._open("strict") as text:
                 blocks = iter(
@@ -93,7 +93,7 @@ class TextFile:
         except UnicodeDecodeError:
             raise InputError(
                 f"{self.name}, line {self._first_bad_line()}: this is not {self._encoding}, "
-                "unlike the lines before it. Mend the line, or pass --encoding."
+                "unlike the lines before it. Fix the line, or pass --encoding."
             ) from None
 
     def unclosed_quote(self, line: int) -> InputError:
@@ -112,15 +112,15 @@ class TextFile:
 
 
 def note_guessed_encoding(name: str, guess: str) -> None:
-    log.warning("%s is not UTF-8, and was read as %s. --encoding names another.", name, guess)
+    log.warning("%s is not UTF-8, and was read as %s. If wrong, pass --encoding.", name, guess)
 
 
 def _detect(file: RawFile) -> tuple[str, bool]:
     """The encoding, and whether it is a guess."""
-    # chardet copies all that it is given into memory, so it gets the part that can tell.
+    # chardet copies all that it is given into memory, so it gets a sample after the ASCII start.
     with file.open() as stream:
         kilobytes = dropwhile(_is_plain_ascii, iter(lambda: stream.read(1_024), b""))
-        sample = b"".join(islice(kilobytes, _SAMPLE_KILOBYTES + 1))  # The excess shows a cut.
+        sample = b"".join(islice(kilobytes, _SAMPLE_KILOBYTES + 1))  # One more shows a cut.
     encoding = chardet.detect(
         sample,
         include_encodings=_ENCODINGS,
@@ -144,7 +144,7 @@ def _codec(encoding: str, file: RawFile) -> str:
     try:
         name = io.TextIOWrapper(io.BytesIO(), codecs.lookup(encoding).name).encoding
     except LookupError:
-        raise InputError(f"There is no text encoding named {encoding!r}.") from None
+        raise InputError(f"There is no text encoding named {encoding!r}. Try utf-8.") from None
     lacks_order = name in ("utf-16", "utf-32") and not file.start.startswith(_BYTE_ORDER_MARKS)
     return f"{name}-le" if lacks_order else name
 

@@ -1,4 +1,4 @@
-"""A folder of text files, each a row. The subfolder that a file lies in is its label."""
+"""A folder of text files. Each file is a row, and the name of its subfolder is its label."""
 
 import logging
 import os
@@ -46,7 +46,7 @@ def read_folder(folder: Path, hints: Hints, read: parts.Reader) -> Table:
         )
     if labelled and unlabelled:
         names = quote_list(map(str, unlabelled), 3)
-        log.warning("%s: left out %s, which no label's folder holds.", folder, names)
+        log.warning("%s: left out %s, which no label's folder contains.", folder, names)
 
     guesses: Counter[str | None] = Counter()
 
@@ -76,7 +76,7 @@ def _read_flat(folder: Path, files: list[Path], hints: Hints, read: parts.Reader
 
 
 def all_files(folder: Path) -> list[Path]:
-    """Those at any depth that could be read as input."""
+    """The files, at any depth, that could be read as input."""
 
     def fail(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.")

@@ -62,7 +62,7 @@ class EncoderCache:
     """Files that never change once written, so that runs can share them without a lock.
 
     A text is keyed by its tokens, and has a checksum of its own, so that damage costs only the
-    texts that it touches. Past the size cap, the files unused for longest go first.
+    texts that it touches. When the cache is full, the least recently used files are deleted.
 
     Args:
         fingerprint: A hash of the encoder, its layers and its precision.
@@ -87,7 +87,7 @@ class EncoderCache:
             return CachedStates([places[key] for key in keys])
         except OSError as error:
             log.warning(
-                "The encoder's states cannot be kept in %s: %s. They are computed anew each time.",
+                "The encoder's states cannot be kept in %s: %s. They are recomputed each time.",
                 self.folder,
                 error.strerror or error,
             )
@@ -105,7 +105,7 @@ class EncoderCache:
                     else:
                         damaged.add(key)
             if len(places) > known:
-                with suppress(OSError):  # A cache that is read-only still serves.
+                with suppress(OSError):  # A read-only cache can still be used.
                     os.utime(path)
         if count := len(damaged - places.keys()):
             texts = plural(count, "text")
@@ -113,7 +113,7 @@ class EncoderCache:
         return places
 
     def _entries(self, path: Path) -> list[tuple[bytes, tuple[int, int], np.ndarray, int]]:
-        """None of a file that was just dropped, is unreadable, or is too old to have checksums."""
+        """Empty if the file was just deleted, is unreadable, or has no checksums."""
         with suppress(SafetensorError, FileNotFoundError, KeyError, TypeError, ValueError):
             shard = {name: tensor.numpy() for name, tensor in load_file(path).items()}
             states, spans = shard["states"], pairwise(shard["bounds"].tolist())
@@ -142,7 +142,7 @@ class EncoderCache:
         return places
 
     def _shards(self, texts: Iterable[np.ndarray], keys: set[bytes]) -> Iterator[list[np.ndarray]]:
-        """The text of each key. Sorted by length, a few shards at a time, few need padding."""
+        """The text of each key. Sorting a few shards at a time by length reduces padding."""
 
         def wanted() -> Iterator[np.ndarray]:
             for ids in texts:
@@ -183,7 +183,7 @@ class EncoderCache:
         excess = size + sum(stat.st_size for stat in files.values()) - cap
         unused = sorted(files.keys() - in_use, key=lambda path: files[path].st_mtime)
         if excess > sum(files[path].st_size for path in unused):
-            raise OSError(f"they would take it past its cap of {megabytes(cap)} ({CAP_VARIABLE})")
+            raise OSError(f"they would exceed its cap of {megabytes(cap)} ({CAP_VARIABLE})")
         for path in unused:
             if excess > 0:
                 path.unlink(missing_ok=True)
@@ -198,7 +198,7 @@ def _cap() -> int:
     with suppress(ValueError, OverflowError):
         if float(asked) >= 0:
             return round(float(asked) * 2**30)
-    raise InputError(f"{CAP_VARIABLE} takes a number of gigabytes, such as 20, and not {asked!r}.")
+    raise InputError(f"{CAP_VARIABLE} takes a number of gigabytes, such as 20, not {asked!r}.")
 
 
 def _checksum(key: bytes, states: np.ndarray) -> int:

@@ -46,7 +46,7 @@ def find_encoder(name: str) -> Path:
             "A bidirectional encoder of its size usually classifies better."
         )
     if _custom_classes(config):
-        _warn_once(f"{name} brings code, which is never run: transformers' own takes its place.")
+        _warn_once(f"{name} has custom code, which is never run. transformers' code is used.")
     return folder
 
 
@@ -57,7 +57,7 @@ def weight_files(folder: Path) -> list[Path]:
 def read_pooling(folder: Path) -> str:
     """How the encoder was trained to pool a text: ``cls``, ``lasttoken``, ``max`` or ``mean``.
 
-    The mean also stands in for a combination of modes, or for a weighted mean.
+    The mean is also used for a combination of modes, or for a weighted mean.
     """
     if not (path := folder / _POOLING).is_file():
         return "mean"
@@ -72,7 +72,7 @@ def read_pooling(folder: Path) -> str:
 
 def _locate(name: str) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
-        _check_whole(name, _names_in(folder))
+        _check_complete(name, _names_in(folder))
         return folder.absolute()
     try:
         config = try_to_load_from_cache(name, "config.json")
@@ -93,17 +93,17 @@ def _locate(name: str) -> Path:
 
 def _download(name: str) -> Path:
     files = [file for file in download.list_hub_files(name) if "/" not in file or file == _POOLING]
-    _check_whole(name, files)
+    _check_complete(name, files)
     _checked_config(name, download.fetch_hub_file(name, "config.json").parent)
     log.info("Downloading the encoder %s.", name)
-    # The weights come last, so that a folder which has them is whole.
+    # The weights come last, so that a folder which has them is complete.
     for file in (*_matching(files, (_POOLING, *_DESCRIPTIONS, *_TOKENIZER)), *_weights(files)):
         path = download.fetch_hub_file(name, file)
     return path.parent
 
 
 def _checked_config(name: str, folder: Path) -> dict[str, Any]:
-    """Refuses what transformers would load, without a word, as another architecture."""
+    """Refuse a model that transformers would silently load as another architecture."""
     import transformers
 
     refusal = f"{name} cannot be used as an encoder:"
@@ -123,8 +123,8 @@ def _checked_config(name: str, folder: Path) -> dict[str, Any]:
 
 
 def _custom_classes(config: dict[str, Any]) -> set[str]:
-    """Those that the repository's own code defines, each given as ``module.Class``."""
-    return {str(target).rpartition(".")[2] for target in (config.get("auto_map") or {}).values()}
+    """The classes that the repository's own code defines. It lists them as ``module.Class``."""
+    return {str(path).rpartition(".")[2] for path in (config.get("auto_map") or {}).values()}
 
 
 def _is_causal(config: dict[str, Any]) -> bool:
@@ -142,10 +142,10 @@ def _warn_once(message: str) -> None:
     log.warning("%s", message)
 
 
-def _check_whole(name: str, files: Collection[str]) -> None:
+def _check_complete(name: str, files: Collection[str]) -> None:
     if missing := _missing(files):
         raise InputError(
-            f"{name} is not a whole encoder: it has no {missing}. "
+            f"{name} is not a complete encoder: it has no {missing}. "
             "Both the model and its tokenizer must have been saved with save_pretrained."
         )
 

@@ -66,7 +66,7 @@ def _from_spacy(name: str, folder: Path, changed: int) -> Vectors:
 
 
 def find_gensim_vectors(name: str) -> Path:
-    """The vector file of a model such as ``glove-wiki-gigaword-300``, downloaded if need be."""
+    """The vector file of a model such as ``glove-wiki-gigaword-300``, downloaded if needed."""
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise InputError(f"{name!r} is not a gensim-data name like glove-wiki-gigaword-300.")
     if (cached := cache_folder() / "gensim" / f"{name}.gz").is_file():
@@ -79,13 +79,13 @@ def find_gensim_vectors(name: str) -> Path:
     if key := _KEYS_THAT_ARE_NOT_WORDS.get(name):
         raise InputError(
             f"The keys of {name} look like {key}, and would match no word. Give "
-            f"{option('vectors')} others, such as spacy:NAME or a fastText file for the language."
+            f"{option('vectors')} other vectors, such as spacy:NAME or a fastText file."
         )
     return download.fetch_once(
         cached,
         f"the vectors {name}",
         partial(_download, name),
-        remedy=f"Check the network, or give {option('vectors')} a file fetched elsewhere.",
+        remedy=f"Check the network, or give {option('vectors')} a downloaded file.",
     )
 
 

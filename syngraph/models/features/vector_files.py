@@ -1,6 +1,6 @@
 """word2vec, GloVe and fastText files.
 
-Their content decides the format, because gensim reads the wrong one without complaint.
+Their content decides the format, because gensim reads the wrong one without an error.
 """
 
 import struct
@@ -71,12 +71,12 @@ def read_vector_file(path: Path) -> Vectors:
         raise
     except (OSError, EOFError, ValueError, AssertionError, struct.error, zlib.error) as error:
         raise InputError(
-            f"{path} is not a whole word2vec, GloVe or fastText file: {error}"
+            f"{path} is not a complete word2vec, GloVe or fastText file: {error}"
         ) from None
 
 
 def _is_binary(start: bytes) -> bool:
-    """A header, and then something other than a word and its numbers in writing."""
+    """A header, and then something other than a word and its numbers as text."""
     header, _, rest = start.partition(b"\n")
     if not _is_header(header.split()):
         return False
@@ -97,10 +97,10 @@ def _read_binary(path: Path, *, is_fasttext: bool) -> Vectors:
 
 
 def _read_text(path: Path) -> Vectors:
-    """gensim's own reader trips on keys with spaces, on tabs, and on blank lines."""
+    """gensim's own reader fails on keys with spaces, on tabs, and on blank lines."""
     start = [fields for _, fields in islice(_lines(path), 100)]
     if not start:
-        raise InputError(f"{path} is empty.")
+        raise InputError(f"{path} is empty. Download it again.")
     has_header = _is_header(start[0]) and len(start) > 1
     [(width, _)] = Counter(map(_trailing_numbers, start)).most_common(1)
     if has_header:
