@@ -9,8 +9,10 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from stanza.resources import common
@@ -54,6 +56,19 @@ def pipeline():
     return files_of(find_spacy_model("en_core_web_sm"))
 
 
+@pytest.fixture(scope="module")
+def small_pipeline(pipeline):
+    """Enough to be recognized as a pipeline, for tests that do not parse."""
+    return {name: pipeline[name] for name in ("meta.json", "config.cfg")}
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    """The hub's client retries at once."""
+    clock = SimpleNamespace(**vars(time) | {"sleep": lambda _: None})
+    monkeypatch.setattr("huggingface_hub.utils._http.time", clock)
+
+
 def publish_release(server, files, sha256=None):
     version, wheel = json.loads(files["meta.json"])["version"], io.BytesIO()
     release = f"{NAME}-{version}"
@@ -67,18 +82,6 @@ def publish_release(server, files, sha256=None):
         f"/spacy/raw/master/meta/{release}.json": {"checksum_whl": checksum},
         f"/spacy/releases/download/{release}/{release}-py3-none-any.whl": wheel.getvalue(),
     }
-
-
-def publish_on_hub(server, files, commit=COMMIT):
-    siblings = [
-        {"rfilename": name, "lfs": {"sha256": hashlib.sha256(content).hexdigest()}}
-        for name, content in files.items()
-    ]
-    siblings.append({"rfilename": f"{NAME}-any-py3-none-any.whl"})
-    listing = {"siblings": siblings} | ({"sha": commit} if commit else {})
-    server.files[f"/hub/api/models/spacy/{NAME}"] = listing
-    for revision in (commit or "main", COMMIT):
-        server.files |= {f"/hub/spacy/{NAME}/resolve/{revision}/{n}": x for n, x in files.items()}
 
 
 def publish_on_conda(server, files, sha256=None):
@@ -198,33 +201,24 @@ def test_spacy_comes_from_its_releases_once_also_in_a_subprocess(pipeline, serve
     assert not server.requests
 
 
-@pytest.mark.parametrize("commit", [COMMIT, None])
-def test_spacy_falls_back_on_the_hub_even_if_its_listing_has_no_commit(pipeline, server, commit):
+def test_spacy_falls_back_on_conda_forge_even_inside_an_event_loop(small_pipeline, server):
     server.files["/spacy/raw/master/compatibility.json"] = {"message": "not an index"}
-    publish_on_hub(server, pipeline, commit)
-    assert files_of(find_spacy_model(NAME)) == pipeline
-
-
-def test_spacy_falls_back_on_conda_forge_even_inside_an_event_loop(pipeline, server):
-    publish_on_hub(server, {"meta.json": b'{"spacy_version": ">=3.0,<3.1"}'})
-    publish_on_conda(server, pipeline)
+    publish_on_conda(server, small_pipeline)
 
     async def notebook_cell():
         return find_spacy_model(NAME)
 
-    assert files_of(asyncio.run(notebook_cell())) == pipeline
+    assert files_of(asyncio.run(notebook_cell())) == small_pipeline
 
 
 def test_a_failure_names_each_source_and_a_remedy(pipeline, server):
     files = {"meta.json": pipeline["meta.json"], "tokenizer": b"rules"}
     publish_release(server, files, sha256="0" * 64)
-    publish_on_hub(server, files)
-    server.files[f"/hub/spacy/{NAME}/resolve/{COMMIT}/tokenizer"] = b"other"
     publish_on_conda(server, files, sha256="0" * 64)
-    causes = r"whl arrived damaged.*tokenizer arrived damaged.*bz2 arrived damaged.*spacy download"
+    causes = r"whl arrived damaged.*bz2 arrived damaged.*spacy download"
     with pytest.raises(DownloadError, match=causes):
         find_spacy_model(NAME)
-    with pytest.raises(DownloadError, match=r"no official pipeline.*404 Not Found.*lang='multi'"):
+    with pytest.raises(DownloadError, match=r"no official pipeline.*conda.*lang='multi'"):
         load_parser("spacy", "sw")
 
 
@@ -368,11 +362,10 @@ def test_a_server_that_stays_busy_is_given_up_on(server, monkeypatch):
 
 
 @pytest.mark.parametrize("status", [429, 503])
-def test_a_busy_conda_channel_is_asked_again(pipeline, server, status):
-    files = {name: pipeline[name] for name in ("meta.json", "config.cfg")}
-    publish_on_conda(server, files)
+def test_a_busy_conda_channel_is_asked_again(small_pipeline, server, status):
+    publish_on_conda(server, small_pipeline)
     server.refusals = {path: [status] for path in server.files}
-    assert files_of(find_spacy_model(NAME)) == files
+    assert files_of(find_spacy_model(NAME)) == small_pipeline
 
 
 def test_a_busy_hub_is_asked_again_for_a_file(server):
@@ -392,7 +385,7 @@ def test_two_runs_share_one_download(server):
 @pytest.mark.parametrize(
     ("failure", "message"),
     [
-        (STALL, "silent for 0.5 seconds"),
+        (STALL, "silent for 0.2 seconds"),
         (BREAK_OFF, "broke off"),
         (b"something else", "checksum is wrong"),
         (None, "404"),
@@ -401,7 +394,7 @@ def test_two_runs_share_one_download(server):
 def test_a_broken_download_is_never_used(server, monkeypatch, failure, message):
     publish_vectors(server, failure)
     with monkeypatch.context() as patch:
-        patch.setattr(download, "TIMEOUT", 0.5 if failure is STALL else download.TIMEOUT)
+        patch.setattr(download, "TIMEOUT", 0.2 if failure is STALL else download.TIMEOUT)
         with pytest.raises(DownloadError, match=message):
             find_gensim_vectors("glove-tiny-2")
     publish_vectors(server)

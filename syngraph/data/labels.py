@@ -6,7 +6,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache
@@ -19,27 +19,27 @@ from syngraph.utils.formatting import quote_list
 log = logging.getLogger(__name__)
 
 NO_LABEL = "(none)"
-"""What a row to which no label applies is taught as, since a model gives every text a label."""
+"""The label of rows to which no label applies. A model must give every text some label."""
 
 
 class LeftOut(Enum):
-    """Why a row of a tool's export cannot be learned from, as a note says it."""
+    """Why a row of an annotation tool's file is skipped, in the words of the warning."""
 
     REJECTED = "marked as rejected"
     IGNORED = "marked as ignored"
     UNANSWERED = "that no annotator has answered"
     TIED = "on which the annotators are evenly divided"
-    MERGED = "whose answer went into an earlier row of the same text"
+    MERGED = "whose answer was merged into an earlier row with the same text"
     NOT_GENUINE = "marked as a preview, a test or spam"
-    MAYBE_DRAFT = "whose responses may be drafts (only Argilla's export with flatten=True tells)"
+    MAYBE_DRAFT = "whose responses may be drafts (export from Argilla with flatten=True)"
 
 
 class NoLabels(InputError):
-    """The file may be sound, and only lack labels, as a competition's test file does."""
+    """The file may be valid, and only lack labels, as a competition's test file does."""
 
 
 class NotLabels(InputError):
-    """A cell holds objects of some other kind. Whoever knows its place adds that."""
+    """A cell holds objects that are not labels. The caller adds the file and the column."""
 
 
 Labels = tuple[str, ...]
@@ -69,9 +69,10 @@ def as_flag(cell: str) -> bool | None:
 
 
 def flagged(flags: Mapping[str, str]) -> Labels:
-    """The labels that apply. To deny them all is an answer, and to leave one open is none."""
+    """The labels that apply. All zeros mean ``NO_LABEL``, unless a cell is empty."""
     names = [name for name, flag in flags.items() if as_flag(flag)]
-    return labels_in(names or [NO_LABEL] * (bool(flags) and all(flags.values())))
+    is_complete = bool(flags) and all(flags.values())
+    return labels_in([NO_LABEL] if is_complete and not names else names)
 
 
 def split_labels(cell: Cell, separator: str, *, brackets: bool = False) -> Labels:
@@ -87,19 +88,19 @@ def _split(cell: str, separator: str, brackets: bool) -> Labels:
         return labels_in(cell)
     if not isinstance(value := structure(cell), str):
         return labels_in(value)
-    items = _between_brackets(cell, separator) if brackets else None
+    items = between_brackets(cell, separator) if brackets else None
     return labels_in(cell.split(separator) if items is None else items)
 
 
-def _between_brackets(cell: str, separator: str) -> list[str] | None:
-    """Round ones count only on request, since ``(0, 5)`` may be one label."""
+def between_brackets(cell: str, separator: str) -> list[str] | None:
+    """Round brackets count only on request, since ``(0, 5)`` may be one label."""
     if not _BRACKETED.fullmatch(cell := cell.strip()) or (cell[0] == "(" and separator != ","):
         return None
     return [item.strip(" '\"") for item in cell[1:-1].replace(separator, ",").split(",")]
 
 
 def structure(cell: Cell) -> Any:
-    """The lists and objects in a cell, also if JSON or Python wrote them as text. Else its text."""
+    """The lists and objects in a cell, even if written as JSON or Python text, or else its text."""
     if not isinstance(cell, str):
         return [x.value if isinstance(x, Typed) and x.is_nested else x for x in cell]
     written = cell.strip()
@@ -122,7 +123,7 @@ def labels_in(value: object) -> Labels:
 
 def _names(value: Any, depth: int = 0) -> Iterator[str]:
     match value:
-        case list() | tuple() if depth < _DEEPEST and not _has_measures(value):
+        case list() | tuple() if depth < _DEEPEST and not _has_scores_or_spans(value):
             for item in value:
                 yield from _names(item, depth + 1)
         case {"name": str(name), **rest} | {"label": str(name), **rest} if "start" not in rest:
@@ -137,7 +138,7 @@ def _names(value: Any, depth: int = 0) -> Iterator[str]:
             yield _text(value)
 
 
-def _has_measures(items: Sequence[Any]) -> bool:
+def _has_scores_or_spans(items: Sequence[Any]) -> bool:
     """Whether a list is of scores, gives one to each label, or is a span: ``[0, 5, "name"]``."""
     kinds = set(map(type, items))
     if dict in kinds and len(items) > 1:
@@ -152,58 +153,9 @@ def _text(value: object) -> str:
     return str(cell_text(as_cell(value)))
 
 
-def is_multi_hot(cells: Iterable[Cell]) -> bool:
-    """Whether each cell that has anything is a list like ``[0, 1, 1]``, of one length."""
-    lengths = set()
-    for cell in filter(None, cells):
-        flags = structure(cell)
-        if not isinstance(flags, list) or len(flags) == 1:
-            return False
-        if not {str(flag).lower() for flag in flags} <= {"0", "1", "false", "true"}:
-            return False
-        lengths.add(len(flags))
-    return len(lengths - {0}) == 1
-
-
-def positions_of_ones(cell: Cell) -> Labels:
-    return flagged({str(at): str(flag) for at, flag in enumerate(structure(cell))})
-
-
-def bracketed_list(cells: Iterable[Cell], separator: str) -> str | None:
-    """A cell which shows that the column has lists without quotes, as one name in brackets cannot.
-
-    All the other cells have brackets too, or else its items also come alone.
-    """
-    texts = [x.strip() for x in dict.fromkeys(cells) if x and isinstance(x, str) and separator]
-    lists = {text: _between_brackets(text, separator) for text in texts}
-    are_all = None not in lists.values()
-    for text, items in lists.items():
-        is_list = items and len(items) > 1 and (are_all or lists.keys() >= set(items))
-        if is_list and isinstance(structure(text), str):
-            return text
-    return None
-
-
-def note_several(file: str, cell: str) -> None:
-    note = "%s: read %s as several labels. --label-separator '' keeps it as one."
-    log.info(note, file, quote_list([cell]))
-
-
-def note_other_separator(labels: Collection[str]) -> None:
-    """Of a label whose parts come alone, or after a list's own marks in other labels too."""
-    for separator in ",;\n#/+& ":
-        parts = {x: {part.strip(" ()") for part in x.split(separator)} for x in labels}
-        uses = Counter(part for each in parts.values() for part in each if separator in ",;\n")
-        for label, own in parts.items():
-            if separator in label and all(x in labels or uses[x] > 1 for x in own):
-                advice = f"For several, pass --label-separator {separator!r}"
-                log.warning("%r is read as one label. %s.", label, advice)
-                return
-
-
 def count_known_labels(labels: Iterable[str], known: Iterable[str]) -> int:
     """How many of ``labels`` are among ``known``, in any spelling."""
-    return sum(map(set(map(spelling_key, known)).__contains__, map(spelling_key, labels)))
+    return sum(map(set(map(normalize_label, known)).__contains__, map(normalize_label, labels)))
 
 
 def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[str, str]:
@@ -211,13 +163,13 @@ def common_spellings(labels: Iterable[str], known: Sequence[str] = ()) -> dict[s
     counts = Counter(labels)
     chosen: dict[str, str] = {}
     for label in (*known, *(label for label, _ in counts.most_common())):
-        chosen.setdefault(spelling_key(label), label)
+        chosen.setdefault(normalize_label(label), label)
     spellings = {
-        label: label if label in known else chosen[spelling_key(label)] for label in counts
+        label: label if label in known else chosen[normalize_label(label)] for label in counts
     }
     if merged := [label for label, spelling in spellings.items() if label != spelling]:
         log.warning(
-            "Read the labels %s as %s. --exact-labels keeps them apart.",
+            "Read the labels %s as %s. To keep them apart, pass --exact-labels.",
             quote_list(merged),
             quote_list(dict.fromkeys(spellings[label] for label in merged)),
         )
@@ -229,8 +181,8 @@ def respelled(labels: Iterable[str], spellings: Mapping[str, str]) -> tuple[str,
 
 
 @lru_cache(maxsize=1_024)
-def spelling_key(label: str) -> str:
-    """Spellings with the same key are one label."""
+def normalize_label(label: str) -> str:
+    """Spellings with the same normalized form are one label."""
     plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).casefold().split())
     # pandas writes integers beside a gap as 5.0, people type a full stop, and [a] is a list of one.
     return re.sub(r"^(-?\d+)\.0+$|(\w)\.$|^[\[{](.+)[\]}]$", r"\1\2\3", plain)

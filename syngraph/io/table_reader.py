@@ -21,8 +21,7 @@ from syngraph.data.labels import (
     NoLabels,
     NotLabels,
     count_known_labels,
-    note_other_separator,
-    spelling_key,
+    normalize_label,
 )
 from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
 from syngraph.data.table import Row, Table, cell_text, holds_objects
@@ -34,19 +33,16 @@ from syngraph.data.targets import (
     tree_with_appended,
 )
 from syngraph.errors import InputError
-from syngraph.io.annotations import find_export
-from syngraph.io.column_roles import is_clearly_label
-from syngraph.io.columns import Columns, TargetColumns, choose_columns
+from syngraph.io.annotations import find_annotations
+from syngraph.io.columns import Columns, TargetColumns, choose_columns, is_clearly_label
 from syngraph.io.formats.detect import Source, opened, read_table
 from syngraph.io.formats.lines import PLAIN_LINES
-from syngraph.io.label_columns import column_labels
+from syngraph.io.label_columns import column_labels, note_other_separator
 from syngraph.io.suggestion_sheet import guessed_columns
 from syngraph.io.write import needs_guard
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count
 from syngraph.utils.progress import quiet
-
-__all__ = ["InputFile", "ReadOptions", "read_file", "read_partly_labelled"]
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +60,7 @@ def read_file(
     not_labels: Collection[str] = (),
     lines_up: bool = True,
 ) -> InputFile:
-    """Read a file or a folder of texts, and say in a line what it holds. See ``Hints``.
+    """Read a file or a folder of texts, and log a summary of it. See ``Hints``.
 
     ``lines_up`` is whether each of its rows will get a row of results.
     """
@@ -73,17 +69,17 @@ def read_file(
     if not table.rows and (labelled or not table.columns):
         raise InputError(f"{table.name} has no rows.")
 
-    export = find_export(table, hints)
-    columns = choose_columns(table, hints, export)
+    annotations = find_annotations(table, hints)
+    columns = choose_columns(table, hints, annotations)
     answers: Iterator[Answer]
     if isinstance(columns.label, str):
         places = [*columns.text, *(at for x in columns.targets for at in (x.words, *x.offsets))]
         subject = [table.columns[at] for at in places]
-        names, answers = [columns.label], export.questions[columns.label](subject)
+        names, answers = [columns.label], annotations.questions[columns.label](subject)
     else:
         names = [table.columns[index] for index in columns.label]
         answers = column_labels(table, columns.label, hints.separator) if names else repeat(())
-    left_out = dict(export.left_out)
+    left_out = dict(annotations.left_out)
     nothing = (NO_LABEL,) if names and (options.learn_none or hints.remembered.learn_none) else ()
     try:
         examples = Examples.spill(_examples(table, columns, _labels(answers, nothing, left_out)))
@@ -91,7 +87,7 @@ def read_file(
         raise InputError(
             f"{table.name}: {quote_list(names)} holds spans, scores or objects that name no label, "
             f"such as {error}. Name another --label-column. In a CSV file, --label-separator '' "
-            "takes each cell for one label."
+            "takes each cell as one label."
         ) from None
     file = InputFile(
         table,
@@ -106,18 +102,19 @@ def read_file(
     check_label_count(labels, table.name)
     if columns.is_guess:
         _check_guess(file, labels, hints)
-    log.info("%s", _summary(file, labels, export.tool))
+    log.info("%s", _summary(file, labels, annotations.tool))
     if guessed := [name for name in names if name in guessed_columns(table)]:
-        log.warning("%s: %r holds a model's guesses, and nobody's labels.", table.name, guessed[0])
+        log.warning("%s: %r holds a model's guesses, not checked labels.", table.name, guessed[0])
     note_other_separator(labels)
     _check_mojibake(table, examples)
     blank = compute.sum(compute.equal(examples.table["text"], "")).as_py()
     if blank and lines_up and not labelled:
-        note = "%s: kept %s, so that the results line up with the file. Delete any that is no row."
+        note = "%s: kept %s, so that the results line up with the file. Delete any unwanted ones."
         log.info(note, table.name, plural(blank, "empty row"))
     # A prediction carries its own note on missing columns.
     if labelled and len(texts := hints.remembered.text_columns) > len(file.text_columns):
-        log.warning("The model learned from the columns %s.", quote_list(texts))
+        note = "The model learned from the columns %s, but %s has fewer text columns."
+        log.warning(note, quote_list(texts), table.name)
     return file
 
 
@@ -129,7 +126,7 @@ def read_partly_labelled(
     known_labels: Collection[str],
     not_labels: Collection[str] = (),
 ) -> InputFile:
-    """With its labels if it has any, and else as texts alone."""
+    """Read a file with its labels if it has any, and otherwise as unlabelled texts."""
     read = partial(read_file, source := opened(source), remembered=remembered, lines_up=False)
     texts_alone = options.with_label_columns(())
     try:
@@ -146,7 +143,7 @@ def read_partly_labelled(
 def _labels(
     answers: Iterator[Answer], nothing: Labels, left_out: dict[int, LeftOut]
 ) -> Iterator[Labels]:
-    """``nothing`` stands for an empty answer. The reasons for no answer go into ``left_out``."""
+    """An empty answer becomes ``nothing``. The reasons for skipped rows go into ``left_out``."""
     for number, answer in enumerate(answers, start=1):
         if isinstance(answer, LeftOut):
             left_out[number] = answer
@@ -156,12 +153,14 @@ def _labels(
 def _by_split(table: Table, at: int, examples: Examples, hints: Hints) -> dict[str, Examples]:
     """A row whose cell is empty is for training."""
     name = table.columns[at]
-    values = [spelling_key(cell_text(row[at])) or "train" for row in table.rows]
+    values = [normalize_label(cell_text(row[at])) or "train" for row in table.rows]
     if unknown := [value for value in dict.fromkeys(values) if value not in SPLIT_BY_NAME]:
-        found = f"{table.name}: {name!r} has {quote_list(unknown, 3)}, and not train, val or test."
+        found = (
+            f"{table.name}: {name!r} has {quote_list(unknown, 3)} instead of train, val or test."
+        )
         if hints.options.split_column:
-            raise InputError(f"{found} Mend it, or name another --split-column.")
-        log.warning("%s So it does not split the rows until you rename those.", found)
+            raise InputError(f"{found} Fix those cells, or name another --split-column.")
+        log.warning("%s It will not split the rows until you fix those cells.", found)
         return {}
     splits = [SPLIT_BY_NAME[value] for value in values]
     # Without training rows, "dev" and "test" may be anything, or the file is one split already.
@@ -177,21 +176,16 @@ def _check_guess(file: InputFile, labels: Collection[str], hints: Hints) -> None
     expected, found = hints.remembered.label_columns, quote_list(file.label_columns)
     if not labels or not hints.known_labels or expected == file.label_columns:
         return
-    if not expected:
-        is_clear = any(map(is_clearly_label, file.label_columns))
-        if not is_clear and not count_known_labels(labels, hints.known_labels):
-            raise NoLabels(
-                f"{file.table.name}: {found} has none of the known labels. Add them, or name "
-                "their column with --label-column."
-            )
-        return
-    place = f"{file.table.name} has no column {quote_list(expected)}"
-    if not count_known_labels(labels, hints.known_labels):
+    name = file.table.name
+    place = f"{name} has no column {quote_list(expected)}" if expected else name
+    has_clear_name = not expected and any(map(is_clearly_label, file.label_columns))
+    if not has_clear_name and not count_known_labels(labels, hints.known_labels):
         raise NoLabels(
-            f"{place}, and {found} has none of the training labels. Add them, or name their "
-            "column with --label-column."
+            f"{place}: {found} has none of the known labels. Add them, or name their column with "
+            "--label-column."
         )
-    log.warning("%s, so its labels are taken from %s.", place, found)
+    if expected:
+        log.warning("%s, so its labels are taken from %s.", place, found)
 
 
 def _examples(table: Table, columns: Columns, answers: Iterator[Labels]) -> Iterator[Example]:
@@ -208,7 +202,7 @@ def _examples(table: Table, columns: Columns, answers: Iterator[Labels]) -> Iter
             if labels or not columns.label:
                 raise
             targets = (Target(""),) * len(wanted)  # Training skips the row anyway.
-        if tree and targets:
+        if tree:
             tree = tree_with_appended(tree, targets)
         yield Example(number, text, labels, group, tree, targets)
     locator.note_guesses(table.name)
@@ -231,20 +225,16 @@ def _target(
     target = locator.locate(text, [start, end], number, place)
     if not spelled_alike(target.text, words):
         raise InputError(
-            f"{place}: the target is {quote_list([words])}, and its offsets, {target.start} and "
-            f"{target.end}, hold {quote_list([target.text])}. Mend them, or leave them empty."
+            f"{place}: the target is {quote_list([words])}, but its offsets, {target.start} and "
+            f"{target.end}, hold {quote_list([target.text])}. Fix them, or leave them empty."
         )
     return target
 
 
 def _text(table: Table, row: Row, columns: Sequence[int], place: str) -> str:
-    if nested := [
-        table.columns[at]
-        for at in columns
-        if not isinstance(row[at], str) and holds_objects(row[at])
-    ]:
+    if nested := [at for at in columns if not isinstance(row[at], str) and holds_objects(row[at])]:
         raise InputError(
-            f"{place}: {nested[0]!r} holds objects, and not a text. "
+            f"{place}: {table.columns[nested[0]]!r} holds objects instead of a text. "
             "Name another --text-column, or give each text a row of its own."
         )
     parts = [cell_text(row[column]) for column in columns]
@@ -267,12 +257,13 @@ def _summary(file: InputFile, labels: Collection[str], tool: str | None) -> str:
     if len(file.label_columns) > 1 and set(labels) <= {*file.label_columns, NO_LABEL}:
         facts.append(f"{count} as 0s and 1s in {columns}")
     elif file.label_columns:
-        facts.append(f"{count} in {columns}" + f" ({quote_list(sorted(labels), 5)})" * bool(labels))
+        shown = f" ({quote_list(sorted(labels), 5)})" if labels else ""
+        facts.append(f"{count} in {columns}{shown}")
     return f"{table.name}: {', '.join(facts)}."
 
 
 def _check_mojibake(table: Table, examples: Examples) -> None:
-    """Damage in the file is only noted, since a text may be about it. Our own is refused."""
+    """Warn about garbled text, which may be a quotation. Refuse it if our guess caused it."""
     guess, texts = table.guessed_encoding, examples.table["text"]
     numbered = enumerate((text for chunk in texts.chunks for text in chunk.to_pylist()), start=1)
     if not (rows := [row for row, text in numbered if _is_mojibake(text, guess)]):
@@ -282,7 +273,7 @@ def _check_mojibake(table: Table, examples: Examples) -> None:
     if guess and 2 * len(rows) >= len(texts) - compute.sum(compute.string_is_ascii(texts)).as_py():
         raise InputError(
             f"{found} It seems to be UTF-8 with a few bad bytes. --encoding utf-8 names the line "
-            f"to mend, and --encoding {guess} reads it as it is."
+            f"to fix, and --encoding {guess} reads it as it is."
         )
     log.warning("%s The file was probably opened in a wrong encoding, and saved again.", found)
 

@@ -62,7 +62,7 @@ def fetch_once(
             return target
         log.info("Downloading %s to %s.", what, target.parent)
         scratch = target.with_name(f".download-{target.name}")
-        shutil.rmtree(scratch, ignore_errors=True)  # What a killed run left.
+        shutil.rmtree(scratch, ignore_errors=True)  # A killed run may have left it.
         try:
             with writing(target):
                 scratch.mkdir()
@@ -75,7 +75,7 @@ def fetch_once(
 
 
 def has_checksum(path: Path, algorithm: str, accepted: Sequence[str | None]) -> bool:
-    """True also if the publisher gives none."""
+    """Also true if the publisher gives no checksum."""
     return not any(accepted) or file_digest(path, algorithm) in accepted
 
 
@@ -104,30 +104,26 @@ def fetch_file(url: str, folder: Path) -> Path:
     return path
 
 
-def list_hub_files(repo: str) -> tuple[str | None, dict[str, str | None]]:
-    """The latest commit, and each file's SHA-256, as far as the hub or its mirror gives them."""
+def list_hub_files(repo: str) -> list[str]:
     from huggingface_hub import constants, utils
 
     with _hub_client():
         # Unlike HfApi.model_info, this waits out a rate limit.
         response = utils.http_backoff(
             "GET",
-            f"{constants.ENDPOINT}/api/models/{repo}?blobs=true",
+            f"{constants.ENDPOINT}/api/models/{repo}",
             headers=utils.build_hf_headers(),
             timeout=TIMEOUT,
             retry_on_exceptions=(),
         )
         utils.hf_raise_for_status(response)
-        listing = response.json()
-        return listing.get("sha"), {
-            file["rfilename"]: (file.get("lfs") or {}).get("sha256") for file in listing["siblings"]
-        }
+        return [file["rfilename"] for file in response.json()["siblings"]]
 
 
 def fetch_hub_file(
     repo: str, name: str, revision: str | None = None, folder: Path | None = None
 ) -> Path:
-    """Into ``folder``, or else into the hub's own cache."""
+    """Download into ``folder``, or else into the hub's own cache."""
     from huggingface_hub import hf_hub_download
 
     with _hub_client():
@@ -138,19 +134,14 @@ def fetch_hub_file(
 
 @contextmanager
 def _get(url: str) -> Iterator[requests.Response]:
-    with _http_errors(url), requests.Session() as session:
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=RETRY))
-        with session.get(url, timeout=TIMEOUT, stream=True) as response:
-            response.raise_for_status()
-            yield response
-
-
-@contextmanager
-def _http_errors(url: str) -> Iterator[None]:
     host = urlsplit(url).netloc
     try:
-        yield
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+            with session.get(url, timeout=TIMEOUT, stream=True) as response:
+                response.raise_for_status()
+                yield response
     except requests.JSONDecodeError:
         raise DownloadError(f"{host} did not answer with JSON") from None
     except requests.RequestException as error:
@@ -169,7 +160,7 @@ def _hub_client() -> Iterator[None]:
         with nullcontext() if shows_bars() else disable_progress_bars():
             yield
     except Exception as error:  # The types depend on the client's version and its transport.
-        if isinstance(error, OSError) and error.errno:  # The disk's.
+        if isinstance(error, OSError) and error.errno:  # A disk error, not a network error.
             raise
         answer = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if answer is None:
@@ -177,5 +168,5 @@ def _hub_client() -> Iterator[None]:
         else:
             cause = f"the hub answered {answer.status_code} {answer.reason_phrase}"
             if answer.status_code in (401, 403, 429):
-                cause += " (HF_TOKEN opens private and gated models, and raises the rate limit)"
+                cause += " (set HF_TOKEN for private or gated models, or for a higher rate limit)"
         raise DownloadError(cause) from None

@@ -16,12 +16,7 @@ from typing import Any, Literal
 from syngraph.data.options import Hints
 from syngraph.data.table import SAMPLE_ROWS, Row, Table
 from syngraph.errors import InputError
-from syngraph.io.formats.grids import (
-    single_column_table,
-    table_with_header,
-    table_without_header,
-    with_gaps,
-)
+from syngraph.io.formats import grids
 from syngraph.io.formats.headers import (
     count_filled,
     count_known,
@@ -37,8 +32,8 @@ log = logging.getLogger(__name__)
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _FORMAT_NAMES = {",": "CSV", "\t": "TSV"}
-_DELIMITERS = "\t;,|"  # The first wins a tie, so those that are rare in prose come early.
-_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]*', re.IGNORECASE)
+DELIMITERS = "\t;,|"  # The first wins a tie, so those that are rare in prose come early.
+SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _LINE_BREAK = re.compile(r"[\r\n]")
 
 
@@ -48,7 +43,7 @@ class _Layout:
 
     Attributes:
         start: The line of the header, or else of the first row, counted from 0.
-        titles: How many rows stand above the header, or ``None`` if there is no header.
+        titles: How many rows are above the header, or ``None`` if there is no header.
         known: How many of the header's names are known ones.
         spaced: Whether a space follows each delimiter, as in prose or a file typed by hand.
         padded: Whether all columns but the first are empty, as a spreadsheet leaves them.
@@ -80,13 +75,14 @@ def read_csv(file: TextFile, hints: Hints) -> Table | None:
     layout = None if padding else layout
     column = _single_column(file, padding or ",", quote, padded=bool(padding))
     if not (layout and layout.known) and _is_column_name(first, file.suffix, expected):
-        return Table(file.name, "CSV", (first,), Rows.spill(islice(with_gaps(column), 1, None)))
+        rows = islice(grids.with_gaps(column), 1, None)
+        return Table(file.name, "CSV", (first,), Rows.spill(rows))
     is_asked_for = hints.labelled or hints.options.quote is not None
-    if layout and (is_asked_for or _is_surely_a_table(layout, file.suffix)):
+    if layout and (is_asked_for or _is_clearly_a_table(layout, file.suffix)):
         return _read_table(file, layout, expected)
     if file.suffix not in _TABLE_SUFFIXES:
         return None
-    return single_column_table(file.name, "CSV", column, expected)
+    return grids.single_column_table(file.name, "CSV", column, expected)
 
 
 def _is_column_name(line: str, suffix: str, expected: Collection[str]) -> bool:
@@ -96,7 +92,7 @@ def _is_column_name(line: str, suffix: str, expected: Collection[str]) -> bool:
     return suffix != ".txt" and name_key(line) in map(name_key, ("text", *expected))
 
 
-def _is_surely_a_table(layout: _Layout, suffix: str) -> bool:
+def _is_clearly_a_table(layout: _Layout, suffix: str) -> bool:
     regular = layout.regularity == 1
     if suffix in _TABLE_SUFFIXES:
         return layout.known > 0 or (not layout.spaced and (regular or layout.titles is not None))
@@ -108,7 +104,7 @@ def _single_column(file: TextFile, delimiter: str, quote: str, *, padded: bool) 
     """With nothing to separate, a comma belongs to the text, and so does a quote left open."""
 
     def rows(mark: str, *, strict: bool = False) -> Any:
-        lines = dropwhile(_DECLARATION.fullmatch, file.lines())
+        lines = dropwhile(SEPARATOR_LINE.fullmatch, file.lines())
         return _reader(lines, delimiter, mark, strict=strict)
 
     try:
@@ -126,11 +122,11 @@ def _reader(lines: Iterable[str], delimiter: str, quote: str, **dialect: Any) ->
 
 
 def _sniff_with_quote(name: str, lines: list[str], hints: Hints) -> tuple[_Layout | None, str]:
-    """Another quote than the standard one must be asked for, or make the table regular."""
+    """A non-standard quote is used only on request, or if it makes the table regular."""
     names, given = known_names(hints.expected_columns), hints.options.quote
     if given is not None:
         if len(given) > 1 or given.isalnum() or given.isspace():
-            raise InputError(f"--quote takes one mark, or '' for none, and not {given!r}.")
+            raise InputError(f"--quote takes one mark, or '' for none, but got {given!r}.")
         return _sniff(lines, names, given), given
     standard, remembered = _sniff(lines, names, '"'), hints.remembered.quote
     if remembered and _has_quoted_cell(lines, remembered) and not _has_quoted_cell(lines, '"'):
@@ -146,11 +142,11 @@ def _sniff_with_quote(name: str, lines: list[str], hints: Hints) -> tuple[_Layou
 
 def _has_quoted_cell(lines: list[str], quote: str) -> bool:
     mark = re.escape(quote)
-    cell = re.compile(rf"(?:^|[{_DELIMITERS}] ?){mark}(?:[^{mark}]|{mark * 2}|\\{mark})*+{mark}")
+    cell = re.compile(rf"(?:^|[{DELIMITERS}] ?){mark}(?:[^{mark}]|{mark * 2}|\\{mark})*+{mark}")
     ends = (
         line[x.end() : x.end() + 1] for line in lines if quote in line for x in cell.finditer(line)
     )
-    return any(end in f"{_DELIMITERS}\r\n" for end in ends)
+    return any(end in f"{DELIMITERS}\r\n" for end in ends)
 
 
 def _sniff(lines: list[str], names: frozenset[str], quote: str) -> _Layout | None:
@@ -160,8 +156,8 @@ def _sniff(lines: list[str], names: frozenset[str], quote: str) -> _Layout | Non
         # Of two unmistakable headers the higher wins, since a text further down may quote one.
         return min(layout.known, 2), -layout.start * (layout.known > 1), layout.regularity
 
-    declared = _DECLARATION.fullmatch(lines[0])
-    delimiters, skip = (declared[1], 1) if declared else (_DELIMITERS, 0)
+    declared = SEPARATOR_LINE.fullmatch(lines[0])
+    delimiters, skip = (declared[1], 1) if declared else (DELIMITERS, 0)
     layouts = (_layout_with(x, quote, lines, names, skip) for x in delimiters if x != quote)
     return max(filter(None, layouts), key=likelihood, default=None)
 
@@ -212,8 +208,8 @@ def _read_table(file: TextFile, layout: _Layout, expected: Collection[str]) -> T
         rows = chain([("", *next(rows)[:-1])], rows)
     kind = _FORMAT_NAMES.get(layout.delimiter, f"CSV with {layout.delimiter!r}")
     if layout.titles is None:
-        return table_without_header(file.name, kind, rows)
-    return table_with_header(file.name, kind, rows, expected, titles=layout.titles)
+        return grids.table_without_header(file.name, kind, rows)
+    return grids.table_with_header(file.name, kind, rows, expected, titles=layout.titles)
 
 
 def _choose_quoting(file: TextFile, layout: _Layout, lines: int) -> _Layout:
@@ -236,7 +232,7 @@ def _choose_quoting(file: TextFile, layout: _Layout, lines: int) -> _Layout:
         raise
     if count == lines:  # No quote ran past its line.
         return layout
-    # Most TSV files know no quoting, and there one stray quote would run on to the next.
+    # Most TSV files do not use quoting, so a stray quote would join several rows.
     if layout.delimiter == "\t" and count_rows(unquoted) > count:
         log.warning("%s: each line reads as a row, so its quotes were kept as text.", file.name)
         return unquoted
@@ -269,16 +265,16 @@ def _rows(file: TextFile, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
                 if len(row) != width and (quoting != "doubled" or count_filled(row[width:])):
                     raise InputError(
                         f"{file.name}, line {line}: this row has {len(row)} cells, not {width}. "
-                        f"Put quotes around a text that has {delimiter!r}, or pass their --quote."
+                        f"Put quotes around a text that has {delimiter!r}, or pass --quote."
                     )
                 yield line, row if len(row) == width else (row + [""] * width)[:width]
             line = layout.start + reader.line_num + 1
     except csv.Error:
-        raise _unclosed_quote(file, line) from None
+        raise file.unclosed_quote(line) from None
 
 
 def _refuse_swallowed_rows(file: TextFile, layout: _Layout) -> None:
-    """A stray quote can be closed by another, rows later, which makes one valid cell of them."""
+    """A stray quote can be closed by another, rows later, which joins those rows into one cell."""
     delimiter = layout.delimiter
 
     def cells_with_delimiter() -> Iterator[tuple[int, int, str]]:
@@ -294,13 +290,13 @@ def _refuse_swallowed_rows(file: TextFile, layout: _Layout) -> None:
         if len(lines) > 1 and _look_like_rows(lines, column, values):
             # Two such lines can be chance, in a file that quotes its other cells properly.
             if len(lines) > 2 or len(list(islice(cells_with_delimiter(), 2))) == 1:
-                raise _unclosed_quote(file, line)
+                raise file.unclosed_quote(line)
             note = "%s, line %d: read as one cell, though it looks like two rows."
             log.warning(note, file.name, line)
 
 
 def _distinct_values(file: TextFile, layout: _Layout) -> list[set[str]]:
-    """Those of each column, up to as many as a column of labels may have."""
+    """The values of each column, up to as many as a column of labels may have."""
     columns: list[set[str]] = [set() for _ in range(layout.width)]
     for _, row in _rows(file, layout):
         for column, cell in zip(columns, row, strict=True):
@@ -321,10 +317,3 @@ def _look_like_rows(lines: list[list[str]], at: int, values: list[set[str]]) -> 
         for c in before
     )
     return ends or starts
-
-
-def _unclosed_quote(file: TextFile, line: int) -> InputError:
-    return InputError(
-        f"{file.name}, line {line}: a quote opens here and is not closed at the end of its cell. "
-        'Close it, and write a quote inside a text as "".'
-    )

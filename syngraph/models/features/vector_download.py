@@ -42,9 +42,8 @@ def open_vectors(spec: str) -> Vectors | None:
         return None
     if family == "spacy":
         folder = find_spacy_model(name) / "vocab"
-        return _from_spacy(
-            name, folder, max((x.stat().st_ctime_ns for x in folder.glob("*")), default=0)
-        )
+        changed = max((x.stat().st_ctime_ns for x in folder.glob("*")), default=0)
+        return _from_spacy(name, folder, changed)
     return read_vector_file(find_gensim_vectors(name) if family == "gensim" else _file(spec))
 
 
@@ -67,7 +66,7 @@ def _from_spacy(name: str, folder: Path, changed: int) -> Vectors:
 
 
 def find_gensim_vectors(name: str) -> Path:
-    """The vector file of a model such as ``glove-wiki-gigaword-300``, downloaded if need be."""
+    """The vector file of a model such as ``glove-wiki-gigaword-300``, downloaded if needed."""
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise InputError(f"{name!r} is not a gensim-data name like glove-wiki-gigaword-300.")
     if (cached := cache_folder() / "gensim" / f"{name}.gz").is_file():
@@ -80,13 +79,13 @@ def find_gensim_vectors(name: str) -> Path:
     if key := _KEYS_THAT_ARE_NOT_WORDS.get(name):
         raise InputError(
             f"The keys of {name} look like {key}, and would match no word. Give "
-            f"{option('vectors')} others, such as spacy:NAME or a fastText file for the language."
+            f"{option('vectors')} other vectors, such as spacy:NAME or a fastText file."
         )
     return download.fetch_once(
         cached,
         f"the vectors {name}",
         partial(_download, name),
-        remedy=f"Check the network, or give {option('vectors')} a file fetched elsewhere.",
+        remedy=f"Check the network, or give {option('vectors')} a downloaded file.",
     )
 
 
