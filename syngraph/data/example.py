@@ -129,7 +129,7 @@ def _check_same_targets(examples: Sequence[Example]) -> None:
         if len(example.targets) != count and not is_blank(example.text):
             raise InputError(
                 f"Text {example.row} has {plural(len(example.targets), 'target')}, and those "
-                f"before it have {count}. Give every text as many."
+                f"before it have {count}. Give every text the same number."
             )
 
 
@@ -173,7 +173,7 @@ def as_list(values: Any, what: str) -> list[Any]:
     if len(shape) > 1:
         if shape[1] != 1:
             other = ", or only 0s and 1s" if what == "labels" else ""
-            advice = " Give rows with targets as a list of tuples." * (what == "texts")
+            advice = " Give rows with targets as a list of tuples." if what == "texts" else ""
             raise InputError(f"The {what} must be one column{other}, not of shape {shape}.{advice}")
         return list(np.asarray(values, dtype=object)[:, 0])
     return list(values)

@@ -1,4 +1,4 @@
-"""Setting rows aside: stratified, seeded, and with related rows on one side."""
+"""Holding out rows: stratified, seeded, and with related rows on one side."""
 
 import logging
 import random
@@ -22,7 +22,7 @@ _MAX_SHARE_OF_RARE_LABEL = 1 / 3
 
 
 def with_validation(corpus: Corpus, *, share: float, seed: int, basic: bool) -> Corpus:
-    """With a ``share`` of its training rows set aside, unless it has validation rows or too few."""
+    """With a ``share`` of its training rows held out, unless it has validation rows or too few."""
     rows, fixed = list(corpus.splits["train"]), "training takes a fixed number of steps"
     if corpus.splits.get("val") or share == 0 or not rows:
         return corpus
@@ -32,9 +32,9 @@ def with_validation(corpus: Corpus, *, share: float, seed: int, basic: bool) -> 
     wanted = max(round(share * len(rows)), _MIN_VAL_ROWS)
     train, val = hold_out(rows, rows=wanted, seed=seed, basic=basic)
     if val:
-        log.info("Set %s of %s aside for validation.", f"{len(val):,}", plural(len(rows), "row"))
+        log.info("Held out %s of %s for validation.", f"{len(val):,}", plural(len(rows), "row"))
     else:
-        log.warning("No group can be spared for validation: %s.", fixed)
+        log.warning("No group can be held out for validation, so %s.", fixed)
     return replace(corpus, splits={**corpus.splits, "train": train, "val": val})
 
 

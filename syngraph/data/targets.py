@@ -124,7 +124,7 @@ def describe_targets(targets: Sequence[Target]) -> str:
 def _at_offsets(text: str, start: int, end: int, place: str) -> Target:
     if not 0 <= start < end <= len(text):
         raise InputError(
-            f"{place}: the target's offsets, {start} and {end}, are no span of a text of "
+            f"{place}: the target's offsets, {start} and {end}, do not fit a text of "
             f"{plural(len(text), 'character')}. They count from 0, and the end is excluded."
         )
     check_target_length(end - start, place)

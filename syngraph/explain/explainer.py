@@ -115,5 +115,5 @@ class Explainer:
         except SyngraphError as error:
             if named not in (None, "auto"):
                 raise
-            log.warning("There is no parser at hand, and so no trees or phrases. %s", error)
+            log.warning("No parser is available, so there are no trees or phrases. %s", error)
             self.parses = False

@@ -52,7 +52,7 @@ class Agreement:
     made_up: bool
 
     def __str__(self) -> str:
-        rows = plural(self.rows, "text") + " of random words" * self.made_up
+        rows = plural(self.rows, "text") + (" of random words" if self.made_up else "")
         return (
             f"Against the model, on {rows}: {plural(self.changed_labels, 'label')} changed, "
             f"and no score by more than {self.score_difference:.2g}."
@@ -119,7 +119,7 @@ def _check_exportable(model: Model) -> None:
 def _bundle_parser(record: ParserInfo, given: str | Parser | None, folder: Path) -> ParserInfo:
     """Gives the record of the parser that the export will use."""
     if record.family == "stanza":
-        log.warning("Stanza runs on torch, so this export needs both. One with spaCy would not.")
+        log.warning("This export needs Stanza and torch. To avoid that, train with spaCy.")
     elif record.family == "spacy" and isinstance(
         found := reload_parser(record, given), SpacyParser
     ):

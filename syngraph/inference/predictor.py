@@ -64,7 +64,7 @@ class Predictor:
         if self.min_familiarity:
             self.info.check_familiarity()
         if self.threshold is not None and not self.info.multi_label:
-            log.warning("This model gives one label a text, so the threshold has no effect.")
+            log.warning("This model gives each text one label, so the threshold has no effect.")
 
     def predict(self, documents: Sequence[Example], *, trees: bool = False) -> Iterator[Prediction]:
         """One prediction a document, in order. ``trees`` parses even if the model needs none."""
@@ -105,7 +105,9 @@ class Predictor:
         if not (trees or self.info.needs_parser):
             return load_parser(WORDS_ONLY, parsing.lang)
         if has_trees(documents) and parsing.parser != WORDS_ONLY:
-            log.warning("The file's trees are not used: the model reads %s's.", parsing.parser)
+            log.warning(
+                "The file's trees are not used: the model needs those of %s.", parsing.parser
+            )
         self._parser = self._parser or reload_parser(parsing, self.given_parser)
         return self._parser
 

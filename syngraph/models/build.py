@@ -36,10 +36,18 @@ from syngraph.models.features.embeddings import WordEmbeddings
 from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.features.encoder_download import find_encoder
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, LinearHead, RoutedCapsuleHead
-from syngraph.models.network import Context, Features, Head, HiddenStates, Marks, Network, to_batch
-from syngraph.models.position_features import ProximityMarks, TargetMarks
+from syngraph.models.network import (
+    Context,
+    Features,
+    Head,
+    HiddenStates,
+    Network,
+    PositionFeatures,
+    to_batch,
+)
+from syngraph.models.position_features import ProximityWeights, TargetPositions
 from syngraph.models.prototypes import PrototypeClassifier
-from syngraph.models.target_layers import TargetCapsuleHead, TargetFinder, TargetSyntaxContext
+from syngraph.models.target_layers import SpanTagger, TargetCapsuleHead, TargetSyntaxContext
 from syngraph.storage.manifest import ModelInfo
 from syngraph.tree import Tree, Word
 
@@ -63,7 +71,7 @@ def build_network(
     custom = copy.deepcopy(custom)
     # A dry run shows what each slot will get, and lets lazy modules take their shapes.
     hidden, graphs = _sample(features, featurizer, info)
-    marks = _marks(info, features, hidden.x.size(-1))
+    marks = _position_features(info, features, hidden.x.size(-1))
     hidden = hidden if marks is None else marks(hidden, graphs)
     context = _context(config, hidden.x.size(-1), relations, custom)
     with _dry_run(context, custom.context, hidden):
@@ -72,19 +80,19 @@ def build_network(
     with _dry_run(head, custom.head, hidden):
         head.loss(hidden, graphs, torch.eye(2, labels))
     weight = config.training.finder_weight
-    finder = TargetFinder(features.width, weight) if info.task.finds_targets else None
+    finder = SpanTagger(features.width, weight) if info.task.finds_targets else None
     text_width = features.width if isinstance(features, EncoderFeatures) else hidden.x.size(-1)
     embedding_width = text_width + info.task.targets * features.width
     return Network(features, context, head, labels, embedding_width, marks, finder)
 
 
-def _marks(info: ModelInfo, features: Features, width: int) -> Marks | None:
+def _position_features(info: ModelInfo, features: Features, width: int) -> PositionFeatures | None:
     if not info.task.targets:
         return None
     context, syntax = info.settings.context, info.settings.reads_trees
     if isinstance(context, TargetSyntaxConfig):
-        return TargetMarks(context, width, info.task.targets)
-    return ProximityMarks(width, info.task.targets, syntax=syntax, norm=features.length)
+        return TargetPositions(context, width, info.task.targets)
+    return ProximityWeights(width, info.task.targets, syntax=syntax, norm=features.length)
 
 
 def _context(config: Config, width: int, relations: int, custom: CustomModules) -> Context:
@@ -111,9 +119,11 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
         case ClassCapsuleConfig() if config.sums_evidence:
             return EvidenceHead(head, width, labels)
         case ClassCapsuleConfig():
-            start = PrototypeClassifier(features.width, labels) if config.has_prototypes else None
+            prototypes = None
+            if config.has_prototypes:
+                prototypes = PrototypeClassifier(features.width, labels, info.prototypes)
             tokens = features.vocabulary_size
-            return ClassCapsuleHead(head, width, labels, multi_label, tokens, start)
+            return ClassCapsuleHead(head, width, labels, multi_label, tokens, prototypes)
         case TargetCapsuleConfig():
             targets, syntax = info.task.targets, config.reads_trees
             return TargetCapsuleHead(

@@ -33,7 +33,7 @@ class ClassCapsuleHead(ClassCapsules):
         J = max(0, 1 + sum_i y_i p_i)    U = max(0, 1 + sum_i y_i v_s . r_i)
 
     As printed, ``y_i`` is -1 for the true label and 1 for the others. With many labels the
-    others outweigh it, and every capsule falls silent. So ``"hinge"`` shares one unit of
+    others outweigh it, and every capsule stays inactive. So ``"hinge"`` shares one unit of
     weight among them, and bounds ``v_s . r_i`` as ``p_i cos(v_s, v_i)``.
 
     Both are linear in ``p``, so on skewed labels they first drive every text to the commonest,

@@ -27,7 +27,7 @@ class HiddenStates:
         mask: ``(texts, positions)``, false at padding.
         cpu_mask: Shapes come from this copy, so that a step never waits for a GPU.
         cls: ``(texts, width)``, where the features have a state for the whole text.
-        unmarked: Where rows have targets, the features before their marks, for a head's use.
+        unmarked: Where rows have targets, the features without their positions, for a head's use.
         summary: ``(texts, width)``, an encoder's last layer, pooled. No context changes it.
     """
 
@@ -112,12 +112,12 @@ class Head(Protocol):
         """``(texts,)``, given ``(texts, labels)`` of 0s and 1s."""
 
 
-class Marks(Protocol):
+class PositionFeatures(Protocol):
     def __call__(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
         """The features, with where each word lies from the targets."""
 
 
-class Finder(Protocol):
+class Tagger(Protocol):
     def __call__(self, features: HiddenStates) -> Tensor:
         """``(texts, words, 3)``: the logits of the BIO tags that mark targets."""
 
@@ -128,7 +128,8 @@ class Finder(Protocol):
 class Network(nn.Module):
     """A batch of graphs in, ``(texts, labels)`` of logits out.
 
-    Where rows have targets, ``marks`` join the features, and a ``finder`` may read those too.
+    Where rows have targets, ``marks`` adds position features, and ``finder`` may tag spans.
+    Stored weights have these two names.
     """
 
     def __init__(
@@ -138,8 +139,8 @@ class Network(nn.Module):
         head: Head,
         labels: int,
         embedding_width: int,
-        marks: Marks | None = None,
-        finder: Finder | None = None,
+        marks: PositionFeatures | None = None,
+        finder: Tagger | None = None,
     ) -> None:
         super().__init__()
         self.features = features

@@ -1,4 +1,4 @@
-"""How a model is told where its targets are: each word's distances to them, and marks."""
+"""How a model is told where its targets are: each word's distances to them."""
 
 from dataclasses import replace
 
@@ -50,7 +50,7 @@ class Distances(nn.Module):
         return hidden.x.new_zeros(*hidden.mask.shape, self.size).scatter_(2, ids, 1.0)
 
 
-class TargetMarks(nn.Module):
+class TargetPositions(nn.Module):
     """Tells the context where the targets are, since the features do not know. For a word ``w``::
 
         W x_w + U [mean state of each target] + sum of the embeddings of its distances
@@ -76,8 +76,8 @@ class TargetMarks(nn.Module):
         return replace(hidden, unmarked=unmarked).with_x((self.words(x) + marks).to(x.dtype))
 
 
-class ProximityMarks(nn.Module):
-    """The marks for a context that was made for whole texts, and expects features of length
+class ProximityWeights(nn.Module):
+    """Position features for a context that was made for whole texts, and expects features of length
     ``norm``. They keep their width: ``W`` is a learned weight that falls with distance.
     """
 

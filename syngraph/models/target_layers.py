@@ -1,4 +1,4 @@
-"""The layers of the default model for rows with targets: a context, a head, and the finder."""
+"""The layers of the default model for rows with targets: a context, a head, and a tagger."""
 
 import torch
 from torch import Tensor, nn
@@ -165,7 +165,7 @@ class Shortcut(nn.Module):
         return logits
 
 
-class TargetFinder(nn.Module):
+class SpanTagger(nn.Module):
     """A BIO tagger on the features, which know nothing of a row's target.
 
     Args:

@@ -77,5 +77,6 @@ def _is_mostly_other_script(words: str) -> bool:
 def _lead_over_english(words: str) -> float:
     import py3langid
 
-    scores: dict[str, float] = dict(py3langid.rank(words))
+    distinct = " ".join(dict.fromkeys(words.split()))  # "ha ha ha" is no more evidence than "ha".
+    scores: dict[str, float] = dict(py3langid.rank(distinct))
     return max(scores.values()) - scores["en"]

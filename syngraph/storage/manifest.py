@@ -50,6 +50,22 @@ class TransformRecord(BaseModel):
     arguments: dict[str, int] | None = None
 
 
+class PrototypeSettings(BaseModel):
+    """All but the weights that a few-shot classifier's scores depend on.
+
+    Attributes:
+        total, fewest, most: How many prototypes there are in all, and the bounds for one label.
+        bandwidth, runner_up_weight, linear_weight: Those of the familiarity.
+    """
+
+    total: int = 2_048
+    fewest: int = 4
+    most: int = 32
+    bandwidth: float = 0.01
+    runner_up_weight: float = 0.3
+    linear_weight: float = 0.5
+
+
 class ModelInfo(BaseModel):
     """The manifest of a model.
 
@@ -59,10 +75,10 @@ class ModelInfo(BaseModel):
         parsing: How the training text was parsed. ``settings.parsing`` may truncate further.
         rows: How many rows each split had.
         unlabelled: How many other texts its prototypes had.
-        folds: How many folds of the training rows stood in for validation rows, if any did.
+        folds: How many folds of the training rows took the place of validation rows, if any did.
         parameters: How many numbers training could change.
         val_score: That of ``best_epoch``, whose weights the model has, at its final thresholds.
-            Epoch 0 is the start: the prototypes alone.
+            Epoch 0 is the few-shot classifier without further training.
         thresholds: Those that were tuned, for calibrated scores.
         notes: What qualifies its scores, such as labels that could not be measured.
     """
@@ -82,6 +98,7 @@ class ModelInfo(BaseModel):
     data_hash: str
     rows: dict[str, int]
     unlabelled: int = 0
+    prototypes: PrototypeSettings = PrototypeSettings()
     folds: int = 0
     parameters: int = 0
     epochs: int = 0
@@ -110,8 +127,8 @@ class ModelInfo(BaseModel):
     def check_familiarity(self) -> None:
         if not self.has_familiarity:
             raise InputError(
-                "This model cannot tell which texts are familiar. That takes the default preset, "
-                "trained anew on some texts, with a frozen encoder, one label each and no targets."
+                "This model cannot tell which texts are familiar. Train the default preset on "
+                "some texts, with a frozen encoder, one label for each text and no targets."
             )
 
     def label_space(self, threshold: float | None = None) -> LabelSpace:

@@ -1,4 +1,4 @@
-"""Where a run stands, on disk, so that it can go on as if it had never stopped."""
+"""A run's state on disk, so that it can continue as if it had never stopped."""
 
 import json
 import shutil
@@ -20,7 +20,7 @@ from syngraph.storage.migrations import DEFAULTS_VERSION
 from syngraph.utils.files import atomic_file, require_disk_space
 
 _VERSION = 2
-_AFRESH = "To start afresh, pass --overwrite and not --resume."
+_START_AGAIN = "To start again, pass --overwrite without --resume."
 
 
 class EpochProgress(BaseModel):
@@ -75,7 +75,7 @@ class Checkpoint:
 
     Args:
         model: Set up, and not yet trained.
-        resume: Whether to go on from what the folder holds. That must be this model's run.
+        resume: Whether to continue from what the folder holds. That must be this model's run.
     """
 
     def __init__(self, folder: Path, model: Model, *, resume: bool) -> None:
@@ -90,7 +90,7 @@ class Checkpoint:
         )
         self._earlier = _read_record(self.path) if resume and self.path.exists() else None
         if self._earlier and (change := _change(self._earlier.identity, self._identity)):
-            raise InputError(f"{folder} holds an interrupted run, and {change}. {_AFRESH}")
+            raise InputError(f"{folder} holds an interrupted run, and {change}. {_START_AGAIN}")
 
         # The weights, the best ones, Adam's two moments and any mean of the weights.
         copies = 5 if info.settings.training.averaging else 4
@@ -142,7 +142,7 @@ def _read_record(path: Path) -> _Record:
             defaults = migrations.defaults_version(record)
             return _Record.model_validate(record | {"defaults_version": defaults})
     except (SafetensorError, ValueError, KeyError, TypeError):
-        raise InputError(f"{path} was cut short or edited. {_AFRESH}") from None
+        raise InputError(f"{path} was cut short or edited. {_START_AGAIN}") from None
     raise InputError(f"{path} has format version {version}. Upgrade syngraph.")
 
 

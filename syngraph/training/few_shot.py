@@ -84,7 +84,7 @@ def train_on_prototypes(
         ]
 
     logits, labels = trainer.validate()
-    if plan.set_aside:  # Those rows have been scored, so the prototypes may now learn from them.
+    if plan.held_out_val:  # Those rows have been scored, so the prototypes may now learn from them.
         model.held_out = logits[: len(val)]
         prototypes.refit(support)
         prototypes.to(plan.runtime.device)
@@ -92,12 +92,12 @@ def train_on_prototypes(
 
 
 def _support_set(model: Model, plan: Plan) -> tuple[SupportSet, torch.Tensor]:
-    """Rows that were set aside come after the training rows. The background comes beside it."""
+    """The support set, with any held-out rows after the training rows, and the background."""
     features = model.network.features
     assert isinstance(features, EncoderFeatures)
     featurizer = Featurizer(features.tokenizer, plan.config.parsing)
     numbers = {label: at for at, label in enumerate(plan.corpus.labels)}
-    labelled = [*plan.train, *(x for x in plan.val if plan.set_aside and x.labels[0] in numbers)]
+    labelled = [*plan.train, *(x for x in plan.val if plan.held_out_val and x.labels[0] in numbers)]
     parts = plan.names, labelled, plan.unlabelled, plan.background
     examples = featurizer.truncate(example for part in parts for example in part)
     with plan.runtime.autocast(), plan.runtime.ranks.local_main_first():

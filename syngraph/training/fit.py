@@ -45,13 +45,15 @@ def fit(
 ) -> Model:
     """The ``test`` split is never read.
 
-    Checkpoints go into ``folder``, and ``resume`` goes on from one that is there.
+    Checkpoints go into ``folder``, and ``resume`` continues from one that is there.
     ``warns`` is whether what qualifies the validation score is said, as well as recorded.
     """
     with seeded(plan.config.training.seed, plan.runtime.device):
         model = build_model(plan, preset, custom, transform)
         if plan.runtime.ranks.broadcast(model.info.data_hash) != model.info.data_hash:
-            raise InputError("This machine has other rows or trees than the first. Copy its data.")
+            raise InputError(
+                "The data differs between the machines. Copy it from the first machine."
+            )
         checkpoint = None if folder is None else Checkpoint(folder, model, resume=resume)
         tracker.log_settings(model.info.settings)
         try:
@@ -125,7 +127,10 @@ def featurize(model: Model, plan: Plan) -> tuple[list[Graph], list[Graph]]:
     if config.reads_trees and info.parsing.parser == WORDS_ONLY:
         log.warning("These texts have no trees, so the syntax layers see no edges.")
     if count := count_joined(config, len(train)):
-        log.info("Joined %s of texts, to show that labels can go together.", plural(count, "pair"))
+        log.info(
+            "Joined %s of texts to teach the model that a text can have several labels.",
+            plural(count, "pair"),
+        )
         train += featurizer.truncate(joined_rows(train, count, words=config.parsing.max_words))
 
     graphs = task.training_graphs(train, featurizer)

@@ -44,7 +44,7 @@ _BY_EVIDENCE = {"head.evidence": True, "labels.joined_rows": 0, "labels.extra_sh
 _BY_JOINING = _BY_EVIDENCE | {"head.evidence": False, "labels.joined_rows": 0.5}
 
 # Fewer rows are cross-validated, since a tenth of them would be missed and would measure little.
-_ROWS_TO_SET_ASIDE, _ROWS_A_LABEL_TO_SET_ASIDE, _MOST_ROWS_TO_CROSS_VALIDATE = 1_000, 20, 2_000
+_ROWS_TO_HOLD_OUT, _ROWS_A_LABEL_TO_HOLD_OUT, _MOST_ROWS_TO_CROSS_VALIDATE = 1_000, 20, 2_000
 # Past so many rows a label, unlabelled texts add nothing. More of them would only take longer.
 _ROWS_A_LABEL_WITH_UNLABELLED, _MOST_UNLABELLED = 100, 5_000
 
@@ -73,8 +73,8 @@ class Plan:
         config: What the run uses.
         recorded: What its model stores. The parser, the epochs and the batches' size stay as
             they were asked for, so that these settings suit other rows and devices too.
-        cross_validates: Whether folds of the training rows stand in for validation rows.
-        set_aside: Whether the validation rows were training rows, as the user gave them.
+        cross_validates: Whether folds of the training rows take the place of validation rows.
+        held_out_val: Whether the validation rows were training rows, as the user gave them.
         names: For prototypes, the words of each label as a text, in the labels' order.
         unlabelled: The texts that prototypes may learn from.
         background: Where there is no text at all, ordinary sentences to centre them on.
@@ -86,7 +86,7 @@ class Plan:
     recorded: Config
     runtime: Runtime
     cross_validates: bool = False
-    set_aside: bool = False
+    held_out_val: bool = False
     names: Sequence[Example] = ()
     unlabelled: Sequence[Example] = ()
     background: Sequence[Example] = ()
@@ -114,7 +114,7 @@ def resolve(
     parser: Parser | None = None,
     for_trials: bool = False,
 ) -> Plan:
-    """Fetch what is missing, parse, and set validation rows aside.
+    """Fetch what is missing, parse, and hold out validation rows.
 
     Args:
         parser: A custom one.
@@ -130,7 +130,7 @@ def resolve(
         corpus = corpus.parse(parser, config.parsing, workers=runtime.workers)
     else:
         corpus = corpus.parse_added_files(workers=runtime.workers)
-    plan = _plan(config, corpus, runtime, set_aside=not for_trials)
+    plan = _plan(config, corpus, runtime, holds_out=not for_trials)
     return replace(plan, leaks=leaks)
 
 
@@ -142,8 +142,8 @@ def as_multi_label(config: Config) -> Config:
     return config.changed({"labels.multi_label": True, **changes})
 
 
-def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, set_aside: bool = True) -> Plan:
-    share = config.training.validation_share if set_aside else 0
+def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, holds_out: bool = True) -> Plan:
+    share = config.training.validation_share if holds_out else 0
     if cross_validates := share > 0 and _is_for_cross_validation(config, corpus):
         share = 0
     given = corpus.splits.get("val")
@@ -163,14 +163,14 @@ def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, set_aside: bool =
     }
     chosen = _where_auto(config, choices) | {"parsing.parser": corpus.parsing.parser}
     plan = Plan(corpus, config.changed(chosen), recorded, runtime, cross_validates)
-    plan = replace(plan, set_aside=bool(val) and not given)
+    plan = replace(plan, held_out_val=bool(val) and not given)
     return _with_other_evidence(plan) if config.has_prototypes else plan
 
 
 def _is_for_cross_validation(config: Config, corpus: Corpus) -> bool:
     """Prototypes make it cheap. Whoever names the epochs has left nothing for it to choose."""
-    rows, by_labels = corpus.splits["train"], _ROWS_A_LABEL_TO_SET_ASIDE * len(corpus.labels)
-    enough = max(_ROWS_TO_SET_ASIDE, min(by_labels, _MOST_ROWS_TO_CROSS_VALIDATE))
+    rows, by_labels = corpus.splits["train"], _ROWS_A_LABEL_TO_HOLD_OUT * len(corpus.labels)
+    enough = max(_ROWS_TO_HOLD_OUT, min(by_labels, _MOST_ROWS_TO_CROSS_VALIDATE))
     is_open = config.has_prototypes and config.training.epochs == "auto"
     is_few = 0 < len(rows) < enough and not corpus.splits.get("val")
     return is_open and is_few and all(len(row.labels) == 1 for row in rows)
@@ -198,12 +198,14 @@ def _check_labels_have_rows(config: Config, corpus: Corpus) -> None:
     rows = corpus.splits["train"]
     if config.has_prototypes and all(len(row.labels) == 1 for row in rows):
         return
-    able = "the default preset, with a frozen encoder, one label a text and no targets"
+    able = "the default preset, with a frozen encoder, one label for each text and no targets"
     if not rows:
         raise InputError(f"No row has a label, and names alone can train only {able}.")
     if named := corpus.label_names.keys() - {label for row in rows for label in row.labels}:
         lost = quote_list(sorted(named))
-        log.warning("This model cannot learn %s: a name counts only for %s.", lost, able)
+        log.warning(
+            "This model cannot learn %s without rows. A name is enough only for %s.", lost, able
+        )
 
 
 def _where_auto(config: Config, choices: Mapping[str, object]) -> dict[str, object]:
@@ -246,8 +248,12 @@ def _as_prepared(asked: ParsingConfig, corpus: Corpus) -> ParsingConfig:
             f"{corpus.name} was prepared with --parser {prepared.parser} --lang {prepared.lang} "
             f"--keep {prepared.keep}. Leave these options out, or preprocess again."
         )
-    if asked.max_words > prepared.max_words and asked.max_words != DOCUMENT_WORDS:
-        log.warning("%s keeps %d words, and so does the model.", corpus.name, prepared.max_words)
+    if asked.max_words > prepared.max_words:
+        log.warning(
+            "%s keeps only %d words of a text, so the model does too.",
+            corpus.name,
+            prepared.max_words,
+        )
     stored["max_words"] = min(asked.max_words, prepared.max_words)
     return ParsingConfig(**stored)
 
@@ -262,7 +268,9 @@ def _resolve_features(config: Config) -> Config:
     vectors = resolve_vectors(features.vectors, lang)
     if features.vectors == "auto" and vectors == LEARNED:
         better = f"{option('vectors')} or {option('encoder')}"
-        log.warning("Learning word vectors from scratch. %s do much better.", better)
+        log.warning(
+            "The word vectors are learned from scratch. For better results, use %s.", better
+        )
     return config.changed({"features.vectors": vectors})
 
 
@@ -282,7 +290,7 @@ def _resolve_multi_label(config: Config, train: LabelSets, val: LabelSets) -> Co
         needed = option("multi_label", True)
         log.warning("Every row has one label, so the threshold has no effect without %s.", needed)
     if config.labels.multi_label and config.uses_hinge_loss:
-        log.info("The hinge loss is for one label a text, so this takes cross-entropy.")
+        log.info("The hinge loss needs one label for each text, so cross-entropy is used.")
         config = config.changed({"head.loss": "cross-entropy"})
     return config
 
@@ -299,7 +307,9 @@ def _resolve_imbalance(config: Config, train: LabelSets, labels: Sequence[str]) 
     chosen = _where_auto(config, {"training.metric": metric, "training.class_weight": weights})
     if chosen and ratio >= _IMBALANCED:
         taken = " and ".join(option(k.removeprefix("training."), v) for k, v in chosen.items())
-        log.info("One label has %.0f times the rows of another: taking %s.", ratio, taken)
+        log.info(
+            "One label has %.0f times as many rows as another, so training uses %s.", ratio, taken
+        )
     return config.changed(chosen)
 
 

@@ -44,7 +44,7 @@ class Tracker:
             try:
                 getattr(service, method)(*arguments)
             except Exception as error:  # Each library has errors of its own.
-                log.warning("Going on without %s: %s", name, error)
+                log.warning("Training continues without %s: %s", name, error)
                 del self.services[name]
 
 

@@ -133,7 +133,7 @@ class Trainer:
         set_random_states(state.tensors["random"], self.runtime.device)
 
     def _train_until_checkpoint(self) -> None:
-        """Go on with the epoch under way, until it ends or a checkpoint is due."""
+        """Continue the current epoch until it ends or a checkpoint is due."""
         started, progress, ranks = time.perf_counter(), self.progress, self.runtime.ranks
         seed, epoch = self.settings.seed, len(self.model.history) + 1
         lengths, network = graph_lengths(self.train), self.model.network.train()
@@ -239,7 +239,7 @@ def train_step(
 
 def _diverged(epoch: int) -> TrainingError:
     return TrainingError(
-        f"The loss stopped being a number in epoch {epoch}, so nothing was saved. "
+        f"The loss became NaN in epoch {epoch}, so nothing was saved. "
         f"Lower training.learning_rate, or pass {option('precision', 'fp32')}."
     )
 

@@ -55,7 +55,7 @@ def calibrate(info: ModelInfo, logits: np.ndarray, labels: LabelSets) -> None:
         info.calibration = Calibration.fit(raw[known], truth[known], multi_label=info.multi_label)
     elif settings.calibrate:
         needed = plural(_MIN_ROWS_TO_CALIBRATE, "labelled row" if info.folds else "validation row")
-        log.warning("The scores are not calibrated: that takes %s.", needed)
+        log.warning("The scores are not calibrated, because calibration needs %s.", needed)
 
     decoder = info.label_space()
     tuned = tune_thresholds(decoder, decoder.scores(raw), labels, info.settings)

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -66,6 +67,8 @@ def _processes(count: int) -> tuple[Any, Any]:
     """
     from joblib.externals.loky import ProcessPoolExecutor
 
+    # loky replaces a worker whose memory has grown, as on long texts, and loses no work.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     threads = os.environ.get("OMP_NUM_THREADS", str(max(1, physical_cores() // count)))
     watched, lifeline = Pipe(duplex=False)
     executor = ProcessPoolExecutor(

@@ -11,16 +11,13 @@ from torch.nn.functional import cross_entropy, normalize, one_hot
 
 from syngraph.models.prototypes.closed_form import solve
 from syngraph.models.prototypes.support import SupportSet
+from syngraph.storage.manifest import PrototypeSettings
 from syngraph.tasks.label_space import Calibration
 from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
-# Stored models rely on all of these.
-_IN_ALL, _FEWEST, _MOST = 2_048, 4, 32
-_QUANTILES, _BANDWIDTH = 100, 0.01
-_RUNNER_UP_SHARE, _LINEAR_SHARE = 0.3, 0.5
-
+_QUANTILES = 100
 _USUAL_SCALE, _ROWS_WORTH_OF_USUAL = 10.0, 10
 _SCARCE_SHARE, _SIGNIFICANCE = 0.25, 0.01
 _SELF_TRAINING_ROUNDS, _UNLABELLED_FOR_SELF_TRAINING = 2, 5  # The second is for each label.
@@ -34,6 +31,8 @@ class PrototypeClassifier(nn.Module):
 
         similarity_i = cos(x, mean_i) + detail * (max_k cos(x, prototype_ik) + w_i . x)
         logit_i = scale * similarity_i + log_prior_i
+
+    The weight ``detail`` grows from 0 to 1 with the number of rows.
 
     Attributes:
         scarce: After ``fit``, which labels had too few rows, and so got pseudo-labelled ones.
@@ -50,10 +49,11 @@ class PrototypeClassifier(nn.Module):
     log_prior: Tensor
     quantiles: Tensor
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, settings: PrototypeSettings | None = None) -> None:
         super().__init__()
         self.labels = labels
-        self.per_label = min(_MOST, max(_FEWEST, _IN_ALL // labels))
+        self.settings = settings = settings or PrototypeSettings()
+        self.per_label = min(settings.most, max(settings.fewest, settings.total // labels))
         self.scarce = torch.zeros(labels, dtype=torch.bool)
         self._uses_unlabelled = True
         self.register_buffer("centre", torch.zeros(width))
@@ -76,7 +76,7 @@ class PrototypeClassifier(nn.Module):
         """``(texts,)``: the share of known texts that are less similar to their nearest label."""
         with torch.autocast(vectors.device.type, enabled=False):
             typicality = self._typicality(vectors)
-        return ((typicality[:, None] - self.quantiles) / _BANDWIDTH).sigmoid().mean(1)
+        return ((typicality[:, None] - self.quantiles) / self.settings.bandwidth).sigmoid().mean(1)
 
     def fit(
         self, support: SupportSet, folds: Sequence[int], weights: Tensor, background: Tensor
@@ -210,7 +210,8 @@ class PrototypeClassifier(nn.Module):
         x = normalize(vectors.float() - self.centre)
         best = self._nearest(x @ self.prototypes.T).topk(2).values
         linear = (x @ self.weights.T).amax(1)
-        return best[:, 0] - _RUNNER_UP_SHARE * best[:, 1] + _LINEAR_SHARE * linear
+        lead = best[:, 0] - self.settings.runner_up_weight * best[:, 1]
+        return lead + self.settings.linear_weight * linear
 
     def _nearest(self, cosines: Tensor) -> Tensor:
         return cosines.reshape(-1, self.labels, self.per_label).amax(2)

@@ -29,7 +29,7 @@ class Solution(NamedTuple):
     means: Tensor
     prototypes: Tensor
     weights: Tensor
-    detail: float
+    detail: float  # The weight of the prototypes and the linear term.
 
 
 def solve(support: SupportSet, per_label: int) -> Solution:
