@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from syngraph.parsing.segments import window_starts
+from syngraph.parsing.sentences import sentences
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["It rained.", " We left."],
+        ["the plot is thin .", " the cast is fine ."],
+        ["Really?!", ' "Yes."', " (No.)", " Fine"],
+        ["Dr. Lee met J. Smith at 9 a.m. in the U.S. for $3.50 at shop.example.com."],
+        ["I didn't.", " She did."],
+        ["Well... maybe not...", " Who knows"],
+        ["Pros:", "\n- light", "\n\ncheap", "\r\nBut a line that was\nwrapped goes on"],
+        ["很好。", "很快！", "谢谢"],
+    ],
+)
+def test_sentences_end_at_their_punctuation_or_their_line(expected):
+    text = "".join(expected)
+    assert [text[start:end] for start, end in sentences(text)] == [x.strip() for x in expected]
+
+
+@given(st.text(' \n.!?…。"aB'))
+def test_every_character_but_spaces_is_in_exactly_one_sentence(text):
+    joined = "".join(text[start:end] for start, end in sentences(text))
+    assert "".join(joined.split()) == "".join(text.split())
+
+
+def test_a_window_ends_at_a_sentence_or_else_at_a_word_or_else_where_it_is_full():
+    sentence_starts, word_starts = [0, 3, 7], [0, 3, 7, 12, 15]
+    assert window_starts(30, 8, [sentence_starts, word_starts]) == [0, 7, 15, 23]
