@@ -22,7 +22,8 @@ TEST_SETS = CORPORA | {MULTI: "Reuters-Multi"}
 
 BASELINES = ("encoder-logistic", "tfidf-svm")
 NO_SYNTAX = Path(__file__).with_name("no-syntax.toml")
-WITHOUT_TREES = {DEFAULT_PRESET: NO_SYNTAX.stem, "syntax-at-capsnet": "at-capsnet"}
+NO_PROTOTYPES = Path(__file__).with_name("no-prototypes.toml")
+WITHOUT_TREES = {NO_PROTOTYPES.stem: NO_SYNTAX.stem, "syntax-at-capsnet": "at-capsnet"}
 
 SENTENCES = ("mr", "cr", "subj")
 ON_SENTENCES = ("textcnn", "capsule-a", "at-capsnet", "syntax-at-capsnet")
@@ -81,7 +82,7 @@ def at_half(name: str) -> str:
 
 def _syntax_jobs(corpus: str) -> list[Job]:
     return [
-        Job(corpus, DEFAULT_PRESET, control=True),
+        Job(corpus, str(NO_PROTOTYPES), control=True),
         Job(corpus, str(NO_SYNTAX)),
         Job(corpus, "syntax-at-capsnet", control=True),
         Job(corpus, "at-capsnet"),
