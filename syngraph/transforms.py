@@ -27,10 +27,10 @@ class _TextTransform(BaseTransform):  # type: ignore[misc]
 
 
 class RandomTree(_TextTransform):
-    """The control for syntax: the words change places in their tree at random.
+    """Shuffles the words within their tree, to test whether syntax helps.
 
     The tree keeps its shape and its relations, so a model has the same edges and parameters,
-    and only the syntax is lost. Under one ``seed``, the same ``text`` always gets the same tree.
+    and only the syntax is lost. The same ``seed`` and ``text`` always give the same tree.
 
     Example:
         graphs = syngraph.GraphDataset.from_texts(texts, vectors="learned", transform=RandomTree())
@@ -50,7 +50,9 @@ class RandomTree(_TextTransform):
 
 
 class ChainGraph(_TextTransform):
-    """The control for word order: each word hangs from the one before it, with ``edge_type`` 0.
+    """Replaces the tree with a chain: each word's head is the previous word.
+
+    Every edge has ``edge_type`` 0. Use it to test whether word order alone is enough.
 
     Example:
         model = syngraph.Classifier(transform=ChainGraph())
@@ -67,11 +69,11 @@ class ChainGraph(_TextTransform):
 
 
 class AddSequenceEdges(_TextTransform):
-    """Keeps the tree, and adds an edge from each word to the next where it has none.
+    """Keeps the tree, and adds an edge from each word to the next unless there is one.
 
     Args:
-        edge_type: That of the new edges. The default stands for an unknown relation. For a
-            relation of their own, give ``graphs.num_relations`` and size your layer for one more.
+        edge_type: The type of the new edges. The default means an unknown relation. To give them
+            a relation of their own, pass ``graphs.num_relations`` and size your layer for one more.
 
     Example:
         model = syngraph.Classifier(transform=AddSequenceEdges())

@@ -1,4 +1,4 @@
-"""What Python asks of any trained model, whether torch runs it or not."""
+"""The methods that a Classifier and an exported model share."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -36,9 +36,9 @@ class Predicting(ABC):
     def _explainer(self, cache: CacheMode = "off") -> Explainer: ...
 
     def predict(self, X: Iterable[TextRow]) -> np.ndarray:
-        """Each text's label, or ``None`` if it is blank.
+        """Predict the label of each text. A blank text gets ``None``.
 
-        A multi-label model gives lists, or 0s and 1s if it learned from such.
+        A multi-label model returns lists of labels, or 0s and 1s if it was trained on those.
         """
         predictions = self._predictions(X)
         values = self._label_values()
@@ -51,8 +51,8 @@ class Predicting(ABC):
         blank = self.classes_[0] if self._is_clone else None  # scikit-learn's metrics refuse None.
         if self._is_clone and (count := sum(found.label is None for found in predictions)):
             log.warning(
-                "Gave %s the first class, '%s': a clone must, since scikit-learn's metrics refuse "
-                "None. Leave such rows out.",
+                "Gave %s the first class, '%s', because scikit-learn's metrics do not accept None. "
+                "Remove blank texts before cross-validation or a search.",
                 plural(count, "blank text"),
                 blank,
             )
@@ -60,38 +60,38 @@ class Predicting(ABC):
         return np.array(labels, dtype=object if None in labels else self.classes_.dtype)
 
     def predict_proba(self, X: Iterable[TextRow]) -> np.ndarray:
-        """``(texts, classes)``. A row sums to 1, unless the model is multi-label.
+        """The calibrated scores, with shape ``(texts, classes)``.
 
-        A blank text scores every label the same.
+        Each row sums to 1 unless the model is multi-label. A blank text gets equal scores.
         """
         scores = [found.scores for found in self._predictions(X)]
         multi_label = self._info.multi_label
         return self._by_class(scores, blank=0.0 if multi_label else 1 / len(self.classes_))
 
     def raw_scores(self, X: Iterable[TextRow]) -> np.ndarray:
-        """``(texts, classes)`` before calibration: each capsule's probability or length.
+        """The scores before calibration, with shape ``(texts, classes)``.
 
-        A blank text scores 0 for every label.
+        Each is a capsule's probability or length. A blank text scores 0 for every label.
         """
         return self._by_class([found.raw_scores for found in self._predictions(X)], blank=0.0)
 
     def familiarity(self, X: Iterable[TextRow]) -> np.ndarray:
-        """``(texts,)``, from 0 to 1: how like the training texts each is. A blank text gets 0.
+        """How similar each text is to the training texts, from 0 to 1. A blank text gets 0.
 
-        Of texts that are like them, about 5% get under 0.05. Only the default preset has it.
+        About 5% of normal texts score under 0.05. Only the default preset supports this.
         """
         self._info.check_familiarity()
         return self._explainer().predictor.output(FAMILIARITY, examples_of(X), np.zeros(()))
 
     @property
     def notes_(self) -> list[str]:
-        """What qualifies its scores, such as a label that validation could not measure."""
+        """Warnings about the model's scores, such as a label that could not be evaluated."""
         return list(self._info.notes)
 
     def explain(
         self, text: TextRow, label: LabelValue | None = None, method: Method = DEFAULT_METHOD
     ) -> Explanation:
-        """Which words and phrases speak for ``label``, or else for the predicted one.
+        """Show which words and phrases support ``label``, by default the predicted one.
 
         ``method`` is ``shapley`` or ``occlusion``.
         """
@@ -108,7 +108,7 @@ class Predicting(ABC):
     def score(
         self, X: Iterable[TextRow], y: Iterable[Any], sample_weight: Iterable[float] | None = None
     ) -> float:
-        """Accuracy: the share of texts whose labels are all right."""
+        """The accuracy, which is the share of texts whose labels are all correct."""
         # An export predicts without what these import.
         from syngraph.data.checks import note_unknown_labels
         from syngraph.tasks.metrics import exact_match
@@ -117,7 +117,8 @@ class Predicting(ABC):
         label_sets = as_label_sets(y, self._info.label_columns)
         if len(predictions) != len(label_sets):
             raise InputError(
-                f"There are {len(predictions):,} texts and {len(label_sets):,} labels."
+                f"There are {len(predictions):,} texts and {len(label_sets):,} labels. Give one "
+                "label for each text."
             )
         # By stored name, so that the number 1 matches a label that a file gave as "1".
         names = label_names(label_sets) | {v: name for name, v in self._label_values().items()}
@@ -149,7 +150,7 @@ class Predicting(ABC):
 def one_example(text: TextRow) -> list[Example]:
     if not isinstance(text, str | tuple):
         raise InputError(
-            f"Give one string, or one tuple with its targets, and not a {type(text).__name__}. "
-            "For several, use a loop."
+            f"Give one string, or one tuple with its targets, not a {type(text).__name__}. "
+            "For several texts, use a loop."
         )
     return examples_of([text])

@@ -1,4 +1,4 @@
-"""Strings in, label names out."""
+"""The scikit-learn estimator."""
 
 import logging
 import os
@@ -61,29 +61,29 @@ _SETTING = "settings__"
 class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A text classifier, as a scikit-learn estimator.
 
-    The arguments mean what the options of ``syngraph train`` do. ``None`` leaves a value
-    as the preset has it.
+    The arguments have the same meaning as the options of ``syngraph train``. An argument that is
+    ``None`` keeps the preset's value.
 
-    Wherever a text goes, a row with targets may: ``(text, target)`` or ``(text, first, second)``.
-    A target is its words, or its ``(start, end)`` in characters.
+    In place of a text, every method accepts a row with targets: ``(text, target)`` or
+    ``(text, first, second)``. A target is its words, or its ``(start, end)`` in characters.
 
     Args:
         model: A preset, or a TOML file of settings.
-        parser: As for ``--parser``, or an object with ``name``, ``version`` and ``parse``.
-        label_names: A list of labels, or a dict from each to the words that describe it. They
-            exist even if no row has them.
-        class_weight: As for ``--class-weight``, or a weight for each of some labels.
-        context: A module ``(x, edge_index)`` to train in place of the preset's context.
-        head: A module ``(x, batch)`` that gives logits, in place of the preset's head.
-        transform: A PyG transform of each text's graph, applied once a text, in training and in
-            predicting. It gets a ``GraphDataset`` item without ``x`` and ``y``. Any ``x`` that it
-            makes is joined to the features, and a ``context`` gets its other tensors by name.
-        settings: Any other settings, such as ``{"head.dropout": 0.2}``. A search can name
-            one alone, as ``settings__head.dropout``.
+        parser: A value of ``--parser``, or an object with ``name``, ``version`` and ``parse``.
+        label_names: A list of labels, or a dict from each label to a description. The model can
+            predict these labels even if no row has them.
+        class_weight: A value of ``--class-weight``, or a dict from labels to weights.
+        context: A module that takes ``(x, edge_index)``. It replaces the preset's context.
+        head: A module that takes ``(x, batch)`` and returns logits. It replaces the preset's head.
+        transform: A PyG transform, applied once to each text's graph in training and prediction.
+            It receives a ``GraphDataset`` item without ``x`` and ``y``. If it adds an ``x``, that
+            is concatenated to the features. A ``context`` receives its other tensors by name.
+        settings: Any other settings, such as ``{"head.dropout": 0.2}``. In a parameter search,
+            name a single setting as ``settings__head.dropout``.
 
     Attributes:
-        classes_: The labels in sorted order, which is that of ``predict_proba``'s columns.
-            After a matrix of 0s and 1s, they are its columns.
+        classes_: The sorted labels, in the order of ``predict_proba``'s columns. If ``y`` was a
+            matrix of 0s and 1s, they are its columns.
     """
 
     def __init__(
@@ -144,9 +144,9 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
     ) -> Self:
         """Train on texts, each with a label, a list of labels, or a row of 0s and 1s.
 
-        A text whose label is ``None`` or NaN is unlabelled. With ``label_names``, all may be, and
-        ``y`` may be left out. Some rows are set aside to choose the best epoch. Rows that share a
-        value in ``groups`` stay on one side.
+        A text whose label is ``None`` or NaN is unlabelled. With ``label_names``, you can leave
+        out ``y``. Some rows are held out to choose the best epoch. Rows with the same value in
+        ``groups`` stay in the same split.
         """
         columns = label_columns(y)
         label_sets = [] if y is None else as_label_sets(y, columns)
@@ -158,7 +158,7 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         config = self._config(custom, names, targets=corpus.num_targets)
         if record_transform(self.transform) and not config.reads_trees:
             raise InputError(
-                "This model reads no trees, so a transform has nothing to change. Take a preset "
+                "This model reads no trees, so a transform has no effect. Choose a preset "
                 "whose name starts with syntax, or a context that takes edge_index."
             )
         check_corpus(corpus)
@@ -174,10 +174,10 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return self._set_model(model, None if model.info.parsing.parser == WORDS_ONLY else parser)
 
     def embed(self, X: Iterable[TextRow]) -> np.ndarray:
-        """``(texts, width)``: the encoder's own vector for each text, for clustering and search.
+        """The encoder's vector for each text, with shape ``(texts, width)``.
 
-        A model on word vectors gives the mean of what its head reads. With targets, the mean
-        features of each follow. A blank text gets zeros.
+        Use it for clustering and search. A model on word vectors returns the mean input of its
+        head. The mean features of any targets are appended. A blank text gets zeros.
         """
         blank = np.zeros(self.module_.embedding_width, np.float32)
         return self._explainer().predictor.output(EMBEDDING, examples_of(X), blank)
@@ -185,11 +185,11 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def suggest(self, X: Iterable[TextRow], top: int = 50) -> list[int]:
         """The positions of the ``top`` texts that are most worth labelling next.
 
-        They are unsure and unlike each other. Blank texts, copies and the texts that it had labels
-        for are left out. Their trees and states are cached, for the next round.
+        It picks varied texts that the model is unsure about. It skips blank texts, duplicates and
+        texts that were labelled in training. Trees and encoder states are cached for next time.
         """
         if top < 1:
-            raise InputError(f"top is a number of texts, 1 or more, and not {top}.")
+            raise InputError(f"top must be 1 or more, not {top}.")
         predictor = self._explainer("write").predictor
         found = suggest(predictor, examples_of(X), self._model.labelled, top)
         return [each.example.row - 1 for each in found]
@@ -198,8 +198,8 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def module_(self) -> Network:
         """The trained ``torch.nn.Module``, made of ``features``, ``context`` and ``head``.
 
-        It is the one that predicts, so hooks on its layers fire and changes to its weights count.
-        Its input is internal: run it through ``predict`` or ``embed``, or call its layers.
+        Predictions use this module, so hooks on its layers fire and changes to its weights apply.
+        Its input format is internal. Run it through ``predict`` or ``embed``, or call its layers.
         """
         check_is_fitted(self)
         return self._model.network
@@ -212,7 +212,7 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return inspect_example(self._model, example, self._runtime().device)
 
     def save(self, path: PathLike) -> None:
-        """Write a model folder. It replaces an earlier model there, and nothing else."""
+        """Write a model folder. It can replace an earlier model, but never other files."""
         check_is_fitted(self)
         with atomic_folder(Path(path), MODEL, overwrite=True) as folder:
             self._model.save(folder)
@@ -220,8 +220,9 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def export(self, path: PathLike, *, int8: bool = False, check: Iterable[TextRow] = ()) -> None:
         """Write a folder that predicts without torch, as ``syngraph export`` does.
 
-        It replaces an earlier export there, and nothing else. A custom context or head becomes
-        part of it. ``check`` has rows on which to compare it with this model, as its README tells.
+        It can replace an earlier export, but never other files. A custom context or head is
+        included. The export is compared with this model on the ``check`` rows, and its README
+        reports the result.
         """
         from syngraph.export.onnx import export_model
 

@@ -57,8 +57,8 @@ class GraphDataset(Dataset):  # type: ignore[misc]
       ``[1, labels]`` when a row of this split, or of the training split, has several;
     - ``text``, and lists of its ``words`` and of their ``relations``' names.
 
-    Ids are the training split's. A relation or a tag that it lacks is 0, and a label that it
-    lacks comes last.
+    Ids come from the training split. A relation or tag that is not in that split gets id 0, and a
+    label that is not in it comes last.
 
     Args:
         vectors: As for ``--vectors``. ``"learned"`` gives each word a fixed random vector.
@@ -108,13 +108,13 @@ class GraphDataset(Dataset):  # type: ignore[misc]
         workers: int | None = None,
         transform: Transform | None = None,
     ) -> Self:
-        """One graph a text, with no folder. Rows and labels are as for ``Classifier.fit``.
+        """Make a graph for each text, without a prepared folder.
 
-        The labels may be left out.
+        Texts and labels are the same as for ``Classifier.fit``. The labels are optional.
 
         Args:
-            like: The training graphs. Give them for test rows, which then get the same ids,
-                features, parser and limit, and its transform unless given another.
+            like: The training graphs. Pass them when you make test graphs, which then get the same
+                ids, features, parser and word limit. They also get the same transform by default.
 
         Example:
             train = syngraph.GraphDataset.from_texts(texts, labels, vectors="learned")
@@ -214,7 +214,7 @@ class GraphDataset(Dataset):  # type: ignore[misc]
             self._source = FrozenEncoder(config, examples, parsing, Runtime.choose())
             tokenizer = self._source.features.tokenizer
         else:
-            raise InputError("x comes from either vectors or an encoder. Name only one.")
+            raise InputError("Give either vectors or encoder, not both.")
         self._featurizer = Featurizer(tokenizer, parsing, self.relations, self.tags)
 
 
@@ -230,7 +230,7 @@ def _with_labels(
     for example, row in zip(examples, rows, strict=True):
         # Skipping it would put every later graph at another index than its text.
         if is_blank(example.text) or (labels is not None and not row):
-            raise InputError(f"Text {example.row} is blank, or has no label. Leave it out.")
+            raise InputError(f"Text {example.row} is blank or has no label. Remove it.")
     names = label_names([tuple(columns)]) if columns else dict(sorted(label_names(rows).items()))
     named = (tuple(names[value] for value in row if value in names) for row in rows)
     return [replace(e, labels=x) for e, x in zip(examples, named, strict=True)], names

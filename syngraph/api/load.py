@@ -43,18 +43,19 @@ def load(
     transform: "Transform | None" = None,
     device: str = "auto",
 ) -> "Classifier | Any":  # So that code for a Classifier passes a type checker with no cast.
-    """Open a model folder, or an export. No code is stored in one, and none is run from it.
+    """Open a model folder, or an export. Neither contains code, so loading runs none.
 
-    A model gives a ``Classifier``. An export gives an object with its ``classes_``, ``notes_``,
-    ``predict``, ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain`` and ``score``,
-    and needs no torch.
+    For a model, it returns a ``Classifier``. For an export, it returns an object that needs no
+    torch and has ``classes_``, ``notes_``, ``predict``, ``predict_proba``, ``raw_scores``,
+    ``familiarity``, ``explain`` and ``score``.
 
     Args:
         parser: Needed only if the model was trained on CoNLL-U or with a custom parser,
             or if its parser's folder has moved.
-        context: If the model was trained with a custom one, a module built the same way.
-        head: Likewise.
-        transform: Likewise, unless it is one of ``syngraph.transforms``, or a ``Compose`` of them.
+        context: If the model was trained with a custom context, a module built the same way.
+        head: If the model was trained with a custom head, a module built the same way.
+        transform: The transform that the model was trained with. You do not need to pass those of
+            ``syngraph.transforms``, or a ``Compose`` of them.
     """
     if not EXPORT.found_in(Path(path)):
         from syngraph.api.classifier import load_classifier
@@ -62,7 +63,7 @@ def load(
         return load_classifier(Path(path), parser, context, head, transform, device)
     if any(each is not None for each in (context, head, transform)):
         raise InputError(
-            "An export holds all its layers. Leave context=, head= and transform= out."
+            "An export already contains all its layers. Leave out context=, head= and transform=."
         )
     from syngraph.inference.onnx_model import ExportedModel
 

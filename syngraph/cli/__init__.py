@@ -1,6 +1,6 @@
-"""The commands: options in, one library call, result out.
+"""The commands. Each reads its options, calls the library and writes the result.
 
-Each imports what is heavy inside its own body, so that ``--help`` answers at once.
+They import slow libraries inside their own bodies, so that ``--help`` responds at once.
 """
 
 import sys

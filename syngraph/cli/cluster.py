@@ -23,7 +23,7 @@ _ONE_AT_A_TIME = threading.Lock()  # A Dask worker has several threads, and one 
 def predict_on_cluster(
     address: str, folder: Path, options: PredictorOptions, examples: Sequence[Example]
 ) -> Iterator[Prediction]:
-    """One prediction an example, in order."""
+    """Yield a prediction for each example, in order."""
     kind = format_of(folder)
     model = folder.resolve(), file_digest(folder / kind.manifest)
     with worker_pool(address) as pool, progress_bar("Predicting", len(examples)) as advance:
@@ -48,5 +48,8 @@ def _predict(
 def _load(folder: Path, digest: str, options: PredictorOptions) -> Predictor:
     kind = format_of(folder)
     if not kind.found_in(folder) or file_digest(folder / kind.manifest) != digest:
-        raise InputError(f"A worker lacks this model at {folder}. Put it where all see it.")
+        raise InputError(
+            f"A worker cannot find this model at {folder}. Put it in a folder that all workers can "
+            "read."
+        )
     return options.predictor(load_model(folder), workers=1)

@@ -1,4 +1,4 @@
-"""The file that --out or --report names, and what it must never replace."""
+"""The file that --out or --report names, and checks that writing it destroys nothing."""
 
 import os
 import sys
@@ -49,21 +49,21 @@ class Destination:
         if out is None or not out.is_file():
             return
         if _is_source(out, source):
-            raise InputError(f"Writing {out} would replace the input. Name another file.")
+            raise InputError(f"Writing {out} would replace the input. Choose another file.")
         if self.model and _is_part_of_model(out, self.model):
-            raise InputError(f"{out} is part of the model {self.model}. Name another file.")
+            raise InputError(f"{out} is part of the model {self.model}. Choose another file.")
         if is_unedited_result(out):
             return
         if source and source.is_dir() and _is_in_folder(out, source):
             raise InputError(
                 f"Writing {out} would replace a file of the input folder {source}. "
-                "Name another file."
+                "Choose another file."
             )
         may_hold_work = out.stat().st_size and out.suffix.lower() not in _PAGES_AND_PICTURES
         if may_hold_work and not self.overwrite:
             raise InputError(
                 f"{out} already exists, and it may hold labels or other work that would be lost. "
-                "Name another file, or pass --overwrite to replace it."
+                "Choose another file, or pass --overwrite to replace it."
             )
 
 
@@ -83,7 +83,7 @@ def _is_in_folder(out: Path, folder: Path) -> bool:
 
 
 def _is_part_of_model(out: Path, model: Path) -> bool:
-    """Its report is not, since ``evaluate`` may write that again."""
+    """The report does not count, because ``evaluate`` may write that again."""
     from syngraph.api.model_folder import format_of
     from syngraph.storage.manifest import REPORT
 

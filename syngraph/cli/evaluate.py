@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
     "--against",
     type=options.PATH,
     metavar="OLD_MODEL",
-    help="Say whether MODEL is better than this one, and which rows changed.",
+    help="Compare MODEL with this older model, and list the rows whose prediction changed.",
 )
 @click.option(
     "--include-seen",
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
     help="Write a page with the metrics, the learning curves and every mistake.",
 )
 @click.option(
-    "--no-texts", is_flag=True, help="Leave the rows' texts out of the report, so as to share it."
+    "--no-texts", is_flag=True, help="Leave the texts out of the report, so that you can share it."
 )
 @options.threshold
 @options.texts
@@ -63,11 +63,10 @@ def evaluate(
     with heavy_imports():
         from syngraph.api.model_folder import load_model
         from syngraph.cli.inputs import load_for_testing
-        from syngraph.cli.tables import describe_diff, describe_evaluation
+        from syngraph.cli.output.metrics import describe_diff, describe_evaluation
         from syngraph.evaluation.diff import diff_models
-        from syngraph.evaluation.evaluate import evaluate
+        from syngraph.evaluation.evaluate import evaluate, seen_rows, without_rows
         from syngraph.evaluation.report import Report
-        from syngraph.evaluation.seen import seen_rows, without_rows
         from syngraph.explain.explainer import Explainer
 
         loaded, asked = load_model(model), options.predictor_options(params)
@@ -77,12 +76,12 @@ def evaluate(
 
     with destination.writing() as path:
         corpus = old_corpus = load_for_testing(data, loaded.info, params)
-        seen = seen_rows(loaded, corpus.splits["test"])
+        seen = seen_rows(loaded.labelled, corpus)
         if old_model:
             with _about_old_model():
                 if data.is_file() or data.is_dir():  # A pipe can be read only once.
                     old_corpus = load_for_testing(data, old_model.info, params)
-            seen |= seen_rows(old_model, old_corpus.splits["test"])
+            seen |= seen_rows(old_model.labelled, old_corpus)
         rows = {example.row for example in corpus.splits["test"]}
         seen &= rows
         includes_seen = params["include_seen"] or params["split"] in ("train", "val")
@@ -123,7 +122,7 @@ def evaluate(
 
 
 def _note_left_out(count: int, rows: int, model: str) -> list[str]:
-    """It is an error if no row is left."""
+    """Describe the rows that are left out. Raise an error if no row remains."""
     if count == rows:
         raise InputError(
             f"Every row was used to train or validate {model}, so a score would say little about "

@@ -17,7 +17,9 @@ from syngraph.utils.formatting import ellipsize
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.argument("file", type=options.DATA, required=False)
-@click.option("--text", "texts", multiple=True, help="A text to explain. Repeat it for more.")
+@click.option(
+    "--text", "texts", multiple=True, help="A text to explain. Repeat the option for more texts."
+)
 @options.targets
 @click.option("--label", metavar="NAME", help="The label to explain.  [default: the predicted one]")
 @click.option(
@@ -25,22 +27,26 @@ from syngraph.utils.formatting import ellipsize
     type=click.Choice(["shapley", "occlusion"]),
     default="shapley",
     show_default=True,
-    help="Weigh words by their share of the log-odds, or by how far those fall without them.",
+    help="shapley gives each word its share of the log-odds. occlusion measures how much the "
+    "log-odds fall when the word is deleted.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a text.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each text.")
 @click.option(
     "--out",
     type=options.FileEndingIn(".html", ".svg", ".png", ".jsonl"),
-    help="Write this file, and print nothing unless --json is given too.",
+    help="Write this file instead of printing. With --json, do both.",
 )
 @options.overwrite_file
-@click.option("--insides", is_flag=True, help="In HTML, add heat maps of attention and routing.")
+@click.option(
+    "--insides", is_flag=True, help="Add heat maps of attention and routing to the HTML page."
+)
 @options.threshold
 @options.texts
 @click.option(
     "--parser",
     metavar="SPEC",
-    help="As for predict. For a model without trees: what finds the phrases, or words for none.",
+    help="The same as for predict. If the model uses no trees, this parser finds the phrases. Pass "
+    "words to skip phrases.",
 )
 @options.hardware
 def explain(
@@ -48,7 +54,7 @@ def explain(
 ) -> None:
     """Show which words and phrases decided each text's label.
 
-    FILE is a table or has one text a line. '-' reads standard input.
+    FILE is a table, or has one text on each line. Use '-' to read standard input.
     """
     options.check_input(file, texts)
     destination = Destination(out, file, model, params["overwrite"])
@@ -58,14 +64,14 @@ def explain(
 
     with heavy_imports():
         from syngraph.api.model_folder import load_model
-        from syngraph.cli.explanations import write_explanations
-        from syngraph.cli.inputs import read_unlabelled
+        from syngraph.cli.inputs import has_all_columns, read_unlabelled
+        from syngraph.cli.output.explanations import write_explanations
 
         loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
     with destination.writing() as path:
         source = read_unlabelled(file, texts, loaded.info, params)
-        predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
+        predictor.has_columns = has_all_columns(source, loaded.info)
         write_explanations(loaded, predictor, source.examples, out, path, params)
 
 
@@ -75,42 +81,40 @@ def explain(
 @click.option(
     "--out",
     type=options.FileEndingIn(".html", ".xlsx"),
-    help="Write a page or a workbook, and print nothing unless --json is given too.",
+    help="Write a page or a workbook instead of printing. With --json, do both.",
 )
 @options.overwrite_file
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option(
-    "--top", type=options.COUNT, default=15, show_default=True, help="The most phrases a label."
+    "--top",
+    type=options.COUNT,
+    default=15,
+    show_default=True,
+    help="The maximum number of phrases for each label.",
 )
-@click.option("--find-targets", is_flag=True, help="Let a one-target model find them.")
+@options.find_targets
 @options.abstaining
 @options.threshold
 @options.texts
 @options.model_parser
 @options.hardware
 def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
-    """Count a file's labels, and show the phrases that drive each.
+    """Count a file's labels, and show the phrases that lead to each label.
 
-    A one-target model also counts each target's labels. FILE is read as for predict.
+    With one target for each row, it also counts each target's labels. FILE is read as in predict.
     """
     destination = Destination(out, file, model, params["overwrite"])
-    options.check_targets((), params | {"targets": ()})
+    options.check_targets((), params)
     with heavy_imports():
         from syngraph.api.model_folder import load_model
-        from syngraph.cli import summaries
-        from syngraph.cli.inputs import read_unlabelled
+        from syngraph.cli.inputs import read_and_predict
+        from syngraph.cli.output import summaries
         from syngraph.explain import summary
-        from syngraph.inference.finder import find_targets
 
         loaded = load_model(model)
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
     with destination.writing() as path:
-        source = read_unlabelled(file, (), loaded.info, params)
-        predictor.has_columns = len(source.text_columns) >= len(loaded.info.reading.text_columns)
-        if params["find_targets"]:
-            predictions = find_targets(predictor, source.examples)
-        else:
-            predictions = predictor.predict(source.examples, trees=True)
+        source, predictions = read_and_predict(predictor, file, (), params, trees=True)
         found = summary.summarize(predictor, predictions, params["top"])
         if out and path and out.suffix.lower() == ".xlsx":
             summaries.write_workbook(found, path)
@@ -124,24 +128,26 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
 
 @click.command()
 @click.argument("text")
-@click.option("--out", type=options.FileEndingIn(".svg", ".png"), help="Draw it in this file.")
+@click.option(
+    "--out", type=options.FileEndingIn(".svg", ".png"), help="Draw the tree in this file."
+)
 @click.option(
     "--style",
     type=click.Choice(["layers", "arcs"]),
     default="layers",
     show_default=True,
-    help="In a file: layers under the root, or arcs over the sentence.",
+    help="How to draw the tree in a file: as layers under the root, or as arcs over the sentence.",
 )
 @options.parsing
 def tree(text: str, out: Path | None, style: str, **params: Any) -> None:
     """Show the dependency tree of a text."""
     if not text.strip():
-        raise InputError("The text is blank, and so has no tree.")
+        raise InputError("The text is blank, so it has no tree.")
     from syngraph.data.corpus import parse
 
     parsed = parse(text, **{name: value for name, value in params.items() if value is not None})
     if parsed.cut:
-        click.echo("Note: The text was truncated. --max-words raises the limit.", err=True)
+        click.echo("Note: The text was truncated. Use --max-words to raise the limit.", err=True)
     if out is not None:
         from syngraph.viz.canvas import write_picture
         from syngraph.viz.trees import LAYOUTS, nodes_of
@@ -150,7 +156,7 @@ def tree(text: str, out: Path | None, style: str, **params: Any) -> None:
             write_picture(LAYOUTS[style](nodes_of(parsed)), path, out.suffix.lower())
         return
 
-    from syngraph.viz.layouts import branches
+    from syngraph.viz.layers import branches
 
     words = [ellipsize(word, 40) for word in parsed.words]
     drawn = map("{} {}".format, branches(parsed), words)

@@ -1,10 +1,11 @@
 """Reading the rows that a command's options name.
 
-The readers of files are imported on use, since an export answers ``--text`` without them.
+The file readers are imported only when needed, because an export can run without them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from syngraph.cli.options import Params, fields_of
@@ -14,7 +15,10 @@ from syngraph.data.input_file import InputFile
 from syngraph.data.options import ReadOptions
 from syngraph.data.table import Table
 from syngraph.errors import InputError
+from syngraph.inference.finder import find_targets
+from syngraph.inference.predictor import Predictor
 from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.prediction import Prediction
 
 
 def read_options(params: Params) -> ReadOptions:
@@ -40,13 +44,34 @@ def load_for_training(data: Sequence[Path], params: Params) -> Corpus:
 
 
 def load_for_testing(data: Path, info: ModelInfo, params: Params) -> Corpus:
-    """Each model reads the rows as it read those that it was trained on."""
+    """Read the rows with the same columns and options as the model's training rows."""
     from syngraph.io.corpus import load_split
 
     split, options = params["split"], read_options(params)
     return load_split(
         data, split, options, role="test", remembered=info.reading, known_labels=info.labels
     )
+
+
+def read_and_predict(
+    predictor: Predictor,
+    file: Path | None,
+    texts: tuple[str, ...],
+    params: Params,
+    *,
+    trees: bool = False,
+) -> tuple[InputFile, Iterator[Prediction]]:
+    info, predict = predictor.info, partial(predictor.predict, trees=trees)
+    if params["find_targets"]:
+        info = info.model_copy(update={"reading": replace(info.reading, target_columns=())})
+        predict = partial(find_targets, predictor)
+    source = read_unlabelled(file, texts, info, params)
+    predictor.has_columns = has_all_columns(source, info)
+    return source, predict(source.examples)
+
+
+def has_all_columns(source: InputFile, info: ModelInfo) -> bool:
+    return len(source.text_columns) >= len(info.reading.text_columns)
 
 
 def read_unlabelled(
@@ -57,11 +82,9 @@ def read_unlabelled(
         from syngraph.io.formats.raw_file import STANDARD_INPUT
         from syngraph.io.table_reader import read_file
 
-        options, known = read_options(params), info.reading
-        known = replace(known, target_columns=()) if params.get("find_targets") else known
-        source = file or STANDARD_INPUT
+        source, options = file or STANDARD_INPUT, read_options(params)
         return read_file(
-            source, options, labelled=False, remembered=known, known_labels=info.labels
+            source, options, labelled=False, remembered=info.reading, known_labels=info.labels
         )
     if not (targets := params["targets"]):
         examples = examples_of(texts)
@@ -77,7 +100,7 @@ def read_unlabelled(
 def _with_targets(
     texts: tuple[str, ...], targets: tuple[str, ...], info: ModelInfo
 ) -> list[tuple[str, ...]]:
-    """Paired in order. One text serves any number of targets, and one target any of texts."""
+    """Pair them in order. A single text goes with every target, and a single target with all."""
     size = info.task.targets
     if not size or len(targets) % size:
         info.build_task().check_target_count(len(targets))
@@ -86,7 +109,7 @@ def _with_targets(
         return [(text, *group) for text in texts for group in groups]
     if len(texts) != len(groups):
         raise InputError(
-            f"There are {len(texts)} of --text and {len(targets)} of --target. "
-            f"Give {size} for each text, or {size} for all."
+            f"You gave {len(texts)} of --text and {len(targets)} of --target. "
+            f"Give {size} of --target for each text, or {size} to use for all texts."
         )
     return [(text, *group) for text, group in zip(texts, groups, strict=True)]

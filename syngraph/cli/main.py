@@ -5,13 +5,12 @@ from typing import Any
 import click
 
 from syngraph import __version__
-from syngraph.cli.compare import audit, compare
+from syngraph.cli.compare import compare
 from syngraph.cli.evaluate import evaluate
 from syngraph.cli.explain import explain, summarize, tree
-from syngraph.cli.export import export
-from syngraph.cli.manage import clear_cache, download, info
+from syngraph.cli.labelling import audit, suggest
+from syngraph.cli.manage import clear_cache, download, export, info
 from syngraph.cli.predict import predict, serve
-from syngraph.cli.suggest import suggest
 from syngraph.cli.terminal import report_errors, set_up
 from syngraph.cli.train import preprocess, train
 
@@ -23,7 +22,7 @@ class Commands(click.Group):
             return super().invoke(ctx)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order of use, not of the alphabet."""
+        """List them in the order in which they are used, not alphabetically."""
         return list(self.commands)
 
 
@@ -37,7 +36,7 @@ class Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="syngraph")
 def main() -> None:
-    """Text classifiers that read syntax.
+    """Train, use and explain text classifiers that use syntax.
 
     \b
       syngraph train reviews.csv --out model

@@ -1,11 +1,13 @@
-"""The commands that look after what is on disk: download, info and clear-cache."""
+"""The commands that manage files: export, download, info and clear-cache."""
 
 import platform
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from syngraph.cli import options
+from syngraph.cli.process import heavy_imports
 from syngraph.cli.terminal import format_table
 from syngraph.config import EncoderConfig, ParsingConfig
 from syngraph.errors import InputError
@@ -18,12 +20,54 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.argument("model", type=options.PATH)
+@click.option("--out", type=options.PATH, required=True, metavar="DIR", help="The folder to write.")
+@click.option(
+    "--int8",
+    is_flag=True,
+    help="Use 8-bit weights. The export is smaller and faster, but a few labels may change.",
+)
+@click.option(
+    "--check",
+    type=options.DATA,
+    metavar="FILE",
+    help="Compare the export with the model on these rows. FILE is read as in predict.",
+)
+@options.overwrite
+@options.texts
+@options.model_parser
+def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any) -> None:
+    """Export a model to a folder that predicts without torch.
+
+    The other commands and syngraph.load accept that folder in place of the model.
+    """
+    with heavy_imports():
+        from syngraph.cli.inputs import read_unlabelled
+        from syngraph.export.onnx import export_model
+        from syngraph.models.model import Model
+        from syngraph.storage.manifest import EXPORT
+
+        if EXPORT.found_in(model):
+            raise InputError(f"{model} is an export already. Give the original model instead.")
+        loaded = Model.load(model)
+    rows = read_unlabelled(check, (), loaded.info, params).examples if check else ()
+    agreement = export_model(
+        loaded, out, int8=int8, overwrite=params["overwrite"], rows=rows, parser=params["parser"]
+    )
+    size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
+    click.echo(printable(f"Wrote {out} ({megabytes(size)})."))
+    click.echo(agreement)
+    if int8 and not check:
+        click.echo("To count the labels that change on your own texts, pass --check FILE.")
+
+
+@click.command()
 @click.argument("specs", nargs=-1, required=True, metavar="SPEC...")
 @click.option(
     "--lang", default=ParsingConfig().lang, show_default=True, metavar="CODE", help="The language."
 )
 def download(specs: tuple[str, ...], lang: str) -> None:
-    """Fetch parsers, vectors, encoders and corpora ahead of time.
+    """Download parsers, vectors, encoders and corpora in advance.
 
     A SPEC is spacy, spacy:NAME, stanza, gensim:NAME, encoder (the default one), the Hugging
     Face name of another, or corpus:NAME for mr, cr, subj, sst2 or sst5. The default model needs:
@@ -61,17 +105,17 @@ def _fetch(spec: str, lang: str) -> Path:
         return find_encoder(resolve_encoder(config, lang).encoder)
     raise InputError(
         f"Cannot download {spec!r}. Choose from spacy, spacy:NAME, stanza, gensim:NAME, "
-        "corpus:NAME, encoder and a Hugging Face name, with --lang for another language."
+        "corpus:NAME, encoder or a Hugging Face name. Add --lang for another language."
     )
 
 
 @click.command()
 @click.argument("subject", required=False, metavar="[MODEL|DIR|PRESET]")
 def info(subject: str | None) -> None:
-    """Say what a model, an export, prepared data or a preset holds.
+    """Describe a model, an export, prepared data or a preset.
 
-    A preset or a recipe is printed as TOML, which train --model reads. With no argument, this lists
-    the presets, the recipes and what is installed.
+    A preset or a recipe is printed as TOML, which you can edit and pass to train --model. With no
+    argument, this lists the presets, the recipes and what is installed.
     """
     if subject is None:
         click.echo(_describe_installation())
@@ -89,7 +133,7 @@ def _describe_installation() -> str:
     from syngraph.parsing.spacy_download import downloaded_spacy_models
     from syngraph.parsing.stanza_download import has_stanza_models
 
-    presets = (name + " (default)" * (name == DEFAULT_PRESET) for name in PRESETS)
+    presets = (f"{name} (default)" if name == DEFAULT_PRESET else name for name in PRESETS)
     sizes = {part: size_of(part) for part in PARTS}
     total = megabytes(sum(sizes.values()))
     parts = ", ".join(f"{part} {megabytes(size)}" for part, size in sizes.items())
@@ -100,9 +144,9 @@ def _describe_installation() -> str:
         *library_versions().items(),
         ("device", str(Runtime.choose().device)),
         ("cache", str(cache_folder())),
-        ("cache size", f"{total} ({parts}); syngraph clear-cache frees it"),
+        ("cache size", f"{total} ({parts}). Run syngraph clear-cache to free it."),
         ("spaCy downloads", ", ".join(downloaded_spacy_models()) or "none"),
-        ("Stanza's English", "on disk" if has_stanza_models("en") else "not downloaded"),
+        ("Stanza for English", "downloaded" if has_stanza_models("en") else "not downloaded"),
     ]
     return format_table(rows)
 
@@ -128,7 +172,8 @@ def _describe_folder(folder: Path) -> str:
 
 
 def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
-    from syngraph.storage.facts import labels_fact, parser_fact, targets_facts
+    from syngraph.storage.facts import labels_fact, parser_fact
+    from syngraph.tasks.registry import task_for_rows
 
     rows = [("prepared data", str(folder))]
     for name, split in info.splits.items():
@@ -137,7 +182,7 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
         rows.append(("unlabelled", plural(info.unlabelled, "row")))
     names = sorted({*info.leading.labels, *info.label_names})
     labels = labels_fact(names, multi_label=info.leading.multi_label)
-    targets = targets_facts(info.targets, info.reading)
+    targets = task_for_rows(info.targets).row_facts(info.targets, info.reading.target_columns)
     return format_table([*rows, labels, *targets, parser_fact(info.parsing)])
 
 
@@ -148,9 +193,9 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
 def clear_cache(downloads: bool) -> None:
     """Delete the cached trees and encoder states.
 
-    They are made again when they are needed. Models and prepared data are not touched.
+    They are computed again when needed. Models and prepared data are not deleted.
     """
     freed = sum(clear(part) for part in PARTS if downloads or part != DOWNLOADS)
     click.echo(f"Freed {megabytes(freed)} in {cache_folder()}.")
     if kept := size_of(DOWNLOADS):
-        click.echo(f"{megabytes(kept)} of downloads remain, which --downloads deletes.")
+        click.echo(f"{megabytes(kept)} of downloads remain. Pass --downloads to delete them too.")

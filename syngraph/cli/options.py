@@ -70,7 +70,7 @@ def split(default: str) -> Decorator:
     return click.option(
         "--split",
         type=choices,
-        help=f"Which rows of a folder, or of a split column.  [default: {default}]",
+        help=f"Which split to read from a folder or a split column.  [default: {default}]",
     )
 
 
@@ -81,21 +81,26 @@ texts = together(
         "text_columns",
         multiple=True,
         metavar="NAME",
-        help="The column of texts. Repeat it to join several, in order.",
+        help="The column with the texts. Repeat the option to join several columns, in order.",
     ),
     click.option(
         "--target-column",
         "target_columns",
         multiple=True,
         metavar="NAME",
-        help="The column of the words that a label is about. Give two for a relation.",
+        help="The column with the target: the words that a label is about. For a relation, repeat "
+        "the option for the second target.",
     ),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
-    click.option("--encoding", metavar="NAME", help="The file's encoding, if it is misjudged."),
+    click.option("--sheet", metavar="NAME", help="The name or number of the sheet to read."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="The file's encoding. Give it if the detected one is wrong.",
+    ),
     click.option(
         "--line-format",
         metavar="PATTERN",
-        help="How each line is written, as in '{label} {text}' or '{text}@{label}'.",
+        help="The format of each line, such as '{label} {text}' or '{text}@{label}'.",
     ),
     click.option(
         "--quote", metavar="MARK", help="A table's quote character, or '' for none.  [default: \"]"
@@ -106,76 +111,106 @@ targets = click.option(
     "targets",
     multiple=True,
     metavar="WORDS",
-    help="What a --text is asked about, if the model takes targets. Give two for a relation.",
+    help="The words of --text that the label should be about, if the model takes targets. For a "
+    "relation, repeat the option for the second target.",
+)
+find_targets = click.option(
+    "--find-targets",
+    is_flag=True,
+    help="Find the targets in each text, and label each one. It needs a model that was trained "
+    "with one target for each row.",
 )
 label_column = click.option(
     "--label-column",
     "label_columns",
     multiple=True,
     metavar="NAME",
-    help="The column of labels. Repeat it for columns of 0s and 1s, or of names.",
+    help="The column with the labels. Repeat the option if the labels are in several columns, as "
+    "names or as 0s and 1s.",
 )
 labels = together(
     label_column,
     click.option(
         "--label-separator",
         metavar="TEXT",
-        help="What joins a row's several labels, or '' for nothing.  [default: |]",
+        help="The text that separates several labels in one cell. Pass '' to never split a cell.  "
+        "[default: |]",
     ),
-    click.option("--exact-labels", is_flag=True, help="Keep labels apart that differ in case."),
     click.option(
-        "--learn-none", is_flag=True, help="Learn rows without a label as (none), and keep them."
+        "--exact-labels",
+        is_flag=True,
+        help="Treat labels that differ only in letter case as different.",
+    ),
+    click.option(
+        "--learn-none",
+        is_flag=True,
+        help="Train on rows without a label too, and give them the label (none).",
     ),
     click.option(
         "--split-column",
         metavar="NAME",
-        help="The column that says train, val or test, or '' to ignore one that was found.",
+        help="The column that assigns each row to train, val or test. Pass '' to ignore a column "
+        "that was detected.",
     ),
 )
 parsing = together(
     click.option(
         "--parser",
         metavar="SPEC",
-        help="auto, spacy, spacy:NAME_OR_FOLDER, stanza, stanza:FOLDER or words.  [default: auto]",
+        help="The parser: auto, spacy, spacy:NAME_OR_FOLDER, stanza, stanza:FOLDER or words.  "
+        "[default: auto]",
     ),
     click.option(
-        "--lang", metavar="CODE", help=f"The language, or multi.  [default: {ParsingConfig().lang}]"
+        "--lang",
+        metavar="CODE",
+        help=f"The language code, or multi for mixed languages.  [default: {ParsingConfig().lang}]",
     ),
     click.option(
         "--max-words",
         type=COUNT,
-        help=f"Truncate longer texts.  [default: {DOCUMENT_WORDS:,}, or the preset's own limit]",
+        help=f"Truncate texts that have more words than this.  [default: {DOCUMENT_WORDS:,}, or "
+        "the preset's own limit]",
     ),
     click.option(
         "--keep",
         type=click.Choice(get_args(Keep)),
-        help=f"What a truncated text keeps.  [default: {ParsingConfig().keep}]",
+        help=f"Which part of a truncated text to keep.  [default: {ParsingConfig().keep}]",
     ),
 )
 groups = click.option(
-    "--group-column", metavar="NAME", help="Rows of one group stay on one side of every split."
+    "--group-column",
+    metavar="NAME",
+    help="Rows with the same value in this column always stay in the same split.",
 )
 label_names = click.option(
     "--label-names",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="The labels, as a list, a table or JSON, with any descriptions. No row then needs one.",
+    help="A list, table or JSON file with the names of the labels and optional descriptions. With "
+    "it, you can train without labelled rows.",
 )
 corpus = together(texts, labels, groups, parsing)
-val = click.option("--val", type=DATA, metavar="FILE", help="Rows that choose the best epoch.")
+val = click.option(
+    "--val",
+    type=DATA,
+    metavar="FILE",
+    help="The validation rows, which are used to choose the best epoch.",
+)
 
 # How a model predicts.
 model_parser = click.option(
     "--parser",
     metavar="SPEC",
-    help="Only for a model trained on CoNLL-U, or one whose parser's folder has moved.",
+    help="The parser to use. You need this only if the model was trained on CoNLL-U, or if its "
+    "parser's folder has moved.",
 )
 json_lines = click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
 threshold = click.option(
     "--threshold",
     type=click.FloatRange(0, 1, max_open=True),
     metavar="SCORE",
-    help="What a multi-label model's further labels must score, in place of tuned values.",
+    help="In a multi-label model, the score that a label needs in order to be added to the top "
+    "one. It replaces the tuned thresholds.",
 )
 abstaining = together(
     click.option(
@@ -183,7 +218,8 @@ abstaining = together(
         type=click.FloatRange(0, 1),
         default=0.0,
         metavar="SCORE",
-        help="Give no label to a text whose top score is lower. evaluate shows what that costs.",
+        help="Leave a text unlabelled if its top score is lower than this. evaluate shows how many "
+        "texts each value leaves unlabelled.",
     ),
     click.option(
         "--min-familiarity",
@@ -197,45 +233,57 @@ abstaining = together(
 
 # Where the work is done.
 workers = click.option(
-    "--workers", type=COUNT, help="Processes that parse.  [default: several for a large file]"
+    "--workers",
+    type=COUNT,
+    help="The number of processes for parsing.  [default: several for a large file]",
 )
 scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, in place of --workers."
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead of local --workers."
 )
 device = together(
     click.option(
-        "--device", default="auto", metavar="NAME", help="auto, cpu, cuda, cuda:N or mps."
+        "--device",
+        default="auto",
+        metavar="NAME",
+        help="The device: auto, cpu, cuda, cuda:N or mps.",
     ),
     click.option(
         "--precision",
         type=click.Choice(get_args(Precision)),
         default="auto",
-        help="auto trains in bf16 where the hardware has it.",
+        help="The floating-point format. auto trains in bf16 if the hardware supports it.",
     ),
 )
 hardware = together(workers, device)
 
 # What is written.
 overwrite = click.option(
-    "--overwrite", is_flag=True, help="Replace the folder, if syngraph wrote it."
+    "--overwrite", is_flag=True, help="Replace the folder if syngraph wrote it."
 )
 overwrite_file = click.option(
     "--overwrite", is_flag=True, help="Replace the --out file, even if it may hold someone's work."
 )
 as_json = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON object, in fractions."
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Print one JSON object. Metrics are fractions, not percentages.",
 )
 output = together(
     click.option(
         "--format",
         "output_format",
         type=click.Choice(["table", "csv", "xlsx", "jsonl"]),
-        help="[default: by the extension of --out, or else table]",
+        help="The output format.  [default: from the extension of --out, or else table]",
     ),
-    click.option("--out", type=PATH, metavar="FILE", help="Write here, not to standard output."),
+    click.option(
+        "--out", type=PATH, metavar="FILE", help="Write to this file instead of standard output."
+    ),
     overwrite_file,
     click.option(
-        "--raw", is_flag=True, help="In CSV, put no ' before what a spreadsheet would run."
+        "--raw",
+        is_flag=True,
+        help="In CSV, do not add a ' before cells that a spreadsheet would run as formulas.",
     ),
 )
 
@@ -276,7 +324,10 @@ def chosen_format(named: str | None, out: Path | None) -> str:
     if named or out is None:
         return named or "table"
     if out.suffix.lower() not in _FORMATS:
-        raise InputError(f"Name {out} with .csv, .xlsx or .jsonl at its end, or pass --format.")
+        raise InputError(
+            f"Cannot tell the format of {out}. End its name with .csv, .xlsx or .jsonl, or pass "
+            "--format."
+        )
     return _FORMATS[out.suffix.lower()]
 
 
@@ -284,7 +335,9 @@ def check_input(file: Path | None, texts: tuple[str, ...]) -> None:
     if file and texts:
         raise click.UsageError("Give either FILE or --text, not both.")
     if not file and not texts and sys.stdin.isatty():
-        raise click.UsageError("Give FILE, or --text, or pipe texts in.")
+        raise click.UsageError(
+            "There is no input. Give a FILE, use --text, or pipe texts to standard input."
+        )
 
 
 def check_data(data: tuple[Path, ...], params: Params) -> None:
@@ -293,7 +346,13 @@ def check_data(data: tuple[Path, ...], params: Params) -> None:
 
 
 def check_targets(texts: tuple[str, ...], params: Params) -> None:
-    if params.get("find_targets") and (params["targets"] or params["target_columns"]):
-        raise click.UsageError("Give either --find-targets or the targets, not both.")
-    if params["target_columns"] if texts else params["targets"]:
+    others = {
+        "--target": "targets",
+        "--target-column": "target_columns",
+        "--scheduler": "scheduler",
+    }
+    for flag, name in others.items():
+        if params.get("find_targets") and params.get(name):
+            raise click.UsageError(f"Give either --find-targets or {flag}, not both.")
+    if params["target_columns"] if texts else params.get("targets"):
         raise click.UsageError("--target goes with --text, and --target-column with FILE.")

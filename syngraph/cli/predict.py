@@ -18,16 +18,16 @@ from syngraph.utils.progress import no_progress_bars
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.argument("file", type=options.DATA, required=False)
-@click.option("--text", "texts", multiple=True, help="A text to classify. Repeat it for more.")
-@options.targets
 @click.option(
-    "--find-targets",
-    is_flag=True,
-    help="Let a one-target model find them, and give a row for each.",
+    "--text", "texts", multiple=True, help="A text to classify. Repeat the option for more texts."
 )
+@options.targets
+@options.find_targets
 @options.output
-@click.option("--batch-size", type=options.COUNT, help="The most texts to score at once.")
-@click.option("--raw-scores", is_flag=True, help="In jsonl, add the scores before calibration.")
+@click.option(
+    "--batch-size", type=options.COUNT, help="The maximum number of texts to score at once."
+)
+@click.option("--raw-scores", is_flag=True, help="Add the uncalibrated scores to jsonl output.")
 @options.abstaining
 @options.threshold
 @options.texts
@@ -37,9 +37,10 @@ from syngraph.utils.progress import no_progress_bars
 def predict(
     model: Path, file: Path | None, texts: tuple[str, ...], out: Path | None, **params: Any
 ) -> None:
-    """Classify new texts: one row out for each row in.
+    """Classify new texts. The output has one row for each input row.
 
-    FILE is a table, has one text a line, or is a folder of text files. '-' reads standard input.
+    FILE is a table, a file with one text on each line, or a folder of text files.
+    Use '-' to read standard input.
     """
     options.check_input(file, texts)
     destination = Destination(out, file, model, params["overwrite"])
@@ -48,14 +49,11 @@ def predict(
     if params["raw_scores"] and output_format != "jsonl":
         raise click.UsageError("--raw-scores needs --format jsonl.")
     on_cluster = isinstance(options.chosen_workers(params), str)
-    if on_cluster and params["find_targets"]:
-        raise click.UsageError("--find-targets does not run on a --scheduler. Use --workers.")
     with heavy_imports():
         from syngraph.api.model_folder import format_of, load_model
         from syngraph.cli.cluster import predict_on_cluster
-        from syngraph.cli.inputs import read_unlabelled
-        from syngraph.cli.output import RowWriter
-        from syngraph.inference.finder import find_targets
+        from syngraph.cli.inputs import has_all_columns, read_and_predict, read_unlabelled
+        from syngraph.cli.output.rows import Columns, RowWriter, found_target_columns
         from syngraph.inference.predictor import count_notes
 
         asked = options.predictor_options(params)
@@ -63,47 +61,58 @@ def predict(
 
     info = predictor.info if predictor else format_of(model).read_manifest(model)
     with destination.writing() as path:
-        source = read_unlabelled(file, texts, info, params)
-        has_columns = len(source.text_columns) >= len(info.reading.text_columns)
         if predictor:
-            predictor.has_columns = has_columns
-        if predictor and params["find_targets"]:
-            predictions = find_targets(predictor, source.examples)
-        elif predictor:
-            predictions = predictor.predict(source.examples)
+            source, predictions = read_and_predict(predictor, file, texts, params)
         else:
-            asked = replace(asked, has_columns=has_columns)
+            source = read_unlabelled(file, texts, info, params)
+            asked = replace(asked, has_columns=has_all_columns(source, info))
             found = predict_on_cluster(params["scheduler"], model, asked, source.examples)
             predictions = count_notes(found, info)
-        writer = RowWriter(path, output_format, info.reading.label_separator or "|", params["raw"])
-        found_as = (*info.reading.target_columns, "target")[0] if params["find_targets"] else None
-        writer.predictions(
-            predictions,
-            source.table,
-            raw_scores=params["raw_scores"],
-            targets=bool(info.task.targets),
-            found_as=found_as,
-        )
+        extra: Columns = {}
+        if params["find_targets"]:
+            extra = found_target_columns((*info.reading.target_columns, "target")[0], source.table)
+        task, separator = type(info.build_task()), info.reading.label_separator
+        writer = RowWriter(task, path, output_format, separator, params["raw"])
+        writer.predictions(predictions, source.table, extra, raw_scores=params["raw_scores"])
 
 
 @click.command(context_settings={"show_default": True})
 @click.argument("model", type=options.PATH)
-@click.option("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    help="The address to listen on. Use 0.0.0.0 to accept requests from other machines.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    help="The port. Use 0 to pick a free one.",
+)
 @click.option(
     "--max-bytes",
     type=click.IntRange(1, TEXT_CHARACTERS),
     default=1_000_000,
-    help="The largest body.",
+    help="The maximum size of a request's body.",
 )
-@click.option("--max-texts", type=options.COUNT, default=256, help="In one request to predict.")
-@click.option("--max-explained", type=options.COUNT, default=16, help="In one request to explain.")
+@click.option(
+    "--max-texts",
+    type=options.COUNT,
+    default=256,
+    help="The maximum number of texts in a request to /predict.",
+)
+@click.option(
+    "--max-explained",
+    type=options.COUNT,
+    default=16,
+    help="The maximum number of texts in a request to /explain.",
+)
 @options.abstaining
 @options.threshold
 @options.model_parser
 @options.device
 def serve(model: Path, host: str, port: int, **params: Any) -> None:
-    """Answer over HTTP, and show a page to try texts on.
+    """Serve a model over HTTP, with a web page for trying it.
 
     \b
       POST /predict, POST /explain   {"texts": ["not bad at all"]}
@@ -113,8 +122,9 @@ def serve(model: Path, host: str, port: int, **params: Any) -> None:
         raise InputError("serve needs FastAPI and uvicorn. Install syngraph's extra 'serve'.")
     with heavy_imports():
         from syngraph.api.model_folder import load_model
-        from syngraph.serve.app import RequestLimits, create_app, listen, run
+        from syngraph.serve.app import RequestLimits, create_app
         from syngraph.serve.batcher import Batcher
+        from syngraph.serve.server import listen, run
 
     limits = RequestLimits(params["max_bytes"], params["max_texts"], params["max_explained"])
     with listen(host, port) as listener, no_progress_bars():

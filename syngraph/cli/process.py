@@ -17,7 +17,7 @@ _stops: list[BaseException] = []
 
 @contextmanager
 def heavy_imports() -> Iterator[None]:
-    """They make a million objects that all stay, and the collector would walk them often."""
+    """Pause the garbage collector, since these imports make a million long-lived objects."""
     if "torch" in sys.modules:
         yield
         return

@@ -20,12 +20,14 @@ from syngraph.utils.formatting import UNPRINTABLE, printable
 
 _REMEDIES: dict[int | None, str] = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), " Free some space, or write to another disk."),
-    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), " Allow it, or name another place."),
+    **dict.fromkeys(
+        (errno.EACCES, errno.EPERM, errno.EROFS), " Change the permissions, or choose another path."
+    ),
 }
 
 
 def json_line(value: object) -> str:
-    """JSON that reads back exactly, with accents legible and commands escaped."""
+    """JSON that reads back exactly, with accents as they are and control characters escaped."""
     line = json.dumps(value, ensure_ascii=False)
     return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
@@ -93,9 +95,9 @@ def report_errors() -> Iterator[None]:
         _fail(f"{place}{error.strerror or error}.{_REMEDIES.get(error.errno, '')}", 2)
     except ModuleNotFoundError as error:
         _fail(
-            f"This needs {error.name}, which is not installed. In a clone of syngraph, "
-            "pip install './runtime[files]' lets an export read files, evaluate and draw, and "
-            "pip install . in a new environment gives everything.",
+            f"This needs {error.name}, which is not installed. To read files, evaluate and draw "
+            "with an export, run pip install './runtime[files]' in a clone of syngraph. For "
+            "everything else, run pip install . in a new environment.",
             2,
         )
     except SyngraphError as error:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from syngraph.cli import options, settings
+from syngraph.cli import options, training_options
 from syngraph.cli.manage import describe_prepared
 from syngraph.cli.process import heavy_imports, keep_freed_memory
 from syngraph.config import Config
@@ -20,25 +20,28 @@ from syngraph.utils.files import check_writable, discard_unfinished
     "--out", type=options.PATH, required=True, metavar="MODEL", help="The folder to write."
 )
 @options.overwrite
-@click.option("--resume", is_flag=True, help="Go on from the last checkpoint, if there is one.")
-@settings.model
+@click.option("--resume", is_flag=True, help="Continue from the last checkpoint, if there is one.")
+@training_options.model
 @options.val
-@click.option("--test", type=options.DATA, metavar="FILE", help="Rows to score once, at the end.")
+@click.option(
+    "--test",
+    type=options.DATA,
+    metavar="FILE",
+    help="The test rows, which are scored once after training.",
+)
 @click.option("--seed", type=int, help="The same seed gives the same model.")
-@settings.training
+@training_options.training
 @click.option(
     "--track",
     multiple=True,
     type=click.Choice(["tensorboard", "mlflow", "wandb"]),
-    help="Log the settings and each epoch there too.",
+    help="Also log the settings and each epoch to this tracker.",
 )
-@click.option(
-    "--no-report", is_flag=True, help="Write neither report.html nor the page of mistakes."
-)
+@click.option("--no-report", is_flag=True, help="Do not write report.html or the page of mistakes.")
 @click.option(
     "--no-texts",
     is_flag=True,
-    help="Do not write MODEL.mistakes.html, which quotes the wrong rows.",
+    help="Do not write MODEL.mistakes.html, which quotes the misclassified texts.",
 )
 @options.label_names
 @options.corpus
@@ -47,10 +50,12 @@ def train(data: tuple[Path, ...], out: Path, **params: Any) -> None:
     """Train a classifier, and save it.
 
     DATA is one or more files, a folder with train, val and test files, or the output of
-    preprocess. Rows and files without labels serve as unlabelled texts.
+    preprocess. Rows and files without labels are used as unlabelled texts.
     """
     options.check_data(data, params)
-    config = settings.config(params["model"], params, targets=settings.count_targets(data, params))
+    config = training_options.config(
+        params["model"], params, targets=training_options.count_targets(data, params)
+    )
     with heavy_imports():
         from syngraph.cli.training_job import run_training
     keep_freed_memory()
@@ -66,7 +71,7 @@ def train(data: tuple[Path, ...], out: Path, **params: Any) -> None:
 @options.workers
 @options.scheduler
 def preprocess(data: tuple[Path, ...], out: Path, overwrite: bool, **params: Any) -> None:
-    """Parse once, and store the trees for any model.
+    """Parse texts once, and store their trees for training any model.
 
     DATA is one or more files, or a folder with train, val and test files.
     """

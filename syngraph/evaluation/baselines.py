@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 from syngraph.config import EncoderConfig
 from syngraph.data.example import Example
 from syngraph.evaluation.cross_validation import TrialResult
+from syngraph.inference.predictor import TRUNCATED
 from syngraph.models.features.encoder import FrozenEncoder
 from syngraph.tasks.label_space import LabelSpace
 from syngraph.tasks.metrics import compute_metric
@@ -47,12 +48,13 @@ class Baseline:
         metric, truth = config.training.metric, [row.labels for row in val]
         multi_label, threshold = config.labels.multi_label, config.labels.fixed_threshold
         decoder, results = LabelSpace(labels, not multi_label, multi_label, threshold=threshold), []
+        notes = [TRUNCATED if row.parsed.cut else None for row in test]
         for strength in self.strengths if val else self.strengths[:1]:
             scores = decoder.raw_scores(self._logits(x, plan, labels, strength))
             tuned = tune_thresholds(decoder, scores[: len(val)], truth, config)
             chosen = replace(decoder, tuned=tuned).choose(scores)
             named = [dict(zip(labels, row, strict=True)) for row in scores[len(val) :].tolist()]
-            predictions = list(map(Prediction, test, chosen[len(val) :], named, named))
+            predictions = list(map(Prediction, test, chosen[len(val) :], named, named, notes))
             score = compute_metric(metric, truth, chosen[: len(val)]) if val else None
             results.append(TrialResult(predictions, score))
         return max(results, key=lambda result: result.val_score or 0)
@@ -87,7 +89,7 @@ def _regions(row: Example) -> list[np.ndarray]:
 
 def _marked_words(row: Example) -> list[str]:
     """The words of each region once more, as terms of their own."""
-    regions = enumerate(_regions(row)) if row.targets else ()
+    regions = enumerate(_regions(row))
     return [f"{at}:{word}" for at, region in regions for word in compress(row.parsed.words, region)]
 
 

@@ -1,4 +1,4 @@
-"""Whether one model's answers are better than another's on the same rows, or only luckier."""
+"""Testing whether one model is significantly better than another on the same rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Difference(BaseModel):
     def verdict(self) -> str:
         if not self.noise:
             return "better" if self.difference > 0 else "worse"
-        return "noise" if self.low <= 0 <= self.high else "too few changes to tell"
+        return "not significant" if self.low <= 0 <= self.high else "too few changes to tell"
 
 
 @dataclass(frozen=True)

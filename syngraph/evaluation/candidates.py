@@ -53,11 +53,11 @@ def make_candidates(
         if random_trees and config.reads_trees:
             candidates.append(replace(candidates[-1], name=control_name(name), control_of=name))
     if random_trees and not any(each.control_of for each in candidates):
-        log.warning("None of these models reads trees, so --random-trees adds nothing.")
+        log.warning("None of these models reads trees, so --random-trees has no effect.")
     names = [each.name.casefold() for each in candidates]  # As folders, on any file system.
     for name in names:
         if names.count(name) > 1:
-            raise InputError(f"Two models would be called {name!r}. Rename a file.")
+            raise InputError(f"Two models would be called {name!r}. Rename one of the files.")
     return candidates
 
 

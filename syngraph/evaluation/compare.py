@@ -174,8 +174,9 @@ def _note_unequal_rules(configs: Sequence[Config], scored: Sequence[Example]) ->
     shares = {config.labels.extra_share for config in configs if config.labels.multi_label}
     if len(shares) > 1 and all(len(row.labels) == 1 for row in scored):
         log.warning(
-            "Some of these models give second labels more freely, and rows with one label can "
-            "only count that against them. --set labels.extra_share=0 puts all on a level."
+            "Some of these models predict a second label more readily. Every row here has one "
+            "label, so that can only lower their scores. For a fair comparison, pass --set "
+            "labels.extra_share=0."
         )
 
 
@@ -183,15 +184,15 @@ def _refuse_stale(trials: Sequence[_Trial]) -> None:
     for trial in trials:
         if (record := trial.files.record()) and record.key != trial.key:
             raise InputError(
-                f"{trial.files.stem.parent} holds runs with other rows, settings or folds. "
-                "Pass --overwrite to replace such runs, or name another folder."
+                f"{trial.files.stem.parent} contains runs with different rows, settings or folds. "
+                "Pass --overwrite to replace those runs, or choose another folder."
             )
 
 
 def _run_all(trials: Sequence[_Trial]) -> None:
     waiting = [trial for trial in trials if trial.finished() is None]
     if done := len(trials) - len(waiting):
-        log.info("Found %s of %d done.", plural(done, "run"), len(trials))
+        log.info("Reusing %s of %d.", plural(done, "finished run"), len(trials))
     encoded = None
     for number, trial in enumerate(waiting, start=done + 1):
         if trial.plan is not encoded:

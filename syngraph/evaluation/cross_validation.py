@@ -47,7 +47,8 @@ def fold_corpus(corpus: Corpus, rows: Sequence[Example], held_out: Collection[in
     train = [row for at, row in enumerate(rows) if at not in held_out]
     if len(labels := {label for row in train for label in row.labels}) < 2:
         raise InputError(
-            f"Outside one fold, every row has the label {quote_list(labels)}. Each label needs "
+            f"When one fold is held out, all other rows have the label {quote_list(labels)}. Each "
+            "label needs "
             "several different texts, in several groups."
         )
     return replace(corpus, splits={"train": train, "test": [rows[at] for at in sorted(held_out)]})

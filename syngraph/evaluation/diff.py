@@ -1,4 +1,4 @@
-"""A new model's answers beside an old one's, on the same rows."""
+"""Comparing a new model with an old one on the same rows."""
 
 from typing import Literal, Self
 
@@ -33,6 +33,7 @@ class ChangedRow(BaseModel):
     new: Labels
     change: Literal["broken", "fixed", "still wrong"]
     targets: list[str] = []
+    note: str | None = None
 
 
 class ModelDiff(BaseModel):
@@ -48,17 +49,17 @@ class ModelDiff(BaseModel):
     def verdict(self) -> str:
         change = self.figures[self.metric]
         if change.noise:
-            return f"The difference in {self.metric} is noise: these rows show neither is better."
-        return f"The new model is {change.verdict} in {self.metric}, by more than noise."
+            return f"The difference in {self.metric} is not significant on these rows."
+        return f"The new model is {change.verdict} in {self.metric}. The difference is significant."
 
 
 def diff_models(
     old: list[Answer], new: list[Answer], metric: Metric, *, exact_labels: bool
 ) -> ModelDiff:
-    """Over the rows that both have: one may have skipped a row that lacked its text column."""
+    """Use the rows that both models scored. One may have skipped rows without its text column."""
     by_row = {answer.row: answer.predicted for answer in old}
     if not (new := [answer for answer in new if answer.row in by_row]):
-        raise InputError("No row has a text for both models. Name its --text-column.")
+        raise InputError("No row has a text for both models. Choose the column with --text-column.")
     truth, after = [answer.truth for answer in new], [answer.predicted for answer in new]
     before = [by_row[answer.row] for answer in new]
     if not exact_labels:  # The commonest spelling of a label may have changed in between.
@@ -99,4 +100,5 @@ def _changed_row(answer: Answer, old: Labels) -> ChangedRow:
         new=answer.predicted,
         change="fixed" if answer.right else "broken" if was_right else "still wrong",
         targets=[target.text for target in answer.targets],
+        note=answer.note,
     )

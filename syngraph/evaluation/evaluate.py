@@ -1,19 +1,19 @@
-"""A model's answers beside the truth: the metrics, and the mistakes that it was surest of."""
+"""Comparing a model's predictions with the true labels: metrics and mistakes."""
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from syngraph.data.checks import note_unknown_labels
+from syngraph.data.checks import note_unknown_labels, row_digest
 from syngraph.data.corpus import Corpus
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
 from syngraph.evaluation.tradeoff import Tradeoff
-from syngraph.inference.predictor import Predictor, count_notes
+from syngraph.inference.predictor import TRUNCATED, Predictor, count_notes
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY
 from syngraph.storage.manifest import ModelInfo
 from syngraph.tasks.base import LOGITS
@@ -21,7 +21,6 @@ from syngraph.tasks.metrics import (
     Coverage,
     Metrics,
     calibration_error,
-    compute_metrics,
     coverage_table,
 )
 from syngraph.tasks.prediction import Prediction
@@ -41,7 +40,7 @@ class Mistake(NamedTuple):
     file_tree: Tree | None
 
     def worst(self) -> tuple[float, str]:
-        """How sure the model was of its worst decision, and the label which that was about.
+        """The model's confidence in its worst decision, and the label of that decision.
 
         A wrong label comes before a missing one, which may only have lost to it.
         """
@@ -61,6 +60,7 @@ class Answer(NamedTuple):
     predicted: Labels
     score: float
     targets: tuple[Target, ...] = ()
+    note: str | None = None
 
     @property
     def right(self) -> bool:
@@ -97,14 +97,18 @@ class Evaluation:
         )
 
     @property
+    def truncated(self) -> int:
+        return sum(TRUNCATED in (answer.note or "") for answer in self.answers)
+
+    @property
     def baseline(self) -> float:
-        """The accuracy of always giving the commonest answer."""
+        """The accuracy of always predicting the most common label."""
         truths = Counter(frozenset(answer.truth) for answer in self.answers)
         return max(truths.values()) / len(self.answers)
 
     @property
     def calibration_error(self) -> float:
-        """That of the top label."""
+        """The expected calibration error of the top label."""
         right = [any(x in a.truth for x in a.predicted[:1]) for a in self.answers]
         return calibration_error([answer.score for answer in self.answers], right)
 
@@ -113,7 +117,7 @@ class Evaluation:
         return coverage_table([a.score for a in self.answers], [a.right for a in self.answers])
 
     def mean_scores(self) -> dict[str, float]:
-        """Of each label, where it came top. That should be near its precision."""
+        """Each label's mean score where it is the top one. It should be near its precision."""
         scores = defaultdict(list)
         for answer in self.answers:
             for top in answer.predicted[:1]:
@@ -130,6 +134,7 @@ class Evaluation:
             "calibration_error": self.calibration_error,
             "coverage": [line.model_dump() for line in self.coverage],
             "seen_rows": len(self.seen),
+            "truncated_rows": self.truncated,
             "notes": list(self.notes),
         }
 
@@ -137,7 +142,7 @@ class Evaluation:
 def evaluate(
     predictor: Predictor, corpus: Corpus, split: str = "test", logits: np.ndarray | None = None
 ) -> Evaluation:
-    """``logits`` are the rows', where they come from folds and not from the predictor."""
+    """Pass ``logits`` to score cross-validated predictions instead of the predictor's."""
     labels, examples = predictor.info.labels, corpus.splits[split]
     note_unknown_labels((example.labels for example in examples), labels)
     parser = None
@@ -149,25 +154,36 @@ def evaluate(
     else:
         instances = predictor.featurizer.truncate(predictor.parsed(examples, parser, "write"))
         predictions = predictor.decode(predictor.task, instances, [{LOGITS: x} for x in logits])
-    answers: list[Answer] = []
+    answers, mistakes, chosen = [], [], []
     scores = np.zeros((len(examples), len(labels)))
+    for at, (e, found) in enumerate(zip(examples, predictions, strict=True)):
+        scores[at] = [found.scores.get(label, 0.0) for label in labels]
+        score = max(found.scores.values(), default=0.0)
+        answers.append(Answer(e.row, e.text, e.labels, found.labels, score, e.targets, found.note))
+        chosen.append(Prediction(e.with_tree(None), found.labels))  # Only mistakes need a tree.
+        if not answers[-1].right:
+            mistakes.append(Mistake(found, e.tree))
+    mistakes.sort(key=lambda mistake: -mistake.worst()[0])
 
-    def mistakes() -> Iterator[Mistake]:
-        """One at a time, so that only the wrong rows' trees stay in memory."""
-        for e, found in zip(examples, predictions, strict=True):
-            scores[len(answers)] = [found.scores.get(label, 0.0) for label in labels]
-            score = max(found.scores.values(), default=0.0)
-            answers.append(Answer(e.row, e.text, e.labels, found.labels, score, e.targets))
-            if not answers[-1].right:
-                yield Mistake(found, e.tree)
-
-    surest = sorted(mistakes(), key=lambda mistake: -mistake.worst()[0])
+    metrics = predictor.task.score([found.example for found in chosen], chosen)
     truth, predicted = [a.truth for a in answers], [a.predicted for a in answers]
     metric, rows = predictor.info.settings.training.metric, f"the {split} rows"
     notes = unmeasured(labels, truth, rows) + no_better(metric, truth, predicted, rows)
-    decoder = predictor.task.labels
-    tradeoff = Tradeoff.measure(decoder, scores, truth) if decoder.multi_label else None
-    return Evaluation(compute_metrics(truth, predicted, labels), answers, surest, notes, tradeoff)
+    space = predictor.task.labels
+    tradeoff = Tradeoff.measure(space, scores, truth) if space.multi_label else None
+    return Evaluation(metrics, answers, mistakes, notes, tradeoff)
+
+
+def seen_rows(digests: Collection[str], corpus: Corpus) -> set[int]:
+    """The numbers of the test rows that are among a model's ``labelled`` digests."""
+    return {each.row for each in corpus.splits["test"] if row_digest(each) in digests}
+
+
+def without_rows(corpus: Corpus, rows: Collection[int]) -> Corpus:
+    """The corpus without these test rows."""
+    if not rows:
+        return corpus
+    return replace(corpus, splits={"test": [x for x in corpus.splits["test"] if x.row not in rows]})
 
 
 def _has_trees_for(info: ModelInfo, corpus: Corpus) -> bool:
@@ -177,9 +193,11 @@ def _has_trees_for(info: ModelInfo, corpus: Corpus) -> bool:
         return False
     if info.parsing.parser != CONLLU_TREES and not parsing.has_parser_of(info.parsing):
         raise InputError(
-            f"{corpus.name} was prepared with {parsing.title}, and the model learned from "
-            f"{info.parsing.title}. Evaluate on the raw file, which the model parses itself."
+            f"{corpus.name} was prepared with {parsing.title}, but the model was trained with "
+            f"{info.parsing.title}. Evaluate on the original file instead."
         )
     if parsing.max_words < info.settings.parsing.max_words:
-        log.warning("%s keeps fewer words of a long text than the model reads.", corpus.name)
+        log.warning(
+            "Long texts in %s were truncated to fewer words than the model can read.", corpus.name
+        )
     return True

@@ -101,14 +101,16 @@ class Comparison(BaseModel):
         best, *others = (model.name for model in self.models)
         tied = [name for name in others if self.pair(best, name).noise]
         if tied:
-            said = [f"{best} scores highest, but its lead over {', '.join(tied)} is noise."]
+            said = [
+                f"{best} scores highest, but its lead over {', '.join(tied)} is not significant."
+            ]
         else:
-            said = [f"{best} beats every other by more than noise."] * bool(others)
+            said = [f"{best} is significantly better than every other model."] if others else []
         controls = [model for model in self.models if model.control_of]
         said += [_about_syntax(self.pair(str(x.control_of), x.name)) for x in controls]
         if self.seeds == 1 and not all(pair.noise for pair in self.differences):
             said.append(
-                "With one seed, a lucky run counts as a real lead. --seeds 3 allows for it."
+                "With only one seed, a lucky run can look like a real lead. Use --seeds 3 to check."
             )
         if self.groups < min(self.rows, _ENOUGH_GROUPS):
             said.append(f"With only {plural(self.groups, 'group')}, the intervals are too narrow.")
@@ -192,7 +194,7 @@ def _about_syntax(real: Pair) -> str:
     if real.noise:
         return (
             f"There is no sign that syntax helps {real.first}: the difference between real and "
-            f"random trees is noise ({gap})."
+            f"random trees is not significant ({gap})."
         )
     effect = "helps" if real.difference > 0 else "hurts"
-    return f"Syntax {effect} {real.first}: real trees against random ones give {gap}."
+    return f"Syntax {effect} {real.first}: the difference between real and random trees is {gap}."

@@ -1,4 +1,4 @@
-"""Plots of results: learning curves, what abstaining and thresholds trade, and a leaderboard."""
+"""Plots of results: learning curves, coverage, thresholds and a leaderboard."""
 
 from typing import Literal
 
@@ -14,11 +14,10 @@ from syngraph.storage.manifest import StoredModel
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import literal_text
 from syngraph.viz.colours import GREY, INK, NEGATIVE, NO_LABEL, PALE, POSITIVE
-from syngraph.viz.emoji_text import show_emoji
 
 
 def learning_curves(model: StoredModel) -> dict[str, Figure]:
-    """By title, those of the loss and of any validation score, with a ring at the epoch kept."""
+    """The loss and any validation score, by title. A ring marks the epoch that was kept."""
     curves, kept = {"Training loss": [epoch.loss for epoch in model.history]}, model.info.best_epoch
     if scores := [epoch.val_score for epoch in model.history if epoch.val_score is not None]:
         curves[f"Validation {model.info.settings.training.metric}"] = scores
@@ -40,11 +39,11 @@ def learning_curves(model: StoredModel) -> dict[str, Figure]:
 def coverage_curve(evaluation: Evaluation) -> Figure:
     """The accuracy on the rows with the highest scores, against their share of all rows."""
     scores, right = zip(*((x.score, x.right) for x in evaluation.answers), strict=True)
-    surest_first = np.asarray(right)[np.argsort(scores, kind="stable")[::-1]]
+    by_confidence = np.asarray(right)[np.argsort(scores, kind="stable")[::-1]]
     answered = np.unique(np.ceil(np.linspace(0.05, 1, 96) * len(scores)).astype(int))
     figure = Figure(figsize=(4.6, 2.8), layout="constrained")
     ax = figure.add_subplot()
-    ax.plot(answered / len(scores), surest_first.cumsum()[answered - 1] / answered, color=GREY)
+    ax.plot(answered / len(scores), by_confidence.cumsum()[answered - 1] / answered, color=GREY)
     ax.set_xlim(0, 1.02)
     ax.set_ylim(min(ax.get_ylim()[0], 0.95), 1.003)
     for axis in (ax.xaxis, ax.yaxis):
@@ -90,10 +89,10 @@ def leaderboard_figure(comparison: Comparison) -> Figure:
     left.set_ylim(len(models) - 0.5, -0.5)
     left.xaxis.set_major_formatter(PercentFormatter(1))
     _style_axes(left, comparison.basis, "a dot for each run, and a bar at their mean", grid="x")
-    about = "points, with the 95% interval: orange is real, grey is noise"
-    _style_axes(right, "Against the best", about, grid="x")
+    about = "difference in points, with its 95% interval (orange is significant)"
+    _style_axes(right, "Compared with the best", about, grid="x")
     left.tick_params(axis="y", colors=INK)
-    show_emoji(left)
+
     return figure
 
 

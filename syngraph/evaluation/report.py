@@ -79,7 +79,7 @@ class Report:
         )
 
     def _mistakes(self) -> Iterator[ShownMistake]:
-        """In no order, since those about one label are explained together."""
+        """They come in no fixed order, because those about one label are explained together."""
         by_label: dict[str, dict[int, Prediction]] = defaultdict(dict)
         words = 0
         for rank, mistake in enumerate(self.evaluation.mistakes if self.evaluation else []):

@@ -90,7 +90,7 @@ def comparison_folder(out: Path) -> Iterator[int]:
     out = out.resolve()
     marker = out / _MARKER
     if out.exists() and not marker.is_file() and not _is_empty(out):
-        raise InputError(f"{out} is not empty, and is not a comparison. Name another folder.")
+        raise InputError(f"{out} is not empty, and is not a comparison. Choose another folder.")
     check_writable(marker)
     with lock_output(out):
         if not marker.exists():
@@ -100,9 +100,11 @@ def comparison_folder(out: Path) -> Iterator[int]:
             versions = json.loads(marker.read_bytes())
             version = int(versions["format_version"])
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{marker} was cut short or edited. Name another folder.") from None
+            raise InputError(f"{marker} is damaged. Choose another folder.") from None
         if version > _VERSION:
-            raise InputError(f"{marker} has format version {version}. Upgrade syngraph.")
+            raise InputError(
+                f"{marker} has format version {version}, which is too new. Upgrade syngraph."
+            )
         yield defaults_version(versions)
 
 

@@ -1,4 +1,4 @@
-"""What a multi-label model's threshold trades: further labels found, against needless ones."""
+"""How a multi-label model's threshold trades missed labels against wrong extra ones."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -29,14 +29,14 @@ class Tradeoff:
     current: float | None
 
     @classmethod
-    def measure(cls, decoder: LabelSpace, scores: np.ndarray, truth: LabelSets) -> Self:
+    def measure(cls, space: LabelSpace, scores: np.ndarray, truth: LabelSets) -> Self:
         """From calibrated ``scores (rows, labels)``."""
-        in_force = set(decoder.thresholds)
+        in_force = set(space.thresholds)
         current = in_force.pop() if len(in_force) == 1 else None
         has_several = np.array([len(labels) > 1 for labels in truth])
 
         def at(threshold: float) -> Point:
-            chosen = replace(decoder, threshold=threshold).choose(scores)
+            chosen = replace(space, threshold=threshold).choose(scores)
             right = np.array([set(a) == set(b) for a, b in zip(chosen, truth, strict=True)])
             groups = right[~has_several], right[has_several]
             return Point(threshold, *(float(x.mean()) if len(x) else None for x in groups))

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from syngraph.data.example import Example, LabelValue
 from syngraph.data.targets import Target
-from syngraph.explain.view import ExplanationView
-from syngraph.explain.weighted import Arc, Phrase, WeightedWord
 from syngraph.parsing.sentences import Span
 from syngraph.viz.html import render
 
@@ -19,21 +17,50 @@ Method = Literal["shapley", "occlusion"]
 DEFAULT_METHOD: Method = "shapley"
 
 
+class WeightedWord(NamedTuple):
+    """``head`` is a position among the words, or ``None`` for a root."""
+
+    text: str
+    start: int
+    end: int
+    head: int | None
+    relation: str
+    weight: float
+
+
+class Phrase(NamedTuple):
+    """A word together with all the words that depend on it."""
+
+    text: str
+    start: int
+    end: int
+    weight: float
+
+
+class Arc(NamedTuple):
+    """An edge of the tree. ``head`` and ``dependent`` are positions among the words."""
+
+    head: int
+    dependent: int
+    weight: float
+
+
 @dataclass(frozen=True)
 class Explanation:
-    """A prediction, and how far each word and a few phrases speak for one label.
+    """A prediction, with how much each word and a few phrases support one label.
 
-    A weight is in that label's log-odds. By the ``method`` ``shapley`` it is the words' share of
-    them, and by ``occlusion`` how much they fall when the words are deleted.
+    Weights are in that label's log-odds. With the method ``shapley``, a weight is the words' share
+    of the log-odds. With ``occlusion``, it is how much they fall when the words are deleted.
 
     Attributes:
-        labels: Those that were chosen, the top one first. A blank text or an abstention has none.
+        labels: The predicted labels, with the top one first. It is empty if the text got no label.
         explained: The label that the weights are about.
-        phrases: The strongest first. They do not overlap.
-        targets: Each with ``text``, ``start`` and ``end``, if the model takes targets. Their words
-            are never deleted, and so weigh 0.
-        arcs: Each edge of the tree, with how much the log-odds fall without it.
-        unread: The ``(start, end)`` of each stretch of the text that truncation left out.
+        words: The words that the model read. With targets, these may be only some sentences.
+        phrases: The phrases that matter most, with the strongest first. They do not overlap.
+        targets: The targets, if the model takes any. Each has ``text``, ``start`` and ``end``.
+            Their words are never deleted, so their weight is 0.
+        arcs: The edges of the tree. A weight is how much the log-odds fall without the edge.
+        unread: The ``(start, end)`` of each part of the text that truncation left out.
     """
 
     text: str
@@ -53,7 +80,7 @@ class Explanation:
         return self.labels[0] if self.labels else None
 
     def to_dict(self) -> dict[str, object]:
-        """A line of ``syngraph explain --json``, but for its ``row``."""
+        """The same keys as a line of ``syngraph explain --json``, except ``row``."""
         unread = [{"start": start, "end": end} for start, end in self.unread]
         return {
             "text": self.text,
@@ -71,20 +98,23 @@ class Explanation:
         }
 
     def to_html(self) -> str:
-        """A fragment that needs no other file: the coloured text, and the weights on its tree."""
+        """Self-contained HTML that shows the coloured text, and the weights on its tree."""
+        from syngraph.explain.view import ExplanationView
+
         return render("fragment.html", view=ExplanationView(self))
 
     _repr_html_ = to_html
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the weights on the tree."""
+        from syngraph.explain.view import ExplanationView
         from syngraph.viz.canvas import plot_drawing
 
         return plot_drawing(ExplanationView(self).picture, ax)
 
 
 def unread_spans(example: Example) -> tuple[Span, ...]:
-    """What lies between the words of a truncated text, without the spaces at its ends."""
+    """The spans that truncation left out of an instance, without the spaces at their ends."""
     first, last = example.extent or (0, len(example.text))
     edges = [first, *chain(*example.parsed.spans), last]
     spans = []

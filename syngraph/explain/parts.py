@@ -8,21 +8,21 @@ import numpy as np
 
 from syngraph.data.example import Example, LabelValue
 from syngraph.explain.ablation import log_odds_keeping
-from syngraph.explain.explanation import Explanation, unread_spans
-from syngraph.explain.weighted import WeightedWord
+from syngraph.explain.explanation import Explanation, WeightedWord, unread_spans
 from syngraph.inference.predictor import Predictor
+from syngraph.parsing.pipeline import chunks
 from syngraph.tasks.prediction import Prediction
 from syngraph.tree import crossings
 
-_PARTS, _TEXTS_AT_ONCE = 6, 64
+_PARTS, _WORDS_AT_ONCE = 6, 5_000
 
 
 def explain_in_parts(
     predictor: Predictor, label: str, predictions: Sequence[Prediction]
 ) -> Iterator[Explanation]:
-    """One a prediction, in order. Its ``words`` are whole parts, and have no tree."""
-    for first in range(0, len(predictions), _TEXTS_AT_ONCE):
-        chunk = [(x, _parts(x.example)) for x in predictions[first : first + _TEXTS_AT_ONCE]]
+    """Explain each prediction, in order. The ``words`` are whole parts, and have no tree."""
+    for some in chunks(predictions, _WORDS_AT_ONCE, lambda x: 1 + len(x.example.parsed)):
+        chunk = [(x, _parts(x.example)) for x in some]
         kept = [
             (found.example, np.flatnonzero(part != gone).tolist())
             for found, part in chunk
@@ -76,7 +76,7 @@ def _explanation(
         tuple(words),
         phrases=(),
         note=found.note,
-        targets=example.targets or None,
+        targets=example.targets,
         method="occlusion",
         unread=unread,
     )

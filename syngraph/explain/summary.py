@@ -1,7 +1,7 @@
-"""A whole file in brief: how many rows have each label, and which phrases drive it.
+"""A summary of a file: how many rows have each label, and which phrases lead to that label.
 
 Explaining every row would take a hundred times as long as predicting it. So phrases are counted
-in all rows, and the model weighs only those that go with a label, in a few rows each.
+in all rows, but attributions are computed only for those typical of a label, in a few rows each.
 """
 
 import random
@@ -17,17 +17,17 @@ import numpy as np
 from syngraph.data.example import Example
 from syngraph.explain.ablation import log_odds_keeping
 from syngraph.explain.mentions import content_keys, mentions, spelling_key, target_keys
-from syngraph.inference.predictor import Predictor
+from syngraph.inference.predictor import TRUNCATED, Predictor
 from syngraph.tasks.prediction import Prediction
 from syngraph.utils.progress import track
 
 _KEPT_ROWS, _MIN_KEPT_ROWS = 4_000, 200  # For all labels together, and for each.
 _MAX_COUNTED = 400_000  # Phrases, for all labels together. Past it, the rarest are forgotten.
 
-# Weighing a phrase in one row costs as much as predicting two or three rows.
-_WEIGHINGS_A_ROW, _MIN_WEIGHINGS, _MAX_WEIGHINGS = 0.2, 800, 4_000
-_MIN_ROWS_WEIGHED, MAX_ROWS_WEIGHED, _CANDIDATES = 2, 6, 80
-_WEIGHED_AT_ONCE = 500  # Enough for batches of one length, which need no padding.
+# One attribution of a phrase in a row costs as much as predicting two or three rows.
+_ATTRIBUTIONS_PER_ROW, _MIN_ATTRIBUTIONS, _MAX_ATTRIBUTIONS = 0.2, 800, 4_000
+_MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS, _CANDIDATES = 2, 6, 80
+_MENTIONS_AT_ONCE = 500  # Enough for batches of one length, which need no padding.
 _AROUND = 24  # Words on each side of a phrase that are read with it.
 
 _MIN_SHARE = 0.25  # Of the weight of a label's strong phrases.
@@ -55,13 +55,13 @@ class Mention(NamedTuple):
     def around(self, width: int) -> tuple[str, str]:
         """Up to so many characters before it and after it, with single spaces."""
         (start, end), text = self.span, self.example.text
-        before = "…" * (start > width) + text[max(0, start - width) : start]
-        after = text[end : end + width] + "…" * (end + width < len(text))
+        before = ("…" if start > width else "") + text[max(0, start - width) : start]
+        after = text[end : end + width] + ("…" if end + width < len(text) else "")
         return re.sub(r"\s+", " ", before), re.sub(r"\s+", " ", after)
 
 
 class KeyPhrase(NamedTuple):
-    """``rows`` of a label hold it. ``weight`` is its mean Shapley value in a sample of those."""
+    """``rows`` counts a label's rows with the phrase. ``weight`` is its mean Shapley value."""
 
     text: str
     rows: int
@@ -90,16 +90,18 @@ class TargetSummary(NamedTuple):
 
 @dataclass(frozen=True)
 class Summary:
-    """Labels and targets come the commonest first. Only a one-target model has ``targets``.
+    """The most common labels and targets come first. Only a one-target model has ``targets``.
 
     Attributes:
-        rows: Of the input. With found targets, one may count for several labels, or twice for one.
+        rows: The number of input rows. With found targets, a row counts once for each target.
         unlabelled: Rows that are blank, in which no target was found, or that were too unsure.
-        explained: The rows in which phrases were weighed.
+        truncated: Rows of which the model read only a part.
+        explained: Rows in which the weights of phrases were measured.
     """
 
     rows: int
     unlabelled: int
+    truncated: int
     explained: int
     labels: dict[str, LabelSummary]
     targets: list[TargetSummary] | None
@@ -109,9 +111,9 @@ class Summary:
             name: {"rows": rows, "phrases": [phrase.to_dict() for phrase in phrases]}
             for name, (rows, phrases) in self.labels.items()
         }
-        counts = {"rows": self.rows, "unlabelled": self.unlabelled, "explained": self.explained}
+        counts = {"rows": self.rows, "unlabelled": self.unlabelled, "truncated": self.truncated}
         targets = {} if self.targets is None else {"targets": [x._asdict() for x in self.targets]}
-        return {**counts, "labels": labels, **targets}
+        return {**counts, "explained": self.explained, "labels": labels, **targets}
 
 
 @dataclass
@@ -140,28 +142,29 @@ def summarize(predictor: Predictor, predictions: Iterable[Prediction], top: int)
     names, draws = predictor.info.labels, random.Random(0)
     limits = max(_MIN_KEPT_ROWS, _KEPT_ROWS // len(names)), _MAX_COUNTED // len(names)
     tallies = {name: _Tally(*limits) for name in names}
-    targets = Counter[tuple[str, str]]()
+    targets, truncated = Counter[tuple[str, str]](), set[int]()
     rows = labelled = last_row = last_labelled = 0
     for found in predictions:
         example = found.example
         rows, last_row = rows + (example.row != last_row), example.row
+        if TRUNCATED in (found.note or ""):
+            truncated.add(example.row)
         if not found.labels:
             continue
         labelled, last_labelled = labelled + (example.row != last_labelled), example.row
         phrases = mentions(example).keys()
         for label in found.labels:
             tallies[label].add(example, phrases, draws)
-            if predictor.info.task.targets == 1:
-                targets[" ".join(example.targets[0].text.split()), label] += 1
+            targets.update((" ".join(target.text.split()), label) for target in example.targets)
 
-    weighings = int(np.clip(_WEIGHINGS_A_ROW * rows, _MIN_WEIGHINGS, _MAX_WEIGHINGS))
-    budget = weighings // max(1, sum(bool(tally.rows) for tally in tallies.values()))
+    total = int(np.clip(_ATTRIBUTIONS_PER_ROW * rows, _MIN_ATTRIBUTIONS, _MAX_ATTRIBUTIONS))
+    budget = total // max(1, sum(bool(tally.rows) for tally in tallies.values()))
     ranked = sorted(names, key=lambda name: -tallies[name].rows)
     labels, explained = {}, set[int]()
     for name in ranked:
         others = [tally for other, tally in tallies.items() if other != name]
         candidates = _candidates(tallies[name], others, budget, draws)
-        weights = iter(_weigh(predictor, name, list(chain(*candidates.values())), draws))
+        weights = iter(_shapley_values(predictor, name, list(chain(*candidates.values())), draws))
         weighed = [
             _key_phrase(
                 tallies[name].phrases[key], sample, np.fromiter(weights, float, len(sample))
@@ -171,7 +174,7 @@ def summarize(predictor: Predictor, predictions: Iterable[Prediction], top: int)
         explained.update(x.example.row for sample in candidates.values() for x in sample)
         labels[name] = LabelSummary(tallies[name].rows, _strongest(weighed)[:top])
     by_target = _by_target(targets, ranked) if predictor.info.task.targets == 1 else None
-    return Summary(rows, rows - labelled, len(explained), labels, by_target)
+    return Summary(rows, rows - labelled, len(truncated), len(explained), labels, by_target)
 
 
 def _candidates(
@@ -180,7 +183,7 @@ def _candidates(
     """``budget`` mentions of the phrases that most exceed their rate under the other labels."""
     ratio = tally.rows / max(1, sum(other.rows for other in others))
     found: dict[str, list[Mention]] = defaultdict(list)
-    size = int(np.clip(budget // _CANDIDATES, _MIN_ROWS_WEIGHED, MAX_ROWS_WEIGHED))
+    size = int(np.clip(budget // _CANDIDATES, _MIN_SAMPLED_ROWS, MAX_SAMPLED_ROWS))
     for example in draws.sample(tally.sample, len(tally.sample)):
         for key, words in mentions(example).items():
             if len(found[key]) < size:
@@ -203,14 +206,14 @@ def _candidates(
     return candidates
 
 
-def _weigh(
+def _shapley_values(
     predictor: Predictor, label: str, sample: list[Mention], draws: random.Random
 ) -> list[float]:
-    """Each by what it adds to the words before it in a random order, and to those after it."""
-    starts, weights = range(0, len(sample), _WEIGHED_AT_ONCE), []
-    for start in track(starts, "Weighing phrases", len(starts)):
+    """What each mention adds to a random set of its neighbours, and to the rest of them."""
+    starts, weights = range(0, len(sample), _MENTIONS_AT_ONCE), []
+    for start in track(starts, "Scoring phrases", len(starts)):
         kept = []
-        for example, words in sample[start : start + _WEIGHED_AT_ONCE]:
+        for example, words in sample[start : start + _MENTIONS_AT_ONCE]:
             targets = set(np.flatnonzero(example.target_mask.any(1)).tolist())
             near = range(len(example.parsed))[max(0, words.start - _AROUND) : words.stop + _AROUND]
             others, place = [at for at in near if at not in words], draws.random()

@@ -1,15 +1,18 @@
 """How an explanation is shown: as coloured text, and as attributions on its tree."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
-from typing import Any, NamedTuple, Protocol
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from syngraph.explain.weighted import Arc, Phrase, WeightedWord
-from syngraph.parsing.segments import overlapping
-from syngraph.parsing.sentences import Span
+from syngraph.data.example import LabelValue
+from syngraph.explain.explanation import Explanation, Phrase, WeightedWord
+from syngraph.parsing.segments import overlapping, window_starts
+from syngraph.tree import crossings
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, signed
 from syngraph.viz import key
 from syngraph.viz.arcs import Underline, arcs
@@ -26,44 +29,19 @@ from syngraph.viz.drawing import (
 )
 from syngraph.viz.emoji import whole_emoji
 
-# Or a text in which nothing matters would be as colourful as any other.
+# Without a minimum, a text in which nothing matters would be as colourful as any other.
 _MIN_FULL_WEIGHT, _MIN_FULL_ARC = 0.1, 0.5
 _NOTABLE = 0.15  # From this share of the full weight, a weight is written out.
-_NARROW = 23.0  # The ems across a phone.
-
-
-class Explained(Protocol):
-    """An ``Explanation``, whose class imports this module to show itself."""
-
-    @property
-    def text(self) -> str: ...
-    @property
-    def label(self) -> object: ...
-    @property
-    def labels(self) -> Sequence[object]: ...
-    @property
-    def scores(self) -> Mapping[Any, float]: ...
-    @property
-    def explained(self) -> object: ...
-    @property
-    def words(self) -> Sequence[WeightedWord]: ...
-    @property
-    def phrases(self) -> Sequence[Phrase]: ...
-    @property
-    def note(self) -> str | None: ...
-    @property
-    def targets(self) -> Sequence[tuple[str, int | None, int | None]] | None: ...
-    @property
-    def arcs(self) -> Sequence[Arc]: ...
-    @property
-    def method(self) -> str: ...
-    @property
-    def unread(self) -> Sequence[Span]: ...
-    def to_dict(self) -> dict[str, object]: ...
+_NARROW = 23.0  # The width of a phone, in ems.
+_PASSAGE_WORDS, _PASSAGES_DRAWN = 40, 5
 
 
 class Segment(NamedTuple):
-    """A word of the text, or with no ``colour`` what lies between two, which may be ``unread``."""
+    """A word that the model read, which has a ``colour``, or else the text between such words.
+
+    Attributes:
+        unread: The text that truncation left out here.
+    """
 
     text: str
     colour: str | None = None
@@ -74,12 +52,12 @@ class Segment(NamedTuple):
 
 
 class ExplanationView:
-    """What the terminal, a page and a picture all say of an explanation.
+    """The content that the terminal, a page and a picture all show for an explanation.
 
-    Whatever speaks for a label has that label's colour.
+    Anything that supports a label has that label's colour.
     """
 
-    def __init__(self, explanation: Explained) -> None:
+    def __init__(self, explanation: Explanation) -> None:
         self.explanation = explanation
         self.targets = explanation.targets or ()
         self.colour_of = label_colours(explanation.scores)
@@ -110,17 +88,17 @@ class ExplanationView:
         found = self.explanation
         if found.label is None:
             return f"({found.note})"
-        note = f" ({found.note})" * bool(found.note)
+        note = f" ({found.note})" if found.note else ""
         return self.subject() + ", ".join(map(self._scored, found.labels)) + note
 
     def subject(self) -> str:
         """What the verdict is about, if not the whole text."""
         targets = " → ".join(text for text, _, _ in self.targets)
-        return f"{ellipsize(targets, 60)}: " * bool(targets)
+        return f"{ellipsize(targets, 60)}: " if targets else ""
 
     def path(self) -> list[str]:
         """The words that join two targets in the tree, and theirs, in the order of the text."""
-        is_joined = self.has_tree and sum(at is not None for _, at, _ in self.targets) > 1
+        is_joined = self.has_tree and any(node.bold for node in self._nodes)
         return [node.word for node in self._nodes if node.on_path] if is_joined else []
 
     def key(self) -> list[tuple[str, str]]:
@@ -138,63 +116,70 @@ class ExplanationView:
         return NO_LABEL if label is None else self.colour_of[str(label)]
 
     def truncation(self) -> str:
-        """What the model did not read, and where. Empty if it read all."""
+        """A sentence on what the model did not read, or nothing if the text was not truncated."""
         text, places = self.explanation.text, []
         for start, end in self.explanation.unread:
             before = " ".join(text[max(0, start - 30) : start].split()[-3:])
             where = f"after “{ellipsize(before, 60)}”" if before else "at the start"
             places.append(f"{plural(end - start, 'character')} {where}")
-        return f"Truncated: the model did not read {', or '.join(places)}." * bool(places)
+        return f"Truncated: the model did not read {', or '.join(places)}." if places else ""
+
+    def about_passages(self) -> str:
+        if len(self._drawn) == len(self.words):
+            return ""
+        return (
+            "The text is long, so only the passages that matter most are drawn "
+            f"({len(self._drawn):,} of {len(self.words):,} words)."
+        )
 
     def about_arcs(self) -> str:
         if not self.explanation.arcs:
             return ""
         if not any(arc.weight for arc in self.explanation.arcs):
-            return "The arcs play no part: without any one of them, the score is the same."
+            return "The arcs have no effect: removing any one of them leaves the score the same."
         if not any(node.strength for node in self._nodes):
             most = math.ceil(100 * max(abs(arc.weight) for arc in self.explanation.arcs)) / 100
-            return f"No arc matters much: none moves the log-odds by more than {most:.2f}."
-        return "An arc's weight is how far the log-odds fall without it."
+            return f"No arc matters much: none changes the log-odds by more than {most:.2f}."
+        return "An arc's weight is how much the log-odds fall without it."
 
     def notable(self) -> list[WeightedWord]:
-        """The strongest first."""
+        """The words whose weights are worth showing, with the strongest first."""
         return sorted(filter(self._is_notable, self.words), key=lambda word: -abs(word.weight))
 
     def segments(self) -> Iterator[Segment]:
-        """The text with single spaces, and an ellipsis for what the model did not read."""
+        """The whole text with single spaces, and an ellipsis for what truncation left out."""
         text, done = self.explanation.text, 0
-        pairs = zip(self.words, self._nodes, strict=True) if self.targets else ()
+        pairs = zip(self.words, self._nodes, strict=True)
         targets = {word.start for word, node in pairs if node.in_target}
         for (start, end), (word, *others) in groupby(self.words, lambda w: (w.start, w.end)):
             # The words of a contraction share a span. By occlusion, each has the weight of all.
             if self.explanation.method == "shapley":
                 word = word._replace(weight=word.weight + sum(other.weight for other in others))
-            if (gap := text[done:start]).strip():
-                yield Segment(" … ", unread=gap)
-            elif gap and done:
-                yield Segment(" ")
+            yield from self._between(done, start)
             shown, notable = " ".join(text[start:end].split()), self._is_notable(word)
             yield Segment(shown, self._tint(word), word.weight, notable, start in targets)
             done = end
-        if text[done:].strip():
-            yield Segment(" …", unread=text[done:])
+        yield from self._between(done, len(text))
 
     def tree(self, width: float = LINE_WIDTH) -> Drawing:
         """Arcs over the coloured words, with a line under each phrase."""
-        return self._keyed(arcs(self._nodes, width, self._underlines()), width)
+        return self._keyed(arcs(self._drawn_nodes, width, self._underlines), width)
 
     def narrow_tree(self) -> Drawing:
-        return self._keyed(column(self._nodes, self._underlines()), _NARROW)
+        return self._keyed(column(self._drawn_nodes, self._underlines), _NARROW)
 
     def picture(self, width: float = LINE_WIDTH) -> Drawing:
-        colours = [
+        legend = [
             key.swatch(f"{meaning} ({sign})", colour)
             for (colour, meaning), sign in zip(self.key(), "+-", strict=False)
         ]
-        scale = [paragraph(f"deepest at ±{self.full_weight:.2f}", width)] * bool(colours)
-        notes = paragraph(f"{self.truncation()} {self.about_arcs()}".strip(), width)
-        heading = [caption(self.verdict(), size=1.15), key.key(colours + scale, width)]
-        return stacked([*heading, self.tree(width), notes], gap=0.3)
+        if legend:
+            legend.append(paragraph(f"darkest at ±{self.full_weight:.2f}", width))
+        notes = " ".join(
+            filter(None, (self.truncation(), self.about_passages(), self.about_arcs()))
+        )
+        heading = [caption(self.verdict(), size=1.15), key.key(legend, width)]
+        return stacked([*heading, self.tree(width), paragraph(notes, width)], gap=0.3)
 
     def name(self, label: object) -> str:
         return ellipsize_middle(str(label), 60)
@@ -210,10 +195,44 @@ class ExplanationView:
     @cached_property
     def _nodes(self) -> list[Node]:
         nodes = list(map(self._node, self.words, self._arcs))
-        if not self.targets:
-            return nodes
         spans = [(start or 0, end or 0) for _, start, end in self.targets]
         return mark_targets(nodes, overlapping([(w.start, w.end) for w in self.words], spans))
+
+    @cached_property
+    def _drawn(self) -> list[int]:
+        """The positions of the words to draw. A long text keeps only its strongest passages."""
+        count = len(self.words)
+        if count <= _PASSAGES_DRAWN * _PASSAGE_WORDS:
+            return list(range(count))
+        crossing = crossings([word.head for word in self.words])
+        breaks = [at for at, crossed in enumerate(crossing) if not crossed]
+        edges = pairwise([*window_starts(count, _PASSAGE_WORDS, [breaks]), count])
+
+        def importance(passage: range) -> tuple[bool, float]:
+            return max((self._nodes[at].in_target, abs(self.words[at].weight)) for at in passage)
+
+        ranked = sorted((range(*each) for each in edges), key=importance, reverse=True)
+        return sorted(at for passage in ranked[:_PASSAGES_DRAWN] for at in passage)
+
+    @cached_property
+    def _drawn_nodes(self) -> list[Node]:
+        moved: dict[int | None, int] = {at: new for new, at in enumerate(self._drawn)}
+        return [
+            replace(self._nodes[at], head=moved.get(self._nodes[at].head)) for at in self._drawn
+        ]
+
+    def _between(self, start: int, end: int) -> Iterator[Segment]:
+        """The text between two words. It includes any sentences that are far from a target."""
+        text = self.explanation.text
+        for first, last in self.explanation.unread:
+            if start <= first and last <= end:
+                yield from self._between(start, first)
+                yield Segment("…", unread=text[first:last])
+                start = last
+        gap = re.sub(r"\s+", " ", text[start:end])
+        gap = gap if start else gap.lstrip()
+        if gap := gap if end < len(text) else gap.rstrip():
+            yield Segment(gap)
 
     def _node(self, word: WeightedWord, arc: float) -> Node:
         weight = signed(word.weight)
@@ -224,10 +243,10 @@ class ExplanationView:
         return replace(node, weight=arc, strength=strength, edge_colour=self.colour(arc))
 
     def _keyed(self, tree: Drawing, width: float) -> Drawing:
-        entries = key.of_weights(self._nodes)
+        entries = key.of_weights(self._drawn_nodes)
         if entries:
             entries.append(key.stroke(f"within ±{_NOTABLE * self._full_arc:.2g}"))
-        colours = dict.fromkeys(underline.colour for underline in self._underlines())
+        colours = dict.fromkeys(underline.colour for underline in self._underlines)
         entries += [
             key.swatch(f"phrase {ellipsize(meaning, 32)}", colour, height=0.22)
             for colour, meaning in self.key()
@@ -235,7 +254,7 @@ class ExplanationView:
         ]
         return stacked([tree, key.key(entries + key.of_targets(self._nodes), width)], gap=0.4)
 
-    def _scored(self, label: object) -> str:
+    def _scored(self, label: LabelValue) -> str:
         return f"{self.name(label)} ({self.explanation.scores[label]:.2f})"
 
     def _is_notable(self, word: WeightedWord) -> bool:
@@ -244,8 +263,14 @@ class ExplanationView:
     def _tint(self, word: WeightedWord) -> str:
         return tint(self.colour(word.weight), abs(word.weight) / self.full_weight)
 
+    @cached_property
     def _underlines(self) -> list[Underline]:
-        return [Underline(self._inside(x), self.colour(x.weight)) for x in self.phrases]
+        found = []
+        for phrase in self.phrases:
+            inside = self._inside(phrase)
+            if places := range(*(bisect_left(self._drawn, x) for x in (inside.start, inside.stop))):
+                found.append(Underline(places, self.colour(phrase.weight)))
+        return found
 
     def _inside(self, phrase: Phrase) -> range:
         found = [

@@ -1,8 +1,8 @@
-"""Finding wrong labels: each row is scored by a model that never saw it."""
+"""Finding wrong labels by comparing them with cross-validated predictions."""
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch.nn.functional import normalize, one_hot
@@ -12,7 +12,6 @@ from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
 from syngraph.data.leakage import note_leaks
 from syngraph.data.splits import assign_groups
-from syngraph.data.targets import Target
 from syngraph.evaluation.cross_validation import (
     encode_ahead,
     fold_corpus,
@@ -20,6 +19,7 @@ from syngraph.evaluation.cross_validation import (
     run_trial,
     unlearnable,
 )
+from syngraph.inference.predictor import TRUNCATED
 from syngraph.models.features.encoder import FrozenEncoder
 from syngraph.models.prototypes.closed_form import discriminant_logits
 from syngraph.models.runtime import Runtime
@@ -36,20 +36,21 @@ log = logging.getLogger(__name__)
 Folds = Sequence[Sequence[int]]
 
 
-@dataclass(frozen=True)
-class LabelIssue:
-    """``score``, from 0 to 1, is how far the model doubts ``labels``."""
+class LabelIssue(NamedTuple):
+    """``score``, from 0 to 1, is how much the model doubts the example's labels."""
 
-    row: int
-    text: str
-    labels: tuple[str, ...]
+    example: Example
     suggested: tuple[str, ...]
     score: float
-    targets: tuple[Target, ...] = ()
+    note: str | None
+
+    @property
+    def row(self) -> int:
+        return self.example.row
 
     @property
     def disputed(self) -> bool:
-        return set(self.labels) != set(self.suggested)
+        return set(self.example.labels) != set(self.suggested)
 
 
 def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> list[LabelIssue]:
@@ -65,7 +66,7 @@ def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> li
     corpora = [fold_corpus(plan.corpus, rows, fold) for fold in held_out]
     predictions = _by_discriminant(plan, rows, held_out) if is_closed else _trained(plan, corpora)
     issues = [_issue(found, multi_label=plan.config.labels.multi_label) for found in predictions]
-    truth, suggested = [each.labels for each in issues], [each.suggested for each in issues]
+    truth, suggested = [each.example.labels for each in issues], [each.suggested for each in issues]
     group_of = dict(zip((row.row for row in rows), assign_groups(rows), strict=True))
     groups = [group_of[each.row] for each in issues]
     weak = no_better(plan.config.training.metric, truth, suggested, "the folds", groups=groups)
@@ -75,7 +76,7 @@ def audit(corpus: Corpus, config: Config, runtime: Runtime, *, folds: int) -> li
 
 
 def _has_closed_form(config: Config, corpus: Corpus) -> bool:
-    """Whoever names the epochs asks for training."""
+    """A user who sets the number of epochs expects a network to be trained."""
     is_open = config.has_prototypes and config.training.epochs == "auto"
     return is_open and all(len(row.labels) == 1 for row in corpus.splits["train"])
 
@@ -90,7 +91,7 @@ def _trained(plan: Plan, corpora: Sequence[Corpus]) -> Iterator[Prediction]:
 
 
 def _by_discriminant(plan: Plan, rows: Sequence[Example], held_out: Folds) -> Iterator[Prediction]:
-    """Not by prototypes: wrong labels would get some of their own, and vouch for each other."""
+    """Prototypes are not used, because wrong labels would form their own and support each other."""
     features, names = plan.config.features, plan.corpus.labels
     assert isinstance(features, EncoderConfig)
     encoder = FrozenEncoder(features, rows, plan.config.parsing, plan.runtime)
@@ -106,9 +107,12 @@ def _by_discriminant(plan: Plan, rows: Sequence[Example], held_out: Folds) -> It
     log_prior = (torch.tensor(weights) @ truth.float()).log()
     raw = (logits + log_prior).double().softmax(1).numpy()
     calibration = Calibration.fit(raw, truth.bool().numpy(), multi_label=False)
-    for row, scores in zip(rows, calibration.scores(raw, multi_label=False), strict=True):
+    calibrated = calibration.scores(raw, multi_label=False)
+    for row, scores in zip(encoder.featurizer.truncate(rows), calibrated, strict=True):
         named = dict(zip(names, scores.tolist(), strict=True))
-        yield Prediction(row, (names[scores.argmax()],), named, {})
+        yield Prediction(
+            row, (names[scores.argmax()],), named, note=TRUNCATED if row.parsed.cut else None
+        )
 
 
 def _issue(found: Prediction, *, multi_label: bool) -> LabelIssue:
@@ -116,5 +120,5 @@ def _issue(found: Prediction, *, multi_label: bool) -> LabelIssue:
     row = found.example
     wrong = [1 - found.scores.get(label, 0.0) for label in row.labels]
     missing = [score for label, score in found.scores.items() if label not in row.labels]
-    doubt = max(wrong + missing * multi_label)
-    return LabelIssue(row.row, row.text, row.labels, found.labels, doubt, row.targets)
+    doubt = max(wrong + missing if multi_label else wrong)
+    return LabelIssue(row.with_tree(None), found.labels, doubt, found.note)

@@ -68,7 +68,7 @@ def _open_rows(examples: Sequence[Example], labelled: Collection[str], most: int
         elif not (is_blank(example.text) or example.has_blank_target):
             first.setdefault(row_digest(example), at)
     if len(digests := first.keys() - known) > most:
-        log.info("Choosing among %s of the %s rows.", f"{most:,}", f"{len(digests):,}")
+        log.info("To save time, choosing from %s of the %s rows.", f"{most:,}", f"{len(digests):,}")
     # By text, so that a later round takes nearly the same ones, and finds them cached.
     return [examples[at] for at in sorted(first[digest] for digest in nsmallest(most, digests))]
 

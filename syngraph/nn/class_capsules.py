@@ -1,4 +1,4 @@
-"""One attending capsule a class."""
+"""One attention capsule for each class."""
 
 import math
 
@@ -17,8 +17,8 @@ class ClassCapsules(nn.Module):
         logit_i = u_i . dropout(v_i) + b_i
 
     Args:
-        zero_init: Start from the plain mean and from chance, so that under cross-entropy no
-            update goes to undoing noise.
+        zero_init: Initialize the weights to zero. Training then starts from mean pooling and
+            equal scores, and does not have to undo random weights.
 
     Shapes:
         ``x (nodes, in_channels)``, ``batch (nodes,)`` -> logits ``(graphs, num_classes)``

@@ -80,9 +80,9 @@ class TypedSyntaxConv(nn.Module):
         m_w = W_self h_w + W_head h_head + W_dependents sum_d h_d / sqrt(n + 1)
         x_w + g * W_out gelu(m_w)
 
-    The gate ``g`` starts nearly shut, so that a few rows train little more than the head, where
-    this layer would only memorise them. ``edge_type`` 0, an unknown relation, embeds as zero, and
-    roots have an embedding of their own. A node with several heads sums over them.
+    The gate ``g`` is initialized near zero. With few rows, training then changes little but the
+    head, and this layer does not overfit. ``edge_type`` 0 is an unknown relation and embeds as
+    zero. Roots have their own embedding. A node with several heads sums over them.
 
     Args:
         num_relations: How many values ``edge_type`` takes. ``None`` leaves the tree out.
@@ -161,7 +161,7 @@ def _check_graph(x: Tensor, edge_index: Tensor, channels: int) -> None:
     if x.dim() != 2 or x.size(1) != channels:
         raise ValueError(
             f"x must have shape (nodes, {channels}), since in_channels is {channels}, "
-            f"and has {tuple(x.shape)}."
+            f"but it has {tuple(x.shape)}."
         )
     if edge_index.dim() != 2 or len(edge_index) != 2:
         raise ValueError(f"edge_index must have shape (2, edges), not {tuple(edge_index.shape)}.")

@@ -15,13 +15,13 @@ def to_padded(
     if x.dim() not in (2, 3) or shape[-1] != channels:
         raise ValueError(
             f"x must have shape (nodes, {channels}) or (graphs, nodes, {channels}), since "
-            f"in_channels is {channels}, and has {shape}."
+            f"in_channels is {channels}, but it has {shape}."
         )
     name, index, other = ("batch", batch, mask) if x.dim() == 2 else ("mask", mask, batch)
     if other is not None:
         raise ValueError(f"x has shape {shape}, which goes with {name}= alone.")
     if index is not None and index.shape != shape[:-1]:
-        raise ValueError(f"{name} must have shape {shape[:-1]}, and has {tuple(index.shape)}.")
+        raise ValueError(f"{name} must have shape {shape[:-1]}, but it has {tuple(index.shape)}.")
     if x.dim() == 3:
         return x, (x.new_ones(shape[:2]) if mask is None else mask).bool()
     if batch is not None and (batch.diff() < 0).any():

@@ -1,4 +1,4 @@
-"""From word vectors to one capsule a class, by dynamic routing."""
+"""From word vectors to one capsule for each class, by dynamic routing."""
 
 from functools import partial
 
@@ -24,10 +24,10 @@ class RoutedCapsules(nn.Module):
 
     Args:
         input_norm: The typical length of a row of ``x``: 3 for ``GraphDataset``'s word vectors,
-            and the root of the width for an encoder's states. Weights start so that what enters
-            each squash has a length near 1. Far from that, training stalls for epochs.
+            and the root of the width for an encoder's states. The weights are initialized
+            so that each squash receives vectors of length near 1. Otherwise training starts slowly.
         stride: Take the n-gram at every so many nodes. Zhao's code has 2, which halves the routing.
-        orphan: Add a class capsule that takes background words and is never reported.
+        orphan: Add an extra class capsule for background words. It is not in the output.
         iterations, leaky, amend, squash_constant: As for :class:`DynamicRouting`.
 
     Shapes:

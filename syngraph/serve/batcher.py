@@ -1,4 +1,4 @@
-"""One model for many clients, whose requests are scored together."""
+"""Sharing one model among many clients, whose requests are scored together."""
 
 import asyncio
 from collections import deque
@@ -20,7 +20,7 @@ from syngraph.tasks.prediction import Prediction
 
 _Request = tuple[Sequence[Example], Future[list[Prediction]]]
 
-_SLICE_TOKENS = 256  # What a prediction may have to wait for: about ten sentences' worth.
+_SLICE_TOKENS = 256  # A prediction waits for at most one slice, of about ten sentences.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _SlicedBackend:
 
 
 class Batcher:
-    """All work runs in one thread, since parsers and tokenizers are not safe in several.
+    """All work runs in one thread, because parsers and tokenizers are not thread-safe.
 
     Requests to predict that arrive while it is busy are then scored as one batch. An
     explanation scores thousands of texts, and pauses for that batch after every few.
@@ -69,7 +69,7 @@ class Batcher:
     async def explain(
         self, examples: Sequence[Example], label: str | None, method: Method
     ) -> list[Explanation]:
-        """A text at a time, so that other clients' explanations get their turn in between."""
+        """Explain one text at a time, so that other clients get their turn in between."""
 
         def one(example: Example) -> Explanation:
             [explanation] = self._explainer.explain([example], label, method)

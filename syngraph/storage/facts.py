@@ -1,6 +1,5 @@
-"""What a stored folder holds, as lines for people to read."""
+"""Descriptions of a model or of prepared data, as lines for people to read."""
 
-from syngraph.data.options import ReadOptions
 from syngraph.parsing.parser import ParserInfo
 from syngraph.presets import PRESETS, RECIPES, find_config, nearest_preset
 from syngraph.storage.manifest import ModelInfo
@@ -11,6 +10,7 @@ Fact = tuple[str, str]
 
 def model_facts(info: ModelInfo) -> list[Fact]:
     base = info.preset if info.preset in PRESETS | RECIPES else nearest_preset(info.settings)
+    task = info.build_task()
     changed = info.settings.differences_from(find_config(base, targets=info.task.targets))
     thresholds = [f"{label} {value:.2f}" for label, value in info.thresholds.items()]
     others = f" and {plural(info.unlabelled, 'unlabelled text')}" if info.unlabelled else ""
@@ -18,8 +18,8 @@ def model_facts(info: ModelInfo) -> list[Fact]:
         ("preset", base if base == info.preset else f"{base}, as changed by {info.preset}"),
         ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
         labels_fact(info.labels, multi_label=info.multi_label),
-        *targets_facts(info.task.targets, info.reading),
-        *info.build_task().facts(),
+        *task.row_facts(info.task.targets, info.reading.target_columns),
+        *task.facts(),
         parser_fact(info.parsing),
         *(("transform", transform.name) for transform in info.transforms),
         *([("parameters", f"{info.parameters:,} trained")] if info.parameters else []),
@@ -39,7 +39,7 @@ def outcome_facts(info: ModelInfo) -> list[Fact]:
         facts = [("classifier", f"few-shot{why}")]
     if info.val_score is not None:
         rows = plural(info.rows["train" if info.folds else "val"], "row")
-        folds = f", in {info.folds} folds" if info.folds else ""
+        folds = f", cross-validated in {info.folds} folds" if info.folds else ""
         score = f"{info.val_score:.1%} on {rows}{folds}"
         facts.append((f"validation {info.settings.training.metric}", score))
     return [*facts, *(("note", note) for note in info.notes)]
@@ -47,11 +47,6 @@ def outcome_facts(info: ModelInfo) -> list[Fact]:
 
 def labels_fact(labels: list[str], *, multi_label: bool) -> Fact:
     return "labels", quote_list(labels, most=30) + (" (multi-label)" if multi_label else "")
-
-
-def targets_facts(count: int, reading: ReadOptions) -> list[Fact]:
-    columns = f", from {quote_list(reading.target_columns)}" if reading.target_columns else ""
-    return [("targets", f"{count} a row{columns}")] if count else []
 
 
 def parser_fact(parsing: ParserInfo) -> Fact:

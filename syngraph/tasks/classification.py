@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class TextClassification(Task[Prediction]):
     """A document is one instance."""
 
     outputs = (LOGITS,)
+    subject_columns: ClassVar[tuple[str, ...]] = ()
+    """The headings of ``subject_cells``."""
 
     @staticmethod
     def adapt(config: Config) -> Config:
@@ -107,9 +109,24 @@ class TextClassification(Task[Prediction]):
         predicted = [answer.labels for answer in answers]
         return compute_metrics([row.labels for row in truth], predicted, self.labels.names)
 
-    def subject(self, example: Example) -> dict[str, object]:
+    @staticmethod
+    def subject(example: Example) -> dict[str, object]:
         """The keys that tell, in JSON, what is asked of the text."""
         return {}
+
+    @staticmethod
+    def subject_cells(example: Example) -> list[str]:
+        """The cells that tell, in a table, what is asked of the text."""
+        return []
+
+    def usage(self) -> tuple[str, str]:
+        """For a model card: what the model labels, and an example row in Python."""
+        return "a text", '"a new text"'
+
+    @staticmethod
+    def row_facts(count: int, columns: Sequence[str]) -> list[tuple[str, str]]:
+        """What a description says of rows that have ``count`` targets, read from ``columns``."""
+        return []
 
     def facts(self) -> list[tuple[str, str]]:
         """What a model's description says of its task."""

@@ -11,6 +11,7 @@ import numpy as np
 from syngraph.config import Config
 from syngraph.data.example import Example, count_targets, is_blank
 from syngraph.data.featurizer import Featurizer, Graph
+from syngraph.data.targets import describe_targets
 from syngraph.errors import InputError
 from syngraph.parsing.language import base_language
 from syngraph.parsing.sentences import sentences
@@ -19,6 +20,7 @@ from syngraph.tasks.classification import TextClassification
 from syngraph.tasks.pair_order import PairOrder, count_orders
 from syngraph.tasks.target_arrays import target_distances
 from syngraph.tasks.target_finding import TaggedRows
+from syngraph.utils.formatting import quote_list
 
 # Punctuation suggests a second sentence in a few rows even where each has one.
 _CONTEXT_QUANTILE = 0.95
@@ -28,6 +30,8 @@ _UNSEEN_ORDER = "the targets are in an order that the training rows did not show
 @dataclass(frozen=True)
 class TargetClassification(TextClassification):
     """The instance is the targets' sentences, with as many around them as the training rows had."""
+
+    subject_columns = ("target",)
 
     @staticmethod
     def adapt(config: Config) -> Config:
@@ -88,8 +92,23 @@ class TargetClassification(TextClassification):
     def logits(self, instances: Sequence[Example], outputs: Sequence[Graph]) -> np.ndarray:
         return self._order.mirrored(instances, super().logits(instances, outputs))
 
-    def subject(self, example: Example) -> dict[str, object]:
+    @staticmethod
+    def subject(example: Example) -> dict[str, object]:
         return {"targets": [target._asdict() for target in example.targets]}
+
+    @staticmethod
+    def subject_cells(example: Example) -> list[str]:
+        return [describe_targets(example.targets)]
+
+    def usage(self) -> tuple[str, str]:
+        if self.record.targets == 1:
+            return "a target in a text", '("a new text", "its target")'
+        return "a pair of targets in a text", '("a new text", "first target", "second target")'
+
+    @staticmethod
+    def row_facts(count: int, columns: Sequence[str]) -> list[tuple[str, str]]:
+        source = f", from {quote_list(columns)}" if columns else ""
+        return [("targets", f"{count} a row{source}")]
 
     def facts(self) -> list[tuple[str, str]]:
         record, facts = self.record, []

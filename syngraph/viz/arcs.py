@@ -97,7 +97,8 @@ class _Row:
             self._underline(underline)
 
         top = max((_ABOVE - text.at[1] for text in self.drawing.texts if text.at[1] < 0), default=0)
-        bottom = NODE_HEIGHT + _BELOW + _ABOVE * any(self.nodes[at].below for at in self.words)
+        has_weights = any(self.nodes[at].below for at in self.words)
+        bottom = NODE_HEIGHT + _BELOW + (_ABOVE if has_weights else 0)
         top = max(top, *self.heights.values())
         row = Drawing(self.right - self.left, top + bottom)
         row.place(self.drawing, (-self.left, top))

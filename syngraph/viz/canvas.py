@@ -19,7 +19,6 @@ from matplotlib.path import Path as Curve
 
 from syngraph.viz.colours import GREY, INK, PATH, RULE
 from syngraph.viz.drawing import HALO, LINE_WIDTH, OUTLINE, THIN_LINE, Drawing, Line, padded
-from syngraph.viz.emoji_text import show_emoji
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +31,7 @@ _LINE_SHARES = (0.95, 0.8, 1.1, 1.3, 1.6, 2, 3, 5)
 _FALLBACK_FONTS = (
     *("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Noto Sans Devanagari", "Noto Sans Thai"),
     *("Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Segoe UI Emoji"),
+    *("Noto Emoji", "Symbola"),
 )
 _ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 _CODES = {"M": Curve.MOVETO, "L": Curve.LINETO, "Q": Curve.CURVE3}
@@ -91,7 +91,10 @@ def save_figure(figure: Figure, target: Path | IO[bytes], suffix: str) -> None:
         metadata = {"Date": None} if suffix == ".svg" else None
         figure.savefig(target, format=suffix[1:], dpi=dpi, facecolor="white", metadata=metadata)
     if suffix == ".png" and any("missing from" in str(warning.message) for warning in caught):
-        log.warning("Some characters are in no font here, and show as boxes. An SVG keeps them.")
+        log.warning(
+            "There is no font for some characters, such as emoji, so the PNG shows them as boxes. "
+            "Write an SVG file to keep them."
+        )
 
 
 def _fill_figure(figure: Figure, drawing: Drawing) -> Axes:
@@ -140,7 +143,7 @@ def _draw(drawing: Drawing, ax: Axes) -> Axes:
     for text in drawing.texts:
         look = {"size": text.size * em, "color": text.colour, **literal_text()}
         ax.text(*text.baseline(), text.text, ha=_ALIGNMENTS[text.anchor], in_layout=False, **look)
-    return show_emoji(ax)
+    return ax
 
 
 def _path(line: Line) -> Curve:

@@ -13,7 +13,6 @@ from syngraph.errors import InputError
 from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import FONT_POINTS, literal_text, new_axes
 from syngraph.viz.colours import GREY, PALE, label_colours
-from syngraph.viz.emoji_text import show_emoji
 
 _PANEL_GAP, _LEGEND_ROWS = 0.06, 12
 
@@ -33,8 +32,8 @@ def plot_capsules(
     """Draw a dot for each capsule and text, at the probability that the capsule gives.
 
     Args:
-        models: One classifier, or several to set side by side. A mapping names them.
-        labels: The texts' true labels, to group them by.
+        models: One classifier, or a list of them to show side by side. Use a dict to name them.
+        labels: The true label of each text. The texts are grouped by it.
     """
     named = _named(models)
     texts = list(texts) if iter(texts) is texts else texts
@@ -42,13 +41,15 @@ def plot_capsules(
     count = len(next(iter(scores.values())))
     truth = [""] * count if labels is None else list(map(_truth, labels))
     if len(truth) != count or not count:
-        raise InputError(f"There are {count:,} texts and {len(truth):,} labels.")
+        raise InputError(
+            f"There are {count:,} texts and {len(truth):,} labels. Give one label for each text."
+        )
     order = sorted(range(count), key=truth.__getitem__)
 
     capsules = dict.fromkeys(str(label) for model in named.values() for label in model.classes_)
     groups, legends = len(set(truth)), math.ceil(len(capsules) / _LEGEND_ROWS)
     panel_inches, upright = max(4.5, 0.3 * groups), groups > 4
-    ax = ax or new_axes(panel_inches * len(named) + 2.2 * legends, 3.6 + 1.2 * upright)
+    ax = ax or new_axes(panel_inches * len(named) + 2.2 * legends, 4.8 if upright else 3.6)
     # Models with the same labels agree on their colours. Others must share one key.
     colour_of, marker_of = label_colours(capsules), dict(zip(capsules, cycle("o^sDv")))
     dots: dict[str, Artist] = {}
@@ -65,12 +66,12 @@ def plot_capsules(
 
     ax.set(xlim=(0, left + 1), ylim=(-0.04, 1.04))
     ax.set_xticks(list(ticks), list(ticks.values()), **literal_text())
-    ax.tick_params(axis="x", length=0, labelrotation=90 * upright)
+    ax.tick_params(axis="x", length=0, labelrotation=90 if upright else 0)
     ax.set_xlabel("texts" if labels is None else "texts, by true label", color=GREY)
     ax.set_ylabel("capsule's probability", color=GREY)
     ax.spines[["top", "right", "bottom"]].set_visible(False)
     _legend(ax, dots)
-    return show_emoji(ax)
+    return ax
 
 
 def _named(models: Scorer | Sequence[Scorer] | Mapping[str, Scorer]) -> Mapping[str, Scorer]:
@@ -78,7 +79,7 @@ def _named(models: Scorer | Sequence[Scorer] | Mapping[str, Scorer]) -> Mapping[
         models = {f"model {number}": model for number, model in enumerate(models, start=1)}
     named = models if isinstance(models, Mapping) else {"": models}
     if not named or not all(hasattr(model, "raw_scores") for model in named.values()):
-        raise InputError("Give a Classifier, or a list or a dict of them, before the texts.")
+        raise InputError("The first argument must be a Classifier, or a list or dict of them.")
     return named
 
 

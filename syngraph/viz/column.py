@@ -26,7 +26,8 @@ def column(nodes: Sequence[Node], underlines: Sequence[Underline] = ()) -> Drawi
         y = _middle(at)
         node.draw(drawing, left + node.width / 2, y - NODE_HEIGHT / 2)
         for text, x in ((node.below, weights), (node.relation_label, relations)):
-            drawing.texts += [Text(text, (x, y), SMALL, GREY, "start")] * bool(text)
+            if text:
+                drawing.texts.append(Text(text, (x, y), SMALL, GREY, "start"))
         if node.head is not None:
             x = _GAP + level * (deepest - levels[at])
             start = _middle(node.head) + (_LEG if at > node.head else -_LEG)

@@ -13,12 +13,11 @@ from syngraph.utils.formatting import ellipsize_middle
 from syngraph.viz.canvas import FONT_POINTS, literal_text, new_axes, points_in
 from syngraph.viz.colours import GREY, INK, NO_LABEL, PALE
 from syngraph.viz.drawing import text_width
-from syngraph.viz.emoji_text import show_emoji
 
 _CELL_INCHES, _MAX_CELLS = 0.22, 64
 _LABEL_POINTS, _MIN_LABEL_POINTS, _LONGEST_LABEL = 9.0, 5.0, 18
 
-# In no label's colour.
+# These avoid the colours of the labels.
 _FROM_ZERO = LinearSegmentedColormap.from_list("from zero", ["white", NO_LABEL, INK])
 _AROUND = LinearSegmentedColormap.from_list("around", ["#8c5a1e", "white", INK])
 
@@ -53,7 +52,7 @@ def heat_map(
     if neutral is None:
         image = ax.imshow(values, _FROM_ZERO, Normalize(0, values.max() or 1), aspect="auto")
     else:
-        reach = max(float(np.abs(values - neutral).max()), neutral / 20)  # Not mere noise.
+        reach = max(float(np.abs(values - neutral).max()), neutral / 20)  # Keep noise pale.
         image = ax.imshow(values, _AROUND, CenteredNorm(neutral, reach), aspect="auto")
     image.set_interpolation("nearest")
     ax.set_title(title, size=FONT_POINTS, color=INK, **literal_text())
@@ -63,7 +62,7 @@ def heat_map(
         bar.set_label(scale, size=_LABEL_POINTS, color=GREY)
         bar.ax.tick_params(labelsize=_LABEL_POINTS - 1, colors=GREY)
         bar.ax.spines[:].set_visible(False)
-    return show_emoji(ax)
+    return ax
 
 
 def _inches(along: Axis, across: Axis) -> float:
@@ -73,7 +72,7 @@ def _inches(along: Axis, across: Axis) -> float:
 
 
 def _label(ax: Axes, rows: Axis, columns: Axis) -> None:
-    """In type as large as the cells allow, and with every few labels if none is small enough."""
+    """Use the largest font that fits the cells. If none fits, skip some of the labels."""
     for axis, (title, labels, colours), points in zip(
         (ax.xaxis, ax.yaxis), (columns, rows), points_in(ax), strict=True
     ):

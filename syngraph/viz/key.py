@@ -34,7 +34,9 @@ def of_weights(nodes: Sequence[Node]) -> list[Drawing]:
 
 
 def of_targets(nodes: Sequence[Node]) -> list[Drawing]:
-    entries = [swatch("target", PALE, outlined=True)] * any(node.in_target for node in nodes)
+    entries = []
+    if any(node.in_target for node in nodes):
+        entries.append(swatch("target", PALE, outlined=True))
     if any(node.bold for node in nodes):
         entries.append(path := stroke("path between the targets"))
         path.lines = [replace(line, bold=True) for line in path.lines]

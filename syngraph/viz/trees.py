@@ -18,7 +18,7 @@ from syngraph.viz.colours import NEGATIVE, POSITIVE
 from syngraph.viz.drawing import Drawing, Node, mark_targets, stacked
 from syngraph.viz.emoji import name_pieces, whole_emoji
 from syngraph.viz.heatmap import Axis, heat_map
-from syngraph.viz.layouts import layers
+from syngraph.viz.layers import layers
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -35,15 +35,14 @@ def plot_tree(
 ) -> Axes:
     """Draw a tree in layers under its root, or as labelled arcs over its sentence.
 
-    Without ``ax``, a new figure takes the size that the tree needs. In a given one, the
-    lines wrap and the type shrinks to fit. A graph's targets are outlined, and the path between
-    two is lit.
+    Without ``ax``, it makes a figure of the size that the tree needs. With ``ax``, the lines wrap
+    and the font shrinks to fit. Targets are outlined, and the path between two is highlighted.
 
     Args:
-        edge_weights: One for each column of ``edge_index``, as an explainer's edge mask has,
-            or for each word of a ``Tree`` that has a head. Each is written beside its relation,
-            and sets its line's width: blue if positive, and orange if negative. A key below
-            the tree gives the scale.
+        edge_weights: One weight for each column of ``edge_index``, such as an explainer's edge
+            mask. For a ``Tree``, give one for each word that has a head. A weight is written next
+            to its relation and sets the width of its line. The line is blue for a positive weight
+            and orange for a negative one. A legend below the tree shows the scale.
     """
     if style not in LAYOUTS:
         raise InputError(f"There is no style {style!r}. {did_you_mean(str(style), LAYOUTS)}")
@@ -66,10 +65,10 @@ def plot_adjacency(tree: "Tree | Data", ax: Axes | None = None) -> Axes:
 
 
 def to_networkx(tree: "Tree | Data") -> "nx.DiGraph[int]":
-    """As :meth:`Tree.to_networkx`, and for a PyG graph too.
+    """Like :meth:`Tree.to_networkx`, but it also accepts a PyG graph.
 
     A graph's nodes have only ``word`` and ``relation``, from its lists ``words`` and
-    ``relations``. Without those, numbers stand in: the node's own, and its ``edge_type``.
+    ``relations``. If it lacks those lists, the node's number and ``edge_type`` are used.
     """
     if isinstance(tree, Tree):
         return tree.to_networkx()
@@ -79,7 +78,7 @@ def to_networkx(tree: "Tree | Data") -> "nx.DiGraph[int]":
     if not isinstance(tree, Data) or isinstance(tree, Batch):
         raise InputError(
             f"Give a Tree or one PyG Data, not a {type(tree).__name__}. "
-            "syngraph.parse(text) makes the first, and batch[0] the second."
+            "Use syngraph.parse(text) to get a Tree, or batch[0] to get one Data from a batch."
         )
     graph: nx.DiGraph[int] = nx.DiGraph()
     words, relations = tree.get("words"), tree.get("relations")
@@ -96,13 +95,13 @@ def to_networkx(tree: "Tree | Data") -> "nx.DiGraph[int]":
 
 
 def nodes_of(tree: "Tree | Data", edge_weights: Iterable[float] | None = None) -> list[Node]:
-    """What a layout places."""
+    """The tree's words as nodes for a layout."""
     graph = to_networkx(tree)
     graph.remove_edges_from(list(nx.selfloop_edges(graph)))
     if graph and not nx.is_branching(graph):
         raise InputError(
-            "This graph is no tree: a word has two heads, or is its own ancestor. "
-            "Draw it before a transform such as ToUndirected, or with plot_adjacency."
+            "This graph is not a tree: a word has two heads, or is its own ancestor. "
+            "Draw it before a transform such as ToUndirected, or use plot_adjacency."
         )
     nodes = [
         Node(node["word"], next(graph.predecessors(at), None), node["relation"])
@@ -133,6 +132,6 @@ def _by_dependent(tree: "Tree | Data", edge_weights: Any) -> dict[int, float]:
     if weights.shape != (len(edges),) or not np.isfinite(weights).all():
         raise InputError(
             f"edge_weights must be {plural(len(edges), 'finite number')}, one for each edge, "
-            f"and has shape {weights.shape}."
+            f"but it has shape {weights.shape}."
         )
     return {at: x for (head, at), x in zip(edges, weights.tolist(), strict=True) if head != at}

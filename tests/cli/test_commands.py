@@ -150,10 +150,10 @@ def test_after_training_on_conllu_raw_text_needs_a_parser(run, tmp_path):
     assert "relations that the training trees lacked: 'amod', 'det'" in result.stderr
 
 
-def test_the_main_job_runs_on_stanza(run, tiny_stanza, data, tmp_path):
+def test_the_main_job_runs_on_stanza(run, tiny_stanza, tmp_path):
     run(
         "train",
-        data,
+        write_csv(tmp_path / "rows.csv", reviews()[:40]),
         "--out",
         tmp_path / "model",
         "--parser",

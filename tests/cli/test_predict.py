@@ -142,5 +142,5 @@ def test_an_unsure_text_gets_no_label_and_keeps_its_scores(run, model):
     assert unsure["note"].startswith("unsure")
     _, row = csv.DictReader(io.StringIO(predict(least, "--format=csv")))
     assert (row["predicted_label"], row["score"]) == ("", f"{scores[1]:.4f}")
-    assert "leaning to" in row["note"]
+    assert "the top label is" in row["note"]
     assert "(unsure)" in predict(least)

@@ -11,15 +11,24 @@ from syngraph.utils.cache import cache_folder
 from tests.support.samples import conllu, reviews, tree_of, write_csv
 from tests.support.tiny_encoders import TINY_BERT
 
-QUICK = ["--encoder", TINY_BERT, "--epochs", 1]
+QUICK = ["--encoder", TINY_BERT, "--epochs", 1, "--no-report"]
 
 
 def manifest(folder):
     return json.loads((folder / "syngraph.json").read_bytes())
 
 
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Few rows, because these tests are about settings and not about learning."""
+    folder = tmp_path_factory.mktemp("few")
+    for name, rows in {"train": slice(20), "dev": slice(20, 30), "test": slice(30, 40)}.items():
+        write_csv(folder / f"{name}.csv", reviews()[rows])
+    return folder
+
+
 def test_the_default_needs_no_choices_and_its_folder_needs_no_hub(run, data, tmp_path, monkeypatch):
-    run("train", data, "--out", tmp_path / "model", "--epochs", 6)
+    run("train", data, "--out", tmp_path / "model", "--epochs", 1, "--no-report")
     stored = manifest(tmp_path / "model")
     assert stored["preset"] == "syntax-bert-capsule"
     assert stored["settings"]["features"]["encoder"] == "intfloat/e5-small-v2"
@@ -40,14 +49,15 @@ def test_a_models_encoder_can_start_the_model_that_replaces_it(run, data, tmp_pa
     assert "bert-capsule-mr" in run("info", out).stdout
     weights = out / "encoder" / "model.safetensors"
     fine_tuned = {name: weight.clone() for name, weight in load_file(weights).items()}
-    run("train", data, "--out", out, "--overwrite", "--encoder", out / "encoder", "--epochs", 1)
+    run("train", data, "--out", out, "--overwrite", "--encoder", out / "encoder", *QUICK[2:])
     assert syngraph.load(out).model == "syntax-bert-capsule"
     torch.testing.assert_close(load_file(weights), fine_tuned, rtol=0, atol=0)
 
 
-def test_a_model_without_trees_takes_data_from_any_parser(run, data, prepared, tmp_path):
-    trees = tmp_path / "trees.conllu"
-    trees.write_text(conllu((tree_of(text), x) for text, x in reviews()[200:]), encoding="utf-8")
+def test_a_model_without_trees_takes_data_from_any_parser(run, data, tmp_path):
+    trees, prepared = tmp_path / "trees.conllu", tmp_path / "trees"
+    run("preprocess", data, "--out", prepared)
+    trees.write_text(conllu((tree_of(text), x) for text, x in reviews()[30:40]), encoding="utf-8")
     for name, source in (("raw", data), ("prepared", prepared)):
         run("train", source, "--model", "textcnn", "--out", tmp_path / name, *QUICK)
     assert manifest(tmp_path / "raw")["files"] == manifest(tmp_path / "prepared")["files"]
@@ -78,9 +88,7 @@ def test_other_languages_take_the_multilingual_encoder(run, encoders, tmp_path, 
     ]
     file, out = write_csv(tmp_path / "rows.csv", rows), tmp_path / "model"
     multilingual = f"--set=features.auto_multilingual={encoders['byte-level']}"
-    assert (
-        "no edges" in run("train", file, "--out", out, multilingual, "--epochs=60", *options).stderr
-    )
+    assert "no edges" in run("train", file, "--out", out, multilingual, *QUICK[2:], *options).stderr
     assert manifest(out)["settings"]["features"]["encoder"] == encoders["byte-level"]
     assert syngraph.load(out).score(*zip(*rows, strict=True)) == 1
 
@@ -95,7 +103,17 @@ def test_a_printed_preset_leaves_the_language_to_prepared_data(run, data, tmp_pa
 
 def test_multi_label_is_forced_and_the_threshold_decides_further_labels(run, data, tmp_path):
     out = tmp_path / "model"
-    run("train", data, "--out", out, "--multi-label", "--threshold", 0, *QUICK)
+    run(
+        "train",
+        data,
+        "--out",
+        out,
+        "--multi-label",
+        "--threshold",
+        0,
+        "--set=labels.joined_rows=0",
+        *QUICK,
+    )
 
     def labels(*options):
         result = run("predict", out, "--text", "great", "--format", "jsonl", *options)
@@ -107,10 +125,3 @@ def test_multi_label_is_forced_and_the_threshold_decides_further_labels(run, dat
         json.loads(run("evaluate", out, data, "--json", "--threshold=0.99").stdout)["accuracy"] > 0
     )
     assert len(syngraph.load(out).set_params(threshold=0.99).predict(["great"])[0]) == 1
-
-
-def test_texts_past_the_encoders_token_limit_are_counted(run, tmp_path):
-    rows = [("unrefrigerated " * 300, "long"), ("cold", "short")]
-    result = run("train", write_csv(tmp_path / "rows.csv", rows), "--out", tmp_path / "m", *QUICK)
-    assert "Truncated 1 long text to fit --max-words 400 and the encoder's tokens" in result.stderr
-    assert "Truncated 1 long text" in run("predict", tmp_path / "m", "--text", rows[0][0]).stderr

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from syngraph.cli.output import RowWriter
+from syngraph.cli.output.rows import RowWriter
 from syngraph.parsing.spacy import SpacyParser
 from tests.support.processes import finish, needs_fork, signalling, start
 from tests.support.samples import reviews, write_csv
@@ -41,7 +41,7 @@ class Finder:
             except KeyboardInterrupt:
                 {error}
 sys.meta_path.insert(0, Finder)
-sys.argv[1:] = ["train", {data!r}, "--out", {out!r}]
+sys.argv[1:] = ["serve", {model!r}, "--port=0"]
 runpy.run_module("syngraph", run_name="__main__")
 """
 
@@ -57,8 +57,15 @@ def python(code):
     )
 
 
-@pytest.mark.parametrize("started", [False, True], ids=["starting", "at work"])
-@pytest.mark.parametrize("sent", ["SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize(
+    ("sent", "started"),
+    [
+        ("SIGKILL", False),
+        ("SIGKILL", True),
+        pytest.param("SIGTERM", False, marks=pytest.mark.slow),
+        pytest.param("SIGTERM", True, marks=pytest.mark.slow),
+    ],
+)
 def test_workers_end_with_their_parent(sent, started):
     parent = python(WITH_WORKERS.format(started=started))
     parent.stdout.readline()
@@ -101,8 +108,8 @@ def test_ctrl_c_does_not_reach_workers_that_are_starting():
         ("numpy", "pass"),
     ],
 )
-def test_ctrl_c_in_the_first_moments_prints_no_traceback(data, tmp_path, module, error):
-    names = {"module": module, "error": error, "data": str(data), "out": str(tmp_path / "model")}
+def test_ctrl_c_in_the_first_moments_prints_no_traceback(tmp_path, module, error):
+    names = {"module": module, "error": error, "model": str(tmp_path / "model")}
     command = python(STOPPED_WHILE_IMPORTING.format(**names))
     assert command.communicate(timeout=60)[1].strip() in ("", "Aborted!")
     assert command.returncode != 0

@@ -28,7 +28,13 @@ def compared(run, data, tmp_path_factory):
 
 
 def test_metrics_follow_from_the_predictions_that_are_kept(run, data, tmp_path):
-    options = [f"--encoder={TINY_BERT}", "--epochs=1", "--seeds=2", "--json"]
+    options = [
+        f"--encoder={TINY_BERT}",
+        "--epochs=1",
+        "--seeds=2",
+        "--json",
+        "--set=training.min_steps=0",
+    ]
     found = json.loads(run("compare", data, "--out", tmp_path, *options).stdout)
     names = [model["name"] for model in found["models"]]
     assert sorted(names) == ["encoder-logistic", "syntax-bert-capsule", "tfidf-svm"]
@@ -38,14 +44,17 @@ def test_metrics_follow_from_the_predictions_that_are_kept(run, data, tmp_path):
         rows = [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
         assert model["mean"] == pytest.approx(sum(x["labels"] == x["truth"] for x in rows) / 80)
         assert model["mean"] > 0.8 or model["name"] == "syntax-bert-capsule"
-    assert "is noise" in found["verdicts"][0]
+    assert "is not significant" in found["verdicts"][0]
     assert json.loads((tmp_path / "comparison.json").read_bytes()) == found
     assert (tmp_path / "comparison.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_baselines_give_several_labels(run, tmp_path):
-    rows = [(text, label + "|all" + "|sure" * ("really" in text)) for text, label in reviews()]
+    rows = [
+        (text, label + "|all" + "|sure" * ("really" in text)) for text, label in reviews()[:120]
+    ]
     options = [f"--encoder={TINY_BERT}", "--model=textcnn", "--epochs=1", "--folds=2", "--json"]
+    options += ["--set=head.feature_maps=8", "--set=labels.joined_rows=0"]
     file = write_csv(tmp_path / "rows.csv", rows)
     found = json.loads(run("compare", file, "--out", tmp_path / "out", *options).stdout)
     assert {model["name"]: model["mean"] for model in found["models"]}["tfidf-svm"] > 0.9
@@ -92,7 +101,7 @@ def test_a_killed_comparison_goes_on_within_its_run(run, data, compared, tmp_pat
     arguments = ["compare", data, "--out", tmp_path / "out", *OPTIONS]
     assert finish(start(arguments, signalling(Optimizer, "step", 45), tmp_path / "log")) == -9
     assert list(tmp_path.glob("out/runs/textcnn/seed-1.*.partial/checkpoint/*"))
-    assert "Found 1 run of 2 done" in run(*arguments).stderr
+    assert "Reusing 1 finished run of 2" in run(*arguments).stderr
     assert predictions(tmp_path / "out") == predictions(compared)
     assert not list(tmp_path.rglob("*.partial*"))
 

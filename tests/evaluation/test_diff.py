@@ -44,7 +44,7 @@ def test_a_better_model_is_called_better_with_the_rows_that_it_fixed(run, model,
 
 def test_a_model_against_itself_is_not_significant(run, model, prepared):
     said = run("evaluate", model, prepared, "--against", model).stdout
-    assert "is noise" in said
+    assert "is not significant" in said
     assert said.endswith("No row changed.\n")
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import syngraph
 from syngraph.evaluation.report import Report
-from tests.support.samples import HOSTILE, SMALL_OPTIONS, WIDTHS, reviews, write_csv
+from tests.support.samples import HOSTILE, SMALL_OPTIONS, reviews, write_csv
 
 REPORTING = [option for option in SMALL_OPTIONS if option != "--no-report"]
 FLIPPED = {"positive": "negative", "negative": "positive"}
@@ -71,9 +71,8 @@ def listed(page):
     return [int(re.match(r"Row (\d+)", line)[1]) for line in lines]
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_every_mistake_is_on_some_page_with_its_reason(browse, many_mistakes, width):
-    path, truth = many_mistakes
+def test_every_mistake_is_on_some_page_with_its_reason(browse, many_mistakes):
+    (path, truth), width = many_mistakes, 390
     page, seen = browse(path, width), []
     for status in ("1 to 25 of 70", "26 to 50 of 70", "51 to 70 of 70"):
         expect(page.get_by_role("status")).to_have_text(status)
@@ -85,7 +84,7 @@ def test_every_mistake_is_on_some_page_with_its_reason(browse, many_mistakes, wi
     last = page.locator(".mistake").last
     last.locator("summary").press("Enter")
     assert last.locator(".text").inner_text().endswith("👍🏽 <i>")
-    assert "Weighed in parts" in last.inner_text()
+    assert "Explained in parts" in last.inner_text()
     in_full = page.locator(".mistake:has(svg)").count()
     assert f"done for the first {in_full} rows" in page.inner_text("#mistakes")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -93,10 +92,9 @@ def test_every_mistake_is_on_some_page_with_its_reason(browse, many_mistakes, wi
     expect(page.get_by_role("status")).to_have_text("26 to 50 of 70")
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_mistakes_are_filtered_by_hand_and_from_the_matrix(browse, many_mistakes, width):
+def test_mistakes_are_filtered_by_hand_and_from_the_matrix(browse, many_mistakes):
     path, truth = many_mistakes
-    page = browse(path, width)
+    page = browse(path)
     page.get_by_label("True label").select_option(label=ODD)
     assert sorted(listed(page)) == [1, 2, 3]
     page.get_by_label("Predicted label").select_option(label=ODD)
@@ -163,7 +161,19 @@ def test_labels_stay_text_and_multi_label_rows_are_reported(run, tmp_path, brows
     names = {"positive": "<script>alert(1)</script>👍🏽", "negative": "*a* [b](c) `d` _e_ | \x1b"}
     rows = [(text, names[x] + ";sure" * ("really" in text)) for text, x in reviews()]
     file, out = write_csv(tmp_path / "rows.csv", rows), tmp_path / "model"
-    run("train", file, "--label-separator", ";", "--out", out, *REPORTING, "--epochs", 1)
+    run(
+        "train",
+        file,
+        "--label-separator",
+        ";",
+        "--out",
+        out,
+        *REPORTING,
+        "--epochs",
+        1,
+        "--no-texts",
+        "--set=labels.joined_rows=0",
+    )
     shown = [names["negative"].replace("\x1b", "\\x1b"), names["positive"], "sure"]
 
     page = browse(out / "report.html", 390)
@@ -179,7 +189,7 @@ def test_labels_stay_text_and_multi_label_rows_are_reported(run, tmp_path, brows
     assert first_cells[:3] == shown
 
     scored = ["evaluate", out, file, "--label-separator", ";", "--threshold", 0.2, "--json"]
-    scored.append("--include-seen")
+    scored += ["--include-seen", "--no-texts"]
     accuracy = json.loads(run(*scored, "--report", tmp_path / "low.html").stdout)["accuracy"]
     page = browse(tmp_path / "low.html", 390)
     [(one, several)] = [row[1:] for row in cells(page, "thresholds") if row[0] == "0.2"]

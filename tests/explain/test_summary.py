@@ -28,8 +28,8 @@ LABELS = {"positive": "<b>good</b> 👍🏽", "negative": "=1+1 " + "long " * 20
 
 
 @pytest.fixture(autouse=True)
-def fewer_weighings(monkeypatch):
-    monkeypatch.setattr(summary, "_MIN_WEIGHINGS", 160)
+def fewer_attributions(monkeypatch):
+    monkeypatch.setattr(summary, "_MIN_ATTRIBUTIONS", 160)
 
 
 def phrases_in(text, *targets):
@@ -112,10 +112,10 @@ def awkward(run, tmp_path_factory):
         (text, next(w for w in text.split() if w in THINGS), LABELS[y]) for text, y in reviews()
     ]
     rows += [(f"{HOSTILE} {x} was dull", HOSTILE, LABELS["negative"]) for x in EMOJI * 4]
-    rows += [("Films? I found them great.", "Films", LABELS["positive"])]
+    rows += [("I found the films great.", "films", LABELS["positive"])]
     file = write_csv(folder / "a&b.csv", rows, ("text", "aspect", "label"))
     arguments = ("--model=syntax-cnn", "--target-column=aspect", "--no-report", *QUICK_OPTIONS)
-    run("train", file, "--out", folder / "model", *arguments, "--set=training.epochs=12")
+    run("train", file, "--out", folder / "model", *arguments, "--set=training.epochs=8")
     return folder / "model", file
 
 
@@ -124,7 +124,7 @@ def test_targets_are_counted_by_label(run, awkward, finding):
     found = json.loads(run("summarize", *awkward, "--json", *finding).stdout)
     lines = run("predict", *awkward, "--format=jsonl", *finding).stdout.splitlines()
     labelled = [line for line in map(json.loads, lines) if line["label"]]
-    merged = (line["targets"][0]["text"].replace("Films", "film") for line in labelled)
+    merged = (line["targets"][0]["text"].replace("films", "film") for line in labelled)
     expected = Counter(zip(merged, (line["label"] for line in labelled), strict=True))
     counts = {(x["text"], y): n for x in found["targets"] for y, n in x["labels"].items()}
     assert +Counter(counts) == expected
@@ -160,8 +160,9 @@ def test_the_page_keeps_text_as_text_and_a_label_in_its_colour(run, awkward, tmp
         good = page.locator("article", has_text=LABELS["positive"])
         colour = label_colours(LABELS.values())[LABELS["positive"]]
         assert all(colour in bar.get_attribute("style") for bar in good.locator(".bar").all())
-        good.locator("summary").first.press("Enter")
-        assert good.locator("mark").first.inner_text().split()[-1] in OPINIONS["positive"]
+        phrase = good.locator("details").first
+        phrase.locator("summary").press("Enter")
+        assert phrase.locator("mark").first.inner_text() == phrase.locator("bdi").first.inner_text()
 
 
 def test_wrong_requests_are_refused(run, model, file, tmp_path):

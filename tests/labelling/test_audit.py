@@ -57,4 +57,4 @@ def test_what_cannot_be_done_is_refused(run, noisy, tmp_path):
     assert "replace the input" in run("audit", noisy, "--out", noisy, status=2).stderr
     few = write_csv(tmp_path / "few.csv", [("a", "x"), ("b", "x"), ("c", "y")])
     assert "Lower --folds" in run("audit", few, *OPTIONS, "--folds=4", status=2).stderr
-    assert "Outside one fold" in run("audit", few, *OPTIONS, status=2).stderr
+    assert "When one fold is held out" in run("audit", few, *OPTIONS, status=2).stderr

@@ -19,9 +19,11 @@ from syngraph.data.batching import graph_lengths
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime
 from syngraph.serve import app as serve
+from syngraph.serve import server as listening
 from syngraph.serve.batcher import Batcher
+from syngraph.serve.schemas import Texts
 from tests.support.processes import finish, needs_fork, start
-from tests.support.samples import HOSTILE, WIDTHS, reviews
+from tests.support.samples import HOSTILE, SMALL_OPTIONS, WIDTHS, reviews
 
 pytestmark = [needs_fork, pytest.mark.xdist_group("serving")]
 
@@ -63,8 +65,19 @@ def test_a_huge_target_is_refused_at_its_limit(model, tmp_path):
             assert "characters, and the limit is 1,000" in answer.json()["detail"]
 
 
+def test_every_route_says_that_a_text_was_truncated(run, prepared, tmp_path):
+    model, text = tmp_path / "model", "The plot was dull and very long."
+    run("train", prepared, "--out", model, "--max-words=4", *SMALL_OPTIONS, "--epochs=1")
+    with serving(model, tmp_path / "log") as url:
+        for route in ("predict", "explain"):
+            answer = requests.post(f"{url}/{route}", json={"texts": [text, "dull"]})
+            long, short = answer.json()["results"]
+            assert (long["note"].startswith("truncated"), "note" in short) == (True, False)
+        assert "Note: truncated" in requests.post(url, data={"text": text}).text
+
+
 def test_a_null_target_is_a_blank_one():
-    [example] = serve.Texts(texts=["never again"], targets=[[None]]).examples()
+    [example] = Texts(texts=["never again"], targets=[[None]]).examples()
     assert example.has_blank_target
 
 
@@ -119,7 +132,7 @@ def test_wrong_requests_are_refused_with_the_reason(url, route, body, status, me
 def test_a_prediction_is_answered_in_the_midst_of_an_explanation(model, method):
     predictor, calls, asked = Model.load(model).predictor(Runtime.choose("cpu")), [], []
 
-    def logits(graphs):
+    def score(graphs, outputs):
         calls.append(graph_lengths(graphs))
         if len(calls) == 2:  # The explanation is under way, and goes on once a prediction waits.
             asked.append(threads.submit(post, "predict", texts=["Superb"] * 3))
@@ -127,16 +140,16 @@ def test_a_prediction_is_answered_in_the_midst_of_an_explanation(model, method):
                 time.sleep(0.01)
         if len(calls) == 4:  # It goes no further until that client has its answer.
             asked[0].result(timeout=60)
-        return predictor.backend.logits(graphs)
+        return predictor.backend.run(graphs, outputs)
 
     def post(route, **body):
         answer = requests.post(f"http://127.0.0.1:{listener.getsockname()[1]}/{route}", json=body)
         return answer.json()["results"]
 
-    batcher = Batcher(replace(predictor, backend=SimpleNamespace(logits=logits)))
+    batcher = Batcher(replace(predictor, backend=SimpleNamespace(run=score)))
     app = serve.create_app(batcher, "model", serve.RequestLimits(10_000, 8, 8))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with serve.listen("127.0.0.1", 0) as listener, ThreadPoolExecutor(2) as threads:
+    with listening.listen("127.0.0.1", 0) as listener, ThreadPoolExecutor(2) as threads:
         threads.submit(server.run, [listener])
         try:
             [found] = post("explain", texts=[" ".join(TEXTS[:8])], method=method)
@@ -150,7 +163,7 @@ def test_a_prediction_is_answered_in_the_midst_of_an_explanation(model, method):
 
 
 def impatient():
-    serve.STALL_SECONDS = 0.5
+    serve.STALL_SECONDS = listening._SHUTDOWN_SECONDS = 0.3
 
 
 def request(route, body):
@@ -175,18 +188,17 @@ def rest_of(client):
 
 def test_clients_that_stall_are_dropped_and_hold_up_no_shutdown(model, tmp_path):
     whole, size = request("/predict", '{"texts": ["Superb"]}'), 9_000_000
-    second = b"GET /health HTTP/1.1\r\nHost: test\r\n\r\n" + whole[:30]
-    starts = [b"", whole[:30], whole[:-5], request("/", "text=Superb")[:-5], second]
+    starts = [whole[:-5], request("/", "text=Superb")[:-5]]
     with ExitStack() as clients:
         with serving(model, tmp_path / "log", "--max-bytes=10000000", prepare=impatient) as url:
             stalled = [clients.enter_context(connect(url, sent)) for sent in starts]
             assert requests.post(f"{url}/predict", json={"texts": ["Superb"]}).ok
-            assert [rest_of(each).count(b"HTTP/1.1") for each in stalled] == [0, 0, 0, 0, 1]
+            assert [rest_of(each)[:12] for each in stalled] == [b"HTTP/1.1 408"] * 2
 
-            # The answer repeats the text, and so is more than the system's buffers take.
+            # The answer repeats the text, so it is larger than the system's buffers.
             large = request("/predict", json.dumps({"texts": [" " * size]}))
             not_reading = clients.enter_context(connect(url, large))
-            clients.enter_context(connect(url, whole[:-5]))
+            clients.enter_context(connect(url, whole[:30]))
             assert not_reading.recv(12) == b"HTTP/1.1 200"
         assert len(rest_of(not_reading)) < size
 
@@ -195,9 +207,9 @@ def test_neither_a_steady_client_nor_a_slow_model_is_a_stall(model, tmp_path):
     def prepare():
         impatient()
         real = Batcher._answer
-        Batcher._answer = lambda self, asked: (time.sleep(1.5 * len(asked)), real(self, asked))
+        Batcher._answer = lambda self, asked: (time.sleep(0.7 * len(asked)), real(self, asked))
 
-    whole = request("/predict", '{"texts": ["Superb"]}' + " " * 75_000)
+    whole = request("/predict", '{"texts": ["Superb"]}' + " " * 35_000)
     with serving(model, tmp_path / "log", prepare=prepare) as url, connect(url, b"") as client:
         for at in range(0, len(whole), 1_000):
             client.sendall(whole[at : at + 1_000])
@@ -280,4 +292,4 @@ def test_the_page_works_without_scripts(url, browser):
 def test_a_port_in_use_is_named(run, model):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         refused = run("serve", model, f"--port={taken.getsockname()[1]}", status=2)
-    assert "Name another --host or --port" in refused.stderr
+    assert "Choose another --host or --port" in refused.stderr

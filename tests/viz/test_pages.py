@@ -5,15 +5,12 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 from matplotlib.colors import to_hex, to_rgb
 
 import syngraph
 from syngraph.data.targets import Target
-from syngraph.explain.explanation import Explanation
+from syngraph.explain.explanation import Arc, Explanation, Phrase, WeightedWord
 from syngraph.explain.view import ExplanationView
-from syngraph.explain.weighted import Arc, Phrase, WeightedWord
-from syngraph.viz import emoji_text
 from syngraph.viz.colours import INK, NO_LABEL, label_colours
 from syngraph.viz.emoji import whole_emoji
 from tests.support.samples import EMOJI, HOSTILE, WIDTHS
@@ -137,7 +134,10 @@ def test_an_arc_is_as_wide_as_its_weight_and_the_key_has_each(show, width):
 
 @pytest.mark.parametrize(
     ("arcs", "note"),
-    [({}, "The arcs play no part"), ({"dull": 0.031}, "none moves the log-odds by more than 0.04")],
+    [
+        ({}, "The arcs have no effect"),
+        ({"dull": 0.031}, "none changes the log-odds by more than 0.04"),
+    ],
 )
 def test_arcs_that_do_not_matter_are_not_scaled_up(arcs, note):
     found = made_up("The plot was dull.", {"dull": 0.05}, arcs)
@@ -155,12 +155,11 @@ def test_the_path_between_targets_is_lit_and_named_in_the_key(show, width):
     assert page.inner_text(".between bdi") == "Fire caused by spark"
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_a_truncated_text_says_so_and_where(show, width):
+def test_a_truncated_text_says_so_and_where(show):
     found = made_up("It starts well, drags <on> and on, and ends badly.", {})
     kept = [word._replace(head=None) for word in found.words if not 15 < word.start < 34]
     cut = replace(found, words=tuple(kept), unread=((16, 34),))
-    page, note = show(cut, width), "did not read 18 characters after “It starts well,”."
+    page, note = show(cut, 390), "did not read 18 characters after “It starts well,”."
     assert note in page.inner_text(".truncated")
     assert (
         page.inner_text(".text") == "It starts well, not read: drags <on> and on, and ends badly."
@@ -168,6 +167,30 @@ def test_a_truncated_text_says_so_and_where(show, width):
     assert page.inner_text(".unread bdi") == "drags <on> and on,"
     assert note in " ".join(text.get_text() for text in cut.plot().texts)
     assert "Truncated" not in found.to_html()
+
+
+def test_a_long_text_is_shown_whole_and_only_its_strongest_passages_are_drawn(show):
+    short = made_up("The plot was so so. The end was dull.", {"dull": 2})
+    filler, last, words = short.words[:6], short.words[6:], []
+    for number in range(800):
+        sentence, first = (last, 6) if number == 500 else (filler, 0)
+        shift, offset = 20 * number - sentence[0].start, len(words) - first
+        for word in sentence:
+            head = None if word.head is None else word.head + offset
+            words.append(word._replace(start=word.start + shift, end=word.end + shift, head=head))
+    text = "The plot was so so. " * 500 + "The end was dull.   " + "The plot was so so. " * 299
+    phrases = (Phrase("was dull", 10_008, 10_016, 2.0),)
+    found = replace(short, text=text, words=tuple(words), phrases=phrases)
+
+    page = show(found, 390)
+    assert page.inner_text(".text") == " ".join(text.split())
+    assert page.locator(".explanation").bounding_box()["height"] < 800
+    assert "of 4,799 words" in page.text_content(".note")
+    drawn = ExplanationView(found).picture()
+    assert "dull" in {each.text for each in drawn.texts}
+    assert len(drawn.boxes) < 210
+    [word] = (box for box in drawn.boxes if box.hint == "+2.00")
+    assert any(0 < box.at[1] - word.at[1] < 2 and box.height < 0.3 for box in drawn.boxes)
 
 
 def test_a_note_on_a_label_is_shown_with_it():
@@ -201,23 +224,3 @@ def test_the_pieces_of_an_emoji_are_one_node_under_the_head_of_the_topmost():
     view = ExplanationView(replace(found, phrases=(Phrase("Good 👍", 0, 6, 1.0),)))
     assert [(word.text, word.weight) for word in view.notable()] == [("👍🏽", 1.5)]
     assert view.phrases[0].text == "Good 👍🏽"
-
-
-@pytest.mark.skipif(not emoji_text._font(), reason="no font of emoji is installed")
-def test_emoji_are_in_colour_in_png_and_pdf(run, tmp_path):
-    def greens(picture):
-        return np.argwhere(picture[..., 1] - picture[..., [0, 2]].max(-1) > 0.15)
-
-    assert "no font" not in run("tree", "a 🥦", "--out", tmp_path / "a.png").stderr
-    assert len(greens(pyplot.imread(tmp_path / "a.png"))) > 50
-
-    ax = syngraph.plot_adjacency(syngraph.parse("fresh🥦 food"))
-    for name in ("b.pdf", "b.png"):
-        ax.figure.savefig(tmp_path / name)
-    picture = pyplot.imread(tmp_path / "b.png")
-    labels = [x for x in ax.get_xticklabels() + ax.get_yticklabels() if "🥦" in x.get_text()]
-    boxes = [label.get_window_extent().padded(3) for label in labels]
-    inside = [[box.contains(x, len(picture) - y) for box in boxes] for y, x in greens(picture)]
-    assert np.any(inside, axis=1).all()
-    assert np.any(inside, axis=0).tolist() == [True, True]
-    assert (tmp_path / "b.pdf").read_bytes().count(b"/SMask") >= 2

@@ -64,8 +64,8 @@ def test_any_other_graph_is_drawn_with_numbers():
 def test_what_is_no_tree_is_refused():
     graph = Data(edge_index=torch.tensor([[1], [0]]), num_nodes=2)
     for wrong, message in (
-        (ToUndirected()(graph), "no tree"),
-        (tree_of("a b", [1, 0]), "no tree"),
+        (ToUndirected()(graph), "not a tree"),
+        (tree_of("a b", [1, 0]), "not a tree"),
         (Batch.from_data_list([graph]), "batch.0."),
         ("a text", "syngraph.parse"),
     ):

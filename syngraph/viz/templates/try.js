@@ -26,7 +26,7 @@ form.addEventListener("submit", async (event) => {
   request.abort();
   const [values, { signal }] = [typed(), (request = new AbortController())];
   progress.textContent = "Explaining…";
-  const silence = { message: "The server gave no answer. Is it still running?" };
+  const silence = { message: "There was no answer from the server. Check that it is still running." };
   const { html = "", message } = await explain(signal).catch(() => silence);
   if (signal.aborted) return;
   result.innerHTML = html;

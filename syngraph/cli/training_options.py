@@ -16,34 +16,42 @@ model = click.option(
     default=DEFAULT_PRESET,
     show_default=True,
     metavar="PRESET",
-    help="A preset, a recipe or a TOML file of settings. 'syngraph info' lists the first two.",
+    help="A preset, a recipe or a TOML file of settings. 'syngraph info' lists the presets and "
+    "recipes.",
 )
 training = options.together(
-    click.option("--epochs", type=options.COUNT, help="The most epochs to train for."),
+    click.option("--epochs", type=options.COUNT, help="The maximum number of epochs."),
     click.option(
         "--vectors",
         metavar="SPEC",
-        help="A word2vec, GloVe or fastText file, gensim:NAME, spacy:NAME or learned.",
+        help="The word vectors: a word2vec, GloVe or fastText file, gensim:NAME, spacy:NAME or "
+        "learned.",
     ),
-    click.option("--encoder", metavar="NAME", help="A Hugging Face name or folder, or auto."),
+    click.option(
+        "--encoder", metavar="NAME", help="The encoder: a Hugging Face name, a folder, or auto."
+    ),
     click.option(
         "--finetune/--no-finetune",
         default=None,
         help="Whether to train the encoder or the vectors.",
     ),
     click.option(
-        "--multi-label", is_flag=True, help="Allow several labels, even if no row has them."
+        "--multi-label",
+        is_flag=True,
+        help="Allow several labels for a text, even if every training row has one.",
     ),
     options.threshold,
     click.option(
         "--class-weight",
         type=click.Choice(get_args(Weighting)),
-        help="How much more a rare label's rows count. auto is sqrt under class imbalance.",
+        help="How much extra weight to give to rare labels. auto uses sqrt if the classes are "
+        "imbalanced.",
     ),
     click.option(
         "--metric",
         type=click.Choice(get_args(Metric)),
-        help="What picks the best epoch. auto is macro-f1 under class imbalance.",
+        help="The metric that chooses the best epoch. auto uses macro-f1 if the classes are "
+        "imbalanced.",
     ),
     click.option(
         "--set",
@@ -56,13 +64,13 @@ training = options.together(
 
 
 def count_targets(data: Sequence[Path], params: options.Params) -> int:
-    """Known before the rows are read, since it decides what a preset stands for."""
-    if params["target_columns"] or len(data) != 1 or not (folder := data[0]).is_dir():
-        return len(params["target_columns"])
-    from syngraph.storage.prepared import PREPARED
+    """The number of targets in a row. A preset depends on it, so it is needed before reading."""
+    if len(data) == 1 and data[0].is_dir():
+        from syngraph.storage.prepared import PREPARED
 
-    is_prepared = PREPARED.found_in(folder)
-    return PREPARED.read_manifest(folder).targets if is_prepared else 0
+        if PREPARED.found_in(data[0]):
+            return PREPARED.read_manifest(data[0]).targets
+    return len(params["target_columns"])
 
 
 def config(name: str, params: options.Params, *, targets: int) -> Config:

@@ -1,6 +1,7 @@
 """Explanations in the terminal, as JSON Lines, as a page or as a picture."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -48,7 +49,7 @@ def write_explanations(
         suffix = out.suffix.lower()
         if suffix in (".svg", ".png") and len(examples) > _MAX_IN_PICTURE:
             raise InputError(
-                f"A picture holds up to {_MAX_IN_PICTURE} texts, and there are "
+                f"A picture can show up to {_MAX_IN_PICTURE} texts, but there are "
                 f"{len(examples):,}. Write FILE.html instead."
             )
         rows = list(track(rows, "Explaining", len(examples)))
@@ -76,7 +77,7 @@ def _inspector(
     model: StoredModel, predictor: Predictor, params: options.Params
 ) -> Callable[[Example], "Insides"]:
     if isinstance(model.info, ExportInfo):
-        raise InputError("An export keeps no --insides. Use the model that it came from.")
+        raise InputError("An export does not support --insides. Use the original model.")
     import matplotlib
 
     from syngraph.models.inspect import inspect_example
@@ -97,7 +98,9 @@ def _json(example: Example, view: ExplanationView) -> str:
 def _print(rows: _Rows) -> None:
     console = Console(soft_wrap=True, highlight=False)
     for number, (example, view) in enumerate(rows):
-        heading = Text.assemble("\n" * bool(number), f"{example.row}  ", (view.verdict(), "bold"))
+        heading = Text.assemble(
+            "\n" if number else "", f"{example.row}  ", (view.verdict(), "bold")
+        )
         if console.color_system and not console.no_color:
             for colour, meaning in view.key():
                 heading.append("  ").append(meaning, f"{INK} on {colour}")
@@ -110,21 +113,17 @@ def _print(rows: _Rows) -> None:
 
 
 def _coloured(view: ExplanationView) -> Text:
-    text = Text()
-    segments = list(view.segments())
-    for at, segment in enumerate(segments):
+    """Targets are in brackets, because a pipe or a log has no styles."""
+    text, in_target = Text(), False
+    for segment, following in pairwise([*view.segments(), Segment("")]):
+        # A space between two words of a target belongs to it.
+        is_inside = segment.in_target or (in_target and segment.text == " " and following.in_target)
+        if is_inside != in_target:
+            text.append("[" if is_inside else "]", "bold")
+        in_target = is_inside
         style = f"{INK} on {segment.colour}" if segment.notable else None
-        # Brackets, since a pipe or a log has no styles.
-        opens = segment.in_target and not _goes_on(reversed(segments[:at]))
-        closes = segment.in_target and not _goes_on(segments[at + 1 :])
-        marked = "[" * opens + printable(segment.text) + "]" * closes
-        text.append(marked, "bold" if segment.in_target else style)
-    return text
-
-
-def _goes_on(neighbours: Iterable[Segment]) -> bool:
-    """Whether the nearest word is in a target too."""
-    return next((segment.in_target for segment in neighbours if segment.colour), False)
+        text.append(printable(segment.text), "bold" if in_target else style)
+    return text.append("]", "bold") if in_target else text
 
 
 def _reasons(view: ExplanationView) -> str:
@@ -135,8 +134,10 @@ def _reasons(view: ExplanationView) -> str:
     label = view.name(view.explanation.explained)
     rows = [(f"  for {label}", words(1)), (f"  against {label}", words(-1))]
     rows.append(("  path", ellipsize(" ".join(view.path()), 80)))
-    rows.append(("  [target]", "never deleted, so it has no weight" * bool(view.targets)))
+    rows += [
+        (f"  [{ellipsize(x.text, 24)}]", "is a target, so it has no weight") for x in view.targets
+    ]
     for at, phrase in enumerate(view.phrases):
-        weighed = f"{signed(phrase.weight)}  {ellipsize(phrase.text, 80)}"
-        rows.append(("" if at else "  phrases", weighed))
+        line = f"{signed(phrase.weight)}  {ellipsize(phrase.text, 80)}"
+        rows.append(("" if at else "  phrases", line))
     return format_table(row for row in rows if row[1]) or "  No single word matters much."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from syngraph.cli.terminal import format_table
 from syngraph.data.table import Typed
-from syngraph.explain.summary import MAX_ROWS_WEIGHED, Summary
+from syngraph.explain.summary import MAX_SAMPLED_ROWS, Summary
 from syngraph.io.write import add_sheet, workbook
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, signed
 from syngraph.viz.colours import label_colours
@@ -16,14 +16,19 @@ _TARGETS_SHOWN = 30
 
 def about(summary: Summary) -> list[str]:
     """What was counted, and what was only sampled."""
-    unlabelled = f" {summary.unlabelled:,} got no label." * bool(summary.unlabelled)
-    has_more = sum(label.rows for label in summary.labels.values()) > summary.rows
-    several = " A row counts once for each label or target that it has." * has_more
+    counts = [f"The model read {plural(summary.rows, 'row')}."]
+    if summary.unlabelled:
+        counts.append(f"{summary.unlabelled:,} got no label.")
+    if summary.truncated:
+        counts.append(f"It truncated {plural(summary.truncated, 'long text')}.")
+    if sum(label.rows for label in summary.labels.values()) > summary.rows:
+        counts.append("A row counts once for each label or target that it has.")
     return [
-        f"The model read {plural(summary.rows, 'row')}.{unlabelled}{several}",
-        "A phrase's rows are those of the label that hold it. Its weight is what it adds to the "
-        f"label's log-odds, on average over a sample: up to {MAX_ROWS_WEIGHED} of those rows, and "
-        f"{summary.explained:,} for all phrases. Phrases are ranked by rows times weight.",
+        " ".join(counts),
+        "For each phrase, rows is the number of the label's rows that contain it. Its weight is "
+        "what it adds to the label's log-odds, averaged over a sample of up to "
+        f"{MAX_SAMPLED_ROWS} of those rows ({summary.explained:,} rows for all phrases). Phrases "
+        "are ranked by rows times weight.",
     ]
 
 
@@ -32,7 +37,8 @@ def format_summary(summary: Summary) -> str:
     for name, (rows, phrases) in summary.labels.items():
         lines = [(f"  {ellipsize(x.text, 40)}", f"{x.rows:,}", signed(x.weight)) for x in phrases]
         table = format_table([("  phrase", "rows", "weight"), *lines], numeric=(1, 2))
-        blocks.append(f"{ellipsize_middle(name, 60)}: {plural(rows, 'row')}\n{table * bool(lines)}")
+        heading = f"{ellipsize_middle(name, 60)}: {plural(rows, 'row')}"
+        blocks.append(f"{heading}\n{table}" if lines else heading)
     if summary.targets:
         header = ("target", *(ellipsize_middle(name, 20) for name in summary.labels))
         counts = [
@@ -40,7 +46,7 @@ def format_summary(summary: Summary) -> str:
             for text, labels in summary.targets[:_TARGETS_SHOWN]
         ]
         blocks.append(format_table([header, *counts], numeric=range(1, len(header))))
-    return "\n\n".join([*map(str.rstrip, blocks), "\n".join(about(summary))])
+    return "\n\n".join([*blocks, "\n".join(about(summary))])
 
 
 def write_page(summary: Summary, path: Path, title: str) -> None:
@@ -59,7 +65,7 @@ def write_workbook(summary: Summary, path: Path) -> None:
             for at, fill in enumerate(fills, start=1):
                 cells = {"categories": [name, 1, 0, last, 0], "values": [name, 1, at, last, at]}
                 chart.add_series({"name": [name, 0, at], "gap": 40} | cells | fill)
-            chart.set_title({"name": f"Rows of the commonest {name.lower()}"})
+            chart.set_title({"name": f"Rows of the most common {name.lower()}"})
             chart.set_legend({"none": len(fills) == 1})
             chart.set_y_axis({"reverse": True, "interval_unit": 1})
             chart.set_size({"width": 640, "height": 140 + 22 * last})

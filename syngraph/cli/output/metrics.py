@@ -28,7 +28,7 @@ def describe_training(
     if (out / REPORT).is_file():
         rows.append(("report", str(out / REPORT)))
     if mistakes:
-        rows.append(("wrong rows", f"{mistakes} (it quotes your texts)"))
+        rows.append(("mistakes", f"{mistakes} (this page quotes your texts)"))
     return format_table(rows)
 
 
@@ -71,7 +71,7 @@ def _commonest_mistakes(evaluation: Evaluation) -> str:
     commonest = evaluation.commonest_mistakes(_MAX_LABELS_IN_MATRIX)
     rows = [(", ".join(true), ", ".join(found), f"{count:,}") for true, found, count in commonest]
     table = format_table([("true", "predicted", "rows"), *rows], numeric={2})
-    return f"The commonest mistakes:\n{table}"
+    return f"The most common mistakes:\n{table}"
 
 
 def _coverage(evaluation: Evaluation) -> str:
@@ -109,13 +109,15 @@ def _changed_rows(change: str, rows: list[ChangedRow]) -> str:
         (str(x.row), *map(", ".join, (x.truth, x.old, x.new)), _about(x))
         for x in rows[:_ROWS_SHOWN]
     ]
-    rest = f" (the first {_ROWS_SHOWN}; --json has them all)" * (len(rows) > _ROWS_SHOWN)
+    rest = f" (the first {_ROWS_SHOWN}; --json has them all)" if len(rows) > _ROWS_SHOWN else ""
     table = format_table([("row", "true", "old", "new", "text"), *shown], numeric={0})
     return f"{plural(len(rows), 'row')} {change}{rest}:\n{table}"
 
 
 def _about(row: ChangedRow) -> str:
-    return ellipsize(f"{' → '.join(row.targets)}: " * bool(row.targets) + row.text, text_width())
+    note = f"({row.note}) " if row.note else ""
+    subject = "".join(f"[{target}] " for target in row.targets)
+    return note + ellipsize(subject + row.text, text_width())
 
 
 def describe_comparison(comparison: Comparison) -> str:

@@ -1,0 +1,1 @@
+"""How the commands show their results, with a module for each kind of result."""

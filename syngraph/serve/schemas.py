@@ -1,0 +1,120 @@
+"""The JSON bodies of the server's requests and responses."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+
+from syngraph.data.example import Example, encodable, examples_of
+from syngraph.data.targets import MAX_TARGETS
+from syngraph.errors import InputError
+from syngraph.explain.explanation import DEFAULT_METHOD, Method
+from syngraph.utils.limits import TARGET_CHARACTERS
+
+# JSON can contain half of an emoji (a lone surrogate), which pydantic would refuse.
+Text = Annotated[str, BeforeValidator(lambda x: encodable(x) if isinstance(x, str) else x)]
+GivenTarget = Text | tuple[StrictInt, StrictInt] | None
+
+
+class Texts(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"texts": ["not bad at all"]}]}
+    )
+
+    texts: list[Text]
+    targets: list[Annotated[list[GivenTarget], Field(max_length=MAX_TARGETS)]] | None = Field(
+        None,
+        description="If the model takes targets, give a list of them for each text. A target is "
+        "its words, or [start, end]. "
+        f"A target has at most {TARGET_CHARACTERS:,} characters.",
+    )
+
+    def examples(self) -> list[Example]:
+        targets = [[]] * len(self.texts) if self.targets is None else self.targets
+        if len(targets) != len(self.texts):
+            raise InputError(
+                f'"targets" needs one list for each of the {len(self.texts):,} "texts", '
+                f"but it has {len(targets):,}."
+            )
+        return examples_of(
+            (x, *own) if own else x for x, own in zip(self.texts, targets, strict=True)
+        )
+
+
+class TextsToExplain(Texts):
+    label: Text | None = Field(
+        None, description="The label to explain. The default is the top one."
+    )
+    method: Method = Field(DEFAULT_METHOD, description="How the weights are computed.")
+
+
+class Target(BaseModel):
+    text: str
+    start: int | None = Field(description="Null if the target is not in the text.")
+    end: int | None
+
+
+class Predicted(BaseModel):
+    row: int = Field(description="The position of the text in the request, counted from 1.")
+    text: str
+    targets: list[Target] | None = Field(None, description="Present if the model takes targets.")
+    label: str | None = Field(description="Null if the text got no label. The note says why.")
+    labels: list[str] = Field(description="All predicted labels, with the top one first.")
+    scores: dict[str, float]
+    note: str | None = Field(
+        None, description="Why there is no label, or a warning such as that the text was truncated."
+    )
+
+
+class Phrase(BaseModel):
+    text: str
+    start: int
+    end: int
+    weight: float = Field(description="Positive if it supports the explained label.")
+
+
+class Word(Phrase):
+    head: int | None = Field(description="An index into words, or null for a root.")
+    relation: str
+
+
+class Arc(BaseModel):
+    head: int = Field(description="An index into words, like dependent.")
+    dependent: int
+    weight: float = Field(description="How far the label's log-odds fall without this edge.")
+
+
+class Span(BaseModel):
+    start: int
+    end: int
+
+
+class Explained(Predicted):
+    explained: str | None
+    words: list[Word]
+    phrases: list[Phrase]
+    arcs: list[Arc]
+    method: Method
+    unread: list[Span] | None = Field(
+        None, description="The parts of a truncated text that the model did not read."
+    )
+
+
+class Predictions(BaseModel):
+    results: list[Predicted]
+
+
+class Explanations(BaseModel):
+    results: list[Explained]
+
+
+class Health(BaseModel):
+    status: str
+    model: str
+    labels: list[str]
+    multi_label: bool
+    targets: int = Field(description="The number of targets that each text needs.")
+    limits: dict[str, int]
+
+
+class Error(BaseModel):
+    detail: str
