@@ -41,9 +41,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
         from syngraph.storage.manifest import EXPORT
 
         if format_of(model) is EXPORT:
-            raise InputError(
-                f"{model} is an export. Run suggest on the model that it was exported from."
-            )
+            raise InputError(f"{model} is an export. Run suggest on the model that it came from.")
         from syngraph.models.model import Model
 
         loaded = Model.load(model)

@@ -48,7 +48,7 @@ def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any
         from syngraph.storage.manifest import EXPORT
 
         if EXPORT.found_in(model):
-            raise InputError(f"{model} is an export already. Give the original model instead.")
+            raise InputError(f"{model} is an export already. Give the model that it came from.")
         loaded = Model.load(model)
     rows = read_unlabelled(check, (), loaded.info, params).examples if check else ()
     agreement = export_model(

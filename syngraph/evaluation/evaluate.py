@@ -124,7 +124,7 @@ class Evaluation:
                 scores[top].append(answer.score)
         return {label: sum(values) / len(values) for label, values in scores.items()}
 
-    def commonest_mistakes(self, limit: int) -> list[tuple[Labels, Labels, int]]:
+    def most_common_mistakes(self, limit: int) -> list[tuple[Labels, Labels, int]]:
         wrong = (answer for answer in self.answers if not answer.right)
         pairs = Counter((tuple(sorted(a.truth)), tuple(sorted(a.predicted))) for a in wrong)
         return [(*pair, count) for pair, count in pairs.most_common(limit)]

@@ -227,7 +227,7 @@ def _shapley_values(
 
 def _key_phrase(rows: int, sample: list[Mention], weights: np.ndarray) -> KeyPhrase:
     clearest = {sample[at].example.text: sample[at] for at in np.argsort(-weights, kind="stable")}
-    text = _commonest(Counter(mention.text for mention in sample))
+    text = _most_common(Counter(mention.text for mention in sample))
     return KeyPhrase(text, rows, float(weights.mean()), list(clearest.values())[:_EXAMPLES])
 
 
@@ -255,10 +255,10 @@ def _by_target(counts: Counter[tuple[str, str]], names: Sequence[str]) -> list[T
     for (text, label), count in counts.items():
         spellings[keys[text]][text] += count
         labels[keys[text]][label] += count
-    merged = (TargetSummary(_commonest(spellings[key]), labels[key]) for key in labels)
+    merged = (TargetSummary(_most_common(spellings[key]), labels[key]) for key in labels)
     return sorted(merged, key=lambda target: -target.rows)
 
 
-def _commonest(spellings: Counter[str]) -> str:
+def _most_common(spellings: Counter[str]) -> str:
     """Of two that are as common, the one in lower case."""
     return max(spellings, key=lambda text: (spellings[text], text.islower()))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from unittest.mock import Mock
 
 import openpyxl
 import pytest
@@ -141,18 +142,14 @@ def test_the_sentences_around_a_target_are_plain_text_and_not_truncated(run, asp
 
 
 def test_a_text_with_many_targets_is_formatted_once(run, aspects, monkeypatch):
-    text, lengths = "The film was great. " * 50, []
+    text = "The film was great. " * 50
     for name in ("json_line", "ellipsize"):
-
-        def counting(value, *more, real=getattr(row_output, name)):
-            lengths.append(len(str(value)))
-            return real(value, *more)
-
-        monkeypatch.setattr(row_output, name, counting)
+        monkeypatch.setattr(row_output, name, Mock(wraps=getattr(row_output, name)))
     found = _predict(run, aspects, text, options=["--find-targets"])
     assert [line["text"] for line in found] == [text] * 50
     assert len(run("predict", aspects, "--text", text, "--find-targets").stdout.splitlines()) == 51
-    assert sum(length >= len(text) for length in lengths) == 1
+    calls = row_output.json_line.mock_calls + row_output.ellipsize.mock_calls
+    assert sum(text in str(call.args[0]) for call in calls) == 1
 
 
 def _predict(run, model, *texts, options=()):

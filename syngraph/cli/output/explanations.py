@@ -77,7 +77,7 @@ def _inspector(
     model: StoredModel, predictor: Predictor, params: options.Params
 ) -> Callable[[Example], "Insides"]:
     if isinstance(model.info, ExportInfo):
-        raise InputError("An export does not support --insides. Use the original model.")
+        raise InputError("An export does not support --insides. Use the model that it came from.")
     import matplotlib
 
     from syngraph.models.inspect import inspect_example

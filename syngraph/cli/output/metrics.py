@@ -48,7 +48,7 @@ def describe_evaluation(evaluation: Evaluation) -> str:
     if metrics.confusion and len(metrics.per_label) <= _MAX_LABELS_IN_MATRIX:
         parts.append(_confusion(metrics.confusion))
     elif evaluation.mistakes:
-        parts.append(_commonest_mistakes(evaluation))
+        parts.append(_most_common_mistakes(evaluation))
     return "\n\n".join([*parts, _coverage(evaluation)])
 
 
@@ -67,9 +67,9 @@ def _confusion(confusion: Confusion) -> str:
     return format_table([header, *rows], numeric=range(1, len(header)))
 
 
-def _commonest_mistakes(evaluation: Evaluation) -> str:
-    commonest = evaluation.commonest_mistakes(_MAX_LABELS_IN_MATRIX)
-    rows = [(", ".join(true), ", ".join(found), f"{count:,}") for true, found, count in commonest]
+def _most_common_mistakes(evaluation: Evaluation) -> str:
+    mistakes = evaluation.most_common_mistakes(_MAX_LABELS_IN_MATRIX)
+    rows = [(", ".join(true), ", ".join(found), f"{count:,}") for true, found, count in mistakes]
     table = format_table([("true", "predicted", "rows"), *rows], numeric={2})
     return f"The most common mistakes:\n{table}"
 
