@@ -33,7 +33,7 @@ from syngraph.viz.emoji import whole_emoji
 _MIN_FULL_WEIGHT, _MIN_FULL_ARC = 0.1, 0.5
 _NOTABLE = 0.15  # From this share of the full weight, a weight is written out.
 _NARROW = 23.0  # The width of a phone, in ems.
-_PASSAGE_WORDS, _PASSAGES_DRAWN = 40, 5
+_LONG_TEXT_WORDS, _PASSAGE_WORDS, _PASSAGES_DRAWN = 400, 40, 5
 
 
 class Segment(NamedTuple):
@@ -77,7 +77,9 @@ class ExplanationView:
         ]
         self.phrases = list(map(self._with_whole_emoji, explanation.phrases))
         self.has_tree = any(word.relation for word in self.words)
-        self.full_weight = max([_MIN_FULL_WEIGHT, *(abs(word.weight) for word in self.words)])
+        # The words of a long text share its log-odds, so each has a smaller weight.
+        least = _MIN_FULL_WEIGHT * min(1, _LONG_TEXT_WORDS / max(1, len(self.words)))
+        self.full_weight = max([least, *(abs(word.weight) for word in self.words)])
 
         by_dependent = {arc.dependent: arc.weight for arc in explanation.arcs}
         self._arcs = [by_dependent.get(whole.top, 0.0) for whole in wholes]
@@ -258,7 +260,7 @@ class ExplanationView:
         return f"{self.name(label)} ({self.explanation.scores[label]:.2f})"
 
     def _is_notable(self, word: WeightedWord) -> bool:
-        return abs(word.weight) >= _NOTABLE * self.full_weight
+        return abs(word.weight) >= max(_NOTABLE * self.full_weight, 0.005)  # Or it reads 0.00.
 
     def _tint(self, word: WeightedWord) -> str:
         return tint(self.colour(word.weight), abs(word.weight) / self.full_weight)

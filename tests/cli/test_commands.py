@@ -220,5 +220,5 @@ def test_a_failed_run_keeps_the_last_good_model(run, model, prepared, tmp_path):
     out = shutil.copytree(model, tmp_path / "model")
     diverging = [*QUICK, "--set", "training.learning_rate=1e30"]
     result = run("train", prepared, "--out", out, "--overwrite", *diverging, status=1)
-    assert "stopped being a number" in result.stderr
+    assert "The loss became NaN" in result.stderr
     assert syngraph.load(out).predict(["The film was great."]) == ["positive"]

@@ -26,11 +26,11 @@ def model(run, prepared, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def aspects(run, tmp_path_factory):
-    """It reads one sentence for each target, and searches the first 300 words for targets."""
+    """It reads one sentence for each target."""
     folder = tmp_path_factory.mktemp("aspects")
     rows = [(x, next(w for w in x.split() if w in THINGS), label) for x, label in reviews()[:120]]
     file = write_csv(folder / "rows.csv", rows, ("text", "aspect", "label"))
-    options = [*OPTIONS, "--max-words=300", "--target-column=aspect", "--epochs=8", "--no-report"]
+    options = [*OPTIONS, "--target-column=aspect", "--epochs=8", "--no-report"]
     run("train", file, "--out", folder / "model", *options)
     return folder / "model"
 
@@ -72,13 +72,11 @@ def test_predict_and_suggest(noted, model, texts, form):
 
 
 def test_a_sheet_of_suggestions_with_notes_can_be_trained_on(run, model, tmp_path):
-    file = write_csv(tmp_path / "new.csv", [(SHORT,), (LONG,)], ("what they said",))
+    file = write_csv(tmp_path / "new.csv", [(1, SHORT), (2, LONG)], ("id", "what they said"))
     sheet = tmp_path / "sheet.csv"
-    run("suggest", model, file, "--out", sheet)
+    run("suggest", model, file, "--out", sheet, "--text-column=what they said")
     header, *rows = csv.reader(io.StringIO(sheet.read_text("utf-8-sig")))
-    write_csv(
-        sheet, [(text, x, *rest) for x, (text, _, *rest) in zip("ab", rows, strict=True)], header
-    )
+    write_csv(sheet, [(*row[:2], x, *row[3:]) for x, row in zip("ab", rows, strict=True)], header)
     said = run("preprocess", sheet, "--out", tmp_path / "prepared").stderr
     assert "text in 'what they said', 2 labels in 'label'" in said
 
@@ -109,21 +107,24 @@ def test_explain_and_summarize(run, model, texts, tmp_path):
 
 
 @pytest.mark.parametrize("options", [[], ["--no-texts"]])
-def test_evaluate(run, model, tmp_path, browse, options):
+def test_evaluate(run, model, tmp_path, options):
     labels = [x["label"] for x in _predict(run, model, SHORT, LONG)]
     wrong = ["negative" if label == "positive" else "positive" for label in labels]
     file = write_csv(tmp_path / "rows.csv", zip((SHORT, LONG), wrong, strict=True))
     result = run("evaluate", model, file, "--json", "--report", tmp_path / "r.html", *options)
     assert json.loads(result.stdout)["truncated_rows"] == 1
-    page = browse(tmp_path / "r.html")
-    assert "truncated 1 long text" in page.inner_text("body")
-    rows = sorted(page.locator(".mistake").all_inner_texts())
-    assert ["truncated" in row for row in rows] == [False, True]
+    top, *rows = (tmp_path / "r.html").read_text("utf-8").split('class="mistake"')
+    assert "truncated 1 long text" in top
+    assert sorted(("Row 2" in row, "(truncated" in row) for row in rows) == [
+        (False, False),
+        (True, True),
+    ]
 
 
 @pytest.mark.parametrize("form", FORMATS)
-def test_a_text_that_was_not_searched_to_its_end(noted, aspects, form):
-    texts = ["--text=The plot was dull.", f"--text={'The film was great. ' * 100}"]
+def test_a_text_that_was_not_searched_to_its_end(noted, aspects, monkeypatch, form):
+    monkeypatch.setattr("syngraph.tasks.target_finding.DOCUMENT_WORDS", 20)
+    texts = ["--text=The plot was dull.", f"--text={'The film was great. ' * 10}"]
     whole, *cut = noted("predict", aspects, *texts, "--find-targets", form=form)
     assert (whole, set(cut)) == (None, {"The film"})
 

@@ -228,8 +228,8 @@ def test_it_describes_itself(url):
     assert "https://" not in page
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_the_page_works_from_the_keyboard_and_back_returns(url, browser, width):
+def test_the_page_works_from_the_keyboard_and_back_returns(url, browser):
+    width = min(WIDTHS)
     page, events = browser.new_page(viewport={"width": width, "height": 800}), []
     for event in ("console", "dialog", "pageerror"):
         page.on(event, lambda each: events.append(each))

@@ -75,13 +75,12 @@ def test_a_tree_is_read_without_zooming_or_scrolling_sideways(browse, explained,
     assert min(texts.evaluate_all(pixels)) >= 11
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_markup_stays_text_and_emoji_stay_whole(browse, explained, width):
-    *_, hostile, blank = browse(explained, width).locator("article").all()
+def test_markup_stays_text_and_emoji_stay_whole(browse, explained):
+    *_, hostile, blank = browse(explained, 390).locator("article").all()
     expected = f"{HOSTILE} {' '.join(EMOJI)}".replace("\x1b", "\\x1b")
     assert hostile.locator(".text").inner_text() == expected
-    for words in (hostile.locator(".text span"), hostile.locator("svg:visible text")):
-        assert set(EMOJI) <= set(words.all_text_contents())
+    for place in (".text span", "svg.narrow text", "svg.broad text"):
+        assert set(EMOJI) <= set(hostile.locator(place).all_text_contents())
     assert "blank text" in blank.inner_text()
 
 
