@@ -331,6 +331,11 @@ def test_vectors_whose_keys_are_not_words_are_not_downloaded(server, name):
     assert not server.requests
 
 
+def test_a_failed_download_exits_with_1(run, server):
+    run("download", "gensim:glove-wiki-gigaword-50", status=1)
+    assert server.requests
+
+
 def test_without_gensim_only_its_downloads_are_refused(without_gensim):
     assert open_vectors("spacy:en_core_web_md")["cat"].shape == (300,)
     with pytest.raises(InputError, match="needs gensim"):

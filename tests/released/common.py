@@ -55,6 +55,14 @@ def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+def compact(value, depth):
+    """JSON with a line for each entry down to ``depth``, and with numbers to seven decimals."""
+    if depth and isinstance(value, dict) and value:
+        lines = (f"{json.dumps(key)}: {compact(each, depth - 1)}" for key, each in value.items())
+        return "{\n " + ",\n".join(lines).replace("\n", "\n ") + "\n}"
+    return json.dumps(json.loads(json.dumps(value), parse_float=lambda x: round(float(x), 7)))
+
+
 def plain(value):
     """As JSON would give it back. A module or a transform stands as the name of its class."""
 

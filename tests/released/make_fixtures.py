@@ -5,7 +5,6 @@ adding to the lists below what no earlier folder covers. Never remake or edit an
 folder: it stands for what users have on their disks.
 """
 
-import json
 import os
 import shutil
 import sys
@@ -20,7 +19,7 @@ from tokenizers import BertWordPieceTokenizer
 import syngraph
 from syngraph.transforms import ChainGraph
 from tests.released import common
-from tests.released.common import json_lines, output, read_json
+from tests.released.common import compact, json_lines, output, read_json
 from tests.support.samples import THINGS, reviews, write_csv
 
 ROWS = reviews()
@@ -129,7 +128,7 @@ def telling_answers(model, name, rows=TEXTS):
 
 def record_model(folder):
     model, path = common.load(folder), folder.as_posix()
-    count = read_json(folder / "syngraph.json")["num_targets"]
+    count = read_json(folder / "syngraph.json")["task"]["targets"]
     rows = [[text, *targets[:count]] for text, targets in zip(TEXTS, TARGETS, strict=True)]
     file, targets = "targets.csv" if count else "texts.csv", rows[0][1:]
     explain = ["explain", path, "--text", TEXTS[0], *(f"--target={x}" for x in targets)]
@@ -198,14 +197,6 @@ def record_stored():
             for name, x in COMPARISONS.items()
         },
     }
-
-
-def compact(value, depth):
-    """JSON with a line for each entry down to ``depth``, and with numbers to seven decimals."""
-    if depth and isinstance(value, dict) and value:
-        lines = (f"{json.dumps(key)}: {compact(each, depth - 1)}" for key, each in value.items())
-        return "{\n " + ",\n".join(lines).replace("\n", "\n ") + "\n}"
-    return json.dumps(json.loads(json.dumps(value), parse_float=lambda x: round(float(x), 7)))
 
 
 def main():

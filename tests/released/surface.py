@@ -1,292 +1,254 @@
-"""The public surface as lines of facts, so that an addition is one more line and harms none.
+"""The names that a release's docs show: commands, options, settings, keys, routes and Python's.
 
-Each function in ``PARTS`` runs in a scratch copy of a release's folder.
+Each function in ``PARTS`` lists what the code offers, as pairs of a place and a name in it. Run
+``python -m tests.released.surface NAME`` at the commit that is released, after ``make_fixtures``.
+It records those names that the docs show too. Read the record, and delete any name that the docs
+use only in another sense.
 """
 
 import csv
 import inspect
 import io
 import json
-import os
 import re
-import subprocess
 import sys
-import tomllib
-from contextlib import closing, contextmanager
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import chdir, closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
 import click
+from onnxruntime import InferenceSession
 from pyarrow import ipc
-from torch_geometric.data import Dataset
 
 import syngraph
+import syngraph.nn
+import syngraph.transforms
 from syngraph.cli.main import main
-from tests.released.common import ctrl_c_after, invoke, json_lines, load, output, read_json
+from syngraph.config import Config
+from syngraph.presets import PRESETS, RECIPES
+from tests.released.common import HERE, compact, json_lines, load, output, read_json
+from tests.support.processes import start
 
-PRESETS = """
-    syntax-bert-capsule syntax-at-capsnet at-capsnet syntax-capsnet capsule-a syntax-at-cnn at-cnn
-    syntax-cnn textcnn bert-capsule rnn-capsule bert bert-capsule-agnews bert-capsule-imdb
-    bert-capsule-mr bert-capsule-sst5 most-accurate
-""".split()
-# The documented values that no preset has, each under a preset that has the setting.
-OTHER_VALUES = {
-    "syntax-at-capsnet": {
-        "context.direction": ["to_dependents", "both"],
-        "features.mean_length": ["auto"],
-        "parsing.keep": ["head"],
-        "labels.threshold": [0.5],
-        "training.batch_words": [100],
-        "training.metric": ["accuracy", "macro-f1", "micro-f1"],
-        "training.class_weight": ["none", "sqrt", "balanced"],
-    },
-    "rnn-capsule": {"context.cell": ["lstm"], "head.loss": ["printed-hinge"]},
-}
-# Documented, though another library defines them. Its other members vary with its version.
-INHERITED = {"get_params", "set_params", "num_features", "__len__", "_repr_html_"}
-
-MODEL, TEXT = "models/syntax-cnn", "Honestly, that film is really great!"
-QUICK = "--model=textcnn --vectors=learned --set=features.learned_width=4 --device=cpu".split()
+STORED = HERE.resolve() / "69c40e9"
+MODEL, ASPECTS = STORED / "models" / "default", STORED / "models" / "aspects"
+ROWS, TEXT = STORED / "data" / "test.csv", "Honestly, that film is really great!"
+QUICK = "--model=textcnn --vectors=learned --set=features.learned_width=4 --epochs=1".split()
 
 
-def keys(name, value):
-    """Every path of keys into some JSON."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield f"{name}.{key}"
-            yield from keys(f"{name}.{key}", inner)
-    elif isinstance(value, list):
+def keys(place, value, path=""):
+    """Every path of keys into some JSON. A label is written as ``*``."""
+    if isinstance(value, list):
         for inner in value:
-            yield from keys(f"{name}[]", inner)
+            yield from keys(place, inner, path)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            name = path + ("*" if key in ("negative", "positive") else key)
+            if not name.endswith("*"):
+                yield place, name
+            yield from keys(place, inner, f"{name}.")
 
 
 def commands():
     context = click.Context(main, **main.context_settings)
-    named = {name: main.get_command(context, name) for name in main.list_commands(context)}
-    for name, command in ({"syngraph": main} | named).items():
-        parameters = command.get_params(click.Context(command, context))
-        required = sum(each.required for each in parameters)
-        yield f"{name} requires {required} arguments or options"
-        arguments = [each for each in parameters if isinstance(each, click.Argument)]
-        for at, each in enumerate(arguments):
-            yield f"{name} argument {at} is {each.human_readable_name}, nargs {each.nargs}"
-        for each in parameters:
-            if isinstance(each, click.Option):
-                kind = "is a flag" if each.is_flag else "takes a value"
-                for flag in (*each.opts, *each.secondary_opts):
-                    yield f"{name} {flag} {kind}{', repeatable' * each.multiple}"
-                    if not each.required:
-                        yield f"{name} {flag} is optional"
-                    for choice in getattr(each.type, "choices", ()):
-                        yield f"{name} {flag} takes {choice}"
+    for name in main.list_commands(context):
+        yield "syngraph", name
+        command = main.get_command(context, name)
+        for option in command.get_params(click.Context(command, context)):
+            if isinstance(option, click.Option):
+                yield from ((name, flag) for flag in (*option.opts, *option.secondary_opts))
+                choices = getattr(option.type, "choices", ())
+                yield from ((max(option.opts, key=len), choice) for choice in choices)
 
 
 def settings():
-    def values(model):
-        sections = tomllib.loads(invoke("info", model).stdout)
-        return {f"{part}.{k}": v for part, own in sections.items() for k, v in own.items()}
+    schema = Config.model_json_schema()
 
+    def alternatives(field):
+        if "$ref" in field:
+            return [schema["$defs"][field["$ref"].rpartition("/")[2]]]
+        several = field.get("anyOf", field.get("oneOf"))
+        return [each for inner in several for each in alternatives(inner)] if several else [field]
+
+    for section, slot in schema["properties"].items():
+        for kind in alternatives(slot):
+            for name, field in kind["properties"].items():
+                yield section, name
+                for each in alternatives(field):
+                    choices = each.get("enum", [each["const"]] if "const" in each else [])
+                    yield from ((section, f"{name}={choice}") for choice in choices)
     listed = re.findall(r"[\w-]+", output("info"))
-    for preset in PRESETS:
-        if preset in listed:
-            yield f"info lists {preset}"
-        for key, value in values(preset).items():
-            yield f"{preset} {key} = {json.dumps(value)}"
-    for preset, others in OTHER_VALUES.items():
-        for key, choices in others.items():
-            for value in choices:
-                Path("mine.toml").write_text(f'preset = "{preset}"\n{key} = {json.dumps(value)}')
-                if values("mine.toml").get(key) == value:
-                    yield f"{key} takes {json.dumps(value)}"
+    yield from (("presets", name) for name in PRESETS | RECIPES if name in listed)
 
 
 def outputs():
-    texts = ("--text", TEXT, "--text", "")
-    predict = ("predict", MODEL, *texts, "--format=jsonl", "--raw-scores")
-    evaluate = ("evaluate", MODEL, "data/test.csv", "--json")
-    audit = ("audit", "data/test.csv", *QUICK, "--epochs=1", "--folds=2", "--top=2")
-    for name, arguments in {
-        "predict": predict,
-        "explain": ("explain", MODEL, *texts, "--json"),
-        "evaluate": evaluate,
-        "evaluate --against": (*evaluate, "--against=models/rnn-capsule"),
-        "evaluate, multi-label": ("evaluate", "models/multi-label", "topics/val.csv", "--json"),
-        "audit": (*audit, "--json"),
-    }.items():
-        for line in json_lines(output(*arguments)):
-            yield from keys(f"{name}: ", line)
-    for arguments in (("predict", MODEL, "data/test.csv"), audit):
-        header = next(csv.reader(io.StringIO(output(*arguments, "--format=csv"))))
-        for at, column in enumerate(header):
-            yield f"{arguments[0]}: CSV column {at} is {column}"
+    texts = (f"--text={text}" for text in (TEXT, "", "dull " * 80))
+    audit = "audit", ROWS, *QUICK, "--folds=2"
+    for command, *arguments in (
+        ("predict", MODEL, f"--text={TEXT}", "--text=", "--format=jsonl", "--raw-scores"),
+        ("predict", ASPECTS, f"--text={TEXT}", "--target=film", "--format=jsonl"),
+        ("explain", MODEL, *texts, "--json", "--method=occlusion"),
+        ("explain", ASPECTS, f"--text={TEXT}", "--target=film", "--json"),
+        ("evaluate", MODEL, ROWS, "--json"),
+        ("summarize", ASPECTS, ROWS, "--find-targets", "--json"),
+        (*audit, "--json"),
+    ):
+        yield from keys(f"{command} as JSON", json_lines(output(command, *arguments)))
+    for place, *arguments in (
+        ("predict", "predict", MODEL, ROWS),
+        ("predict --find-targets", "predict", ASPECTS, ROWS, "--find-targets"),
+        ("suggest", "suggest", MODEL, STORED / "texts.csv"),
+        ("audit", *audit),
+    ):
+        output(*arguments, "--out=rows.csv")
+        header = next(csv.reader(io.StringIO(Path("rows.csv").read_text("utf-8-sig"))))
+        Path("rows.csv").unlink()
+        yield from ((f"{place} as CSV", column) for column in header)
 
 
 def folders():
     """What the code writes now. That it reads what was written then is ``test_stored``'s part."""
-    output("preprocess", "data", "--out=new/prepared")
-    output("train", "new/prepared", "--out=new/vectors", *QUICK, "--epochs=1")
-    on_encoder = ("--encoder=encoder", "--epochs=1", "--no-report", "--device=cpu")
-    output("train", "new/prepared", "--out=new/encoder", *on_encoder)
-    load("models/own", own=True).save("new/own")
-    compare = ("compare", "new/prepared", "--out=new/comparison", "--seeds=1", "--json", *QUICK)
-    printed = output(*compare, "--model=syntax-cnn", "--epochs=1", "--no-baselines")
-    yield from keys("compare --json: ", json.loads(printed))
+    output("preprocess", ROWS, STORED / "texts.csv", "--out=prepared")
+    output("train", "prepared", "--out=model", *QUICK)
+    output("compare", ROWS, "--out=comparison", "--folds=2", "--no-baselines", *QUICK)
+    load(MODEL).save("model on an encoder")
+    load(ASPECTS).export("export")
+    for folder in Path().iterdir():
+        yield from ((folder.name, path.name) for path in folder.iterdir())
 
-    for path in Path("new").rglob("*.*"):
-        name = path.relative_to("new").as_posix()
-        if name.startswith("encoder/encoder/"):  # Those files are transformers' own.
-            yield "encoder/encoder/"
-            continue
-        yield name
-        if path.name == "vocabulary.json":
-            yield from (f"{name}: .{key}" for key in read_json(path))
-        elif path.suffix == ".json":
-            yield from keys(f"{name}: ", read_json(path))
-        elif path.suffix == ".jsonl":
-            yield from keys(f"{name}: ", json_lines(path.read_text(encoding="utf-8"))[0])
-        elif path.suffix == ".arrow":
-            columns = ipc.open_file(path.read_bytes()).schema.names
-            yield from (f"{name}: column {column}" for column in columns)
-
-
-def statuses():
-    train = ("train", "data/test.csv", *QUICK, "--epochs=3", "--no-report")
-    for name, arguments in {
-        "done": ("info", MODEL),
-        "--version": ("--version",),
-        "an unknown command": ("nonsense",),
-        "an unknown option": ("info", "--nonsense"),
-        "a missing file": ("predict", MODEL, "missing.csv"),
-        "a folder that is no model": ("predict", "data", "--text", TEXT),
-        "an unknown setting": (*train, "--out=unset", "--set=head.nonsense=1"),
-        "a model in the way": (*train, "--out", MODEL),
-        "a path that cannot be written": (*train, "--out=vectors.txt/model"),
-        "training that diverges": (*train, "--out=diverged", "--set=training.learning_rate=1e30"),
+    # Most of a manifest is internal, so the docs' other uses of a word must not count.
+    for file, shown in {
+        "model/syngraph.json": {"format_version", "notes"},
+        "prepared/prepared.json": {"format_version"},
+        "export/syngraph-export.json": {
+            "format_version",
+            "int8",
+            "max_tokens",
+            "relations",
+            "tags",
+        },
     }.items():
-        yield f"{name} exits with {invoke(*arguments).exit_code}"
-    with ctrl_c_after(1):
-        status = invoke(*train, "--out=interrupted").exit_code
-    yield f"Ctrl-C exits with {status}"
+        yield from ((file, key) for key in read_json(file) if key in shown)
+    yield from (("comparison.json", key) for key in read_json("comparison/comparison.json"))
+    yield from keys("history.jsonl", json_lines(Path("model/history.jsonl").read_text()))
+    shard = ipc.open_file(Path("prepared/train-00000.arrow").read_bytes())
+    yield from (("train-00000.arrow", column) for column in shard.schema.names)
+    graph = InferenceSession("export/model.onnx")
+    yield from (("model.onnx", each.name) for each in (*graph.get_inputs(), *graph.get_outputs()))
 
 
 @contextmanager
 def serving(model):
     """Gives the port."""
-    command = [sys.executable, "-m", "syngraph", "serve", model, "--port", "0", "--device=cpu"]
-    # It starts in another folder, and must still be this code.
-    env = os.environ | {"PYTHONPATH": str(Path(syngraph.__file__).parent.parent)}
-    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, encoding="utf-8") as process:
-        try:
-            said = ""
-            while not (found := re.search(r"http://127\.0\.0\.1:(\d+)", said)):
-                line = process.stderr.readline()
-                assert line, said
-                said += line
-            yield int(found[1])
-        finally:
-            process.kill()
+    (log := Path("log")).touch()
+    process = start(["serve", model, "--port=0", "--device=cpu"], lambda: None, log)
+    try:
+        while not (found := re.search(r"http://127\.0\.0\.1:(\d+)", log.read_text("utf-8"))):
+            assert process.is_alive(), log.read_text("utf-8")
+            time.sleep(0.05)
+        yield int(found[1])
+    finally:
+        process.kill()
 
 
 def routes():
-    requests = [
-        ("GET /", "", None),
-        ("POST /", " a form", "text=great"),
-        ("GET /docs", "", None),
-        ("GET /health", "", None),
-        ("HEAD /health", "", None),
-        ("GET /openapi.json", "", None),
-        ("POST /predict", " texts", {"texts": [TEXT, ""]}),
-        ("POST /predict", " too many texts", {"texts": ["a"] * 257}),
-        ("POST /predict", " an unknown key", {"text": TEXT}),
-        ("POST /explain", " texts", {"texts": [TEXT, ""]}),
-        ("POST /explain", " texts and label", {"texts": [TEXT], "label": "negative"}),
-        ("POST /explain", " too many texts", {"texts": ["a"] * 17}),
-        ("POST /explain", " an unknown label", {"texts": [TEXT], "label": "nonsense"}),
-    ]
-    with serving(MODEL) as port:
-        for route, case, body in requests:
-            is_json = isinstance(body, dict)
-            sent = "application/json" if is_json else "application/x-www-form-urlencoded"
+    rows = {"texts": [TEXT], "targets": [["film"]]}
+    bodies = {
+        **dict.fromkeys(["GET /", "GET /docs", "GET /health", "GET /openapi.json"]),
+        "POST /predict": rows,
+        "POST /explain": rows | {"label": "negative", "method": "occlusion"},
+    }
+    with serving(ASPECTS) as port:
+        for route, body in bodies.items():
             with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
-                content = json.dumps(body) if is_json else body
-                connection.request(*route.split(), content, {"Content-Type": sent})
+                headers = {"Content-Type": "application/json"}
+                connection.request(*route.split(), body and json.dumps(body), headers)
                 answer = connection.getresponse()
-                kind, content = answer.headers.get_content_type(), answer.read()
-            yield f"{route}{case}: {answer.status} {kind}"
-            if route == "GET /openapi.json":
-                for path, methods in json.loads(content)["paths"].items():
-                    yield from (f"{route}: has {method} {path}" for method in methods)
-            elif kind == "application/json" and content:
-                yield from keys(f"{route}{case}: ", json.loads(content))
+                if answer.status == 200:
+                    yield "routes", route
+                    if body or route == "GET /health":
+                        yield from ((route, key) for key in json.loads(answer.read()))
 
 
-def signature(name, function):
-    parameters = inspect.signature(function).parameters.values()
-    required = []
-    for at, each in enumerate(parameters):
-        # No caller can depend on the place of a keyword-only parameter.
-        place = f" at {at}" if each.kind < each.VAR_POSITIONAL else ""
-        default = "" if each.default is each.empty else f"={each.default!r}"
-        yield f"{name}({each.name}{default}) {each.kind.description}{place}"
-        if not default and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            required.append(each.name)
-    yield f"{name} requires ({', '.join(required)})"
-
-
-def members(name, instance):
-    kinds = type(instance).__mro__
-    ours = [kind for kind in kinds if kind.__module__.partition(".")[0] == "syngraph"]
-    defined = {member for kind in ours for member in vars(kind)}
-    foreign = {member for kind in kinds if kind not in ours for member in vars(kind)}
-    if isinstance(instance, Dataset):
-        foreign |= set(vars(type("Bare", (Dataset,), {})()))
-    for member in dir(instance):
-        private = member.startswith("_") or re.fullmatch(r"set_\w+_request", member)
-        if member in INHERITED or not (private or member in foreign - defined):
-            yield f"{name}.{member}"
-            value = getattr(instance, member)
-            if inspect.ismethod(value) and member not in INHERITED:
-                yield from signature(f"{name}.{member}", value)
+def calls(place, function):
+    """Each way to call it by position, and each default. More of either breaks no caller."""
+    parameters = inspect.signature(function).parameters
+    named = [x for x in parameters.values() if x.name != "self" and x.kind != x.VAR_KEYWORD]
+    positional = [x.name for x in named if x.kind <= x.POSITIONAL_OR_KEYWORD]
+    required = {x.name for x in named if x.default is x.empty}
+    for count in range(len(positional) + 1):
+        if required <= set(positional[:count]):
+            yield place, f"({', '.join(positional[:count])})"
+    yield from ((place, f"{x.name}={x.default!r}") for x in named if x.name not in required)
 
 
 def python():
-    yield f"__version__ is a {type(syngraph.__version__).__name__}"
-    public = {name: getattr(syngraph, name) for name in syngraph.__all__}
-    for name, value in public.items():
-        yield name
-        if not (inspect.isclass(value) and issubclass(value, Exception)):
-            yield from signature(name, value)
-        for base in getattr(value, "__mro__", ())[1:]:
-            known = ("Exception", "ValueError", "BaseEstimator", "ClassifierMixin", "Dataset")
-            if base.__name__ in (*known, *public):
-                yield f"{name} derives from {base.__name__}"
+    model = load(MODEL)
+    instances = [model, model.explain(TEXT), model.inspect(TEXT), syngraph.parse(TEXT)]
+    instances.append(syngraph.GraphDataset.from_texts([(TEXT, "film")], ["a"], vectors="learned"))
+    for each in instances:
+        members = (name for name in dir(each) if name[0] != "_")
+        yield from ((f"{type(each).__name__} members", name) for name in members)
+    yield from (("GraphDataset item", key) for key in instances[-1][0].keys())
 
-    model, tree = load(MODEL), syngraph.parse(TEXT)
-    explanation = model.explain(TEXT)
-    graphs = syngraph.GraphDataset("prepared", vectors="vectors.txt")
-    for name, instance in {
-        "Classifier": model,
-        "Explanation": explanation,
-        "GraphDataset": graphs,
-        "Insides": model.inspect(TEXT),
-        "Tree": tree,
-    }.items():
-        assert isinstance(instance, public[name])
-        yield from members(name, instance)
-    for name, row in {
-        "Explanation.words[]": explanation.words[0],
-        "Explanation.phrases[]": explanation.phrases[0],
-        "Tree.rows()[]": tree.rows()[0],
-    }.items():
-        yield from (f"{name}.{field} at {at}" for at, field in enumerate(row._fields))
-    yield from keys("Explanation.to_dict()", explanation.to_dict())
-    yield from keys("GraphDataset[]", dict.fromkeys(set(graphs[0].keys()) - {"num_nodes"}))
-    for name, graph in (("Tree", tree), ("Data", graphs[0])):
-        drawn = syngraph.to_networkx(graph)
-        yield from keys(f"to_networkx({name}).nodes", list(drawn.nodes.values()))
-        yield from keys(f"to_networkx({name}).edges", list(drawn.edges.values()))
+    for module in (syngraph, syngraph.nn, syngraph.transforms):
+        for name in module.__all__:
+            yield module.__name__, name
+            value = getattr(module, name)
+            if not (inspect.isclass(value) and issubclass(value, Exception)):
+                yield from calls(name, value)
+            for base in getattr(value, "__mro__", ()):
+                if base.__module__.startswith("syngraph."):
+                    for member in vars(base):
+                        method = getattr(value, member, None)
+                        if inspect.isroutine(method) and member[0] != "_":
+                            yield from calls(f"{name}.{member}", method)
 
 
-PARTS = {
-    part.__name__: part for part in (commands, settings, outputs, folders, statuses, routes, python)
-}
+PARTS = {part.__name__: part for part in (commands, settings, outputs, folders, routes, python)}
+
+
+def offered(part):
+    """The names in each place. It needs an empty working directory."""
+    names = defaultdict(set)
+    for place, name in PARTS[part]():
+        names[place].add(name)
+    return names
+
+
+def words(text):
+    return set(re.findall(r"-*\w[\w-]*", text))
+
+
+def documented_words(root):
+    """Those in the code of the user docs and the notebooks."""
+    pages = [root / "README.md", *(x for x in root.glob("docs/*.md") if x.stem != "development")]
+    code = [
+        found
+        for page in pages
+        for found in re.findall(
+            r"```.*?```|`[^`]+`|## syngraph\S+", page.read_text("utf-8"), re.DOTALL
+        )
+    ]
+    cells = (cell for path in root.glob("notebooks/*.ipynb") for cell in read_json(path)["cells"])
+    code += ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    return words("\n".join(code))
+
+
+def record(release):
+    shown, parts = documented_words(Path(syngraph.__file__).parents[1]), {}
+    for part in PARTS:
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            found = {
+                place: sorted(name for name in names if words(name) <= shown)
+                for place, names in sorted(offered(part).items())
+                if part not in ("commands", "python") or words(place) - {"members", "item"} <= shown
+            }
+        parts[part] = {place: names for place, names in found.items() if names}
+    (HERE / release / "surface.json").write_bytes(f"{compact(parts, 2)}\n".encode())
+
+
+if __name__ == "__main__":
+    record(sys.argv[1])

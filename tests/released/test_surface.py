@@ -1,47 +1,31 @@
-"""Everything that a release offered is still there. More may be, but nothing less."""
-
-import shutil
+"""Every name that a release's docs showed is still there. More may be, but nothing less."""
 
 import pytest
 
 from tests.released.common import HERE, RELEASES, read_json
-from tests.released.surface import PARTS
+from tests.released.surface import PARTS, offered
+from tests.support.processes import needs_fork
 
-# What a release said, and what has taken its place, which accepts all that it did.
-WIDENED = {
-    **{
-        f"{command} argument 0 is DATA, nargs 1": f"{command} argument 0 is DATA, nargs -1"
-        for command in ("train", "preprocess", "compare")
-    },
-    **{
-        f"{model} labels.{name} = {value}": f'{model} labels.{name} = "auto"'
-        for model in ("syntax-bert-capsule", "most-accurate")
-        for name, value in (("joined_rows", 0.5), ("extra_share", 0.05))
-    },
-    "train requires 2 arguments or options": "train requires 1 arguments or options",
-    "preprocess requires 2 arguments or options": "preprocess requires 1 arguments or options",
-    "Classifier.fit requires (X, y)": "Classifier.fit requires (X)",
-    "Classifier.fit(y) positional or keyword at 1": (
-        "Classifier.fit(y=None) positional or keyword at 1"
-    ),
-}
+SURFACES = sorted(HERE.glob("*/surface.json"))
 
 
 def test_the_releases_are_on_record():
-    """Without a folder, the other tests here would be skipped and not fail."""
-    assert RELEASES[:2] == [HERE / "0.1.0", HERE / "69c40e9"]
+    """Without their files, the tests of the releases would be skipped and not fail."""
+    assert {HERE / "0.1.0", HERE / "69c40e9"} <= set(RELEASES)
+    assert HERE / "69c40e9" / "surface.json" in SURFACES
 
 
-@pytest.mark.parametrize("part", PARTS)
-@pytest.mark.parametrize("release", RELEASES[:1], ids=lambda release: release.name)
-def test_nothing_was_removed_or_renamed(release, part, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(release, tmp_path / "release"))
-    promised = read_json(release / "surface.json").get(part, ())
-    lost = {WIDENED.get(fact, fact) for fact in promised} - set(PARTS[part]())
-    assert not lost, "\n".join([f"True of {release.name}, and no longer:", *sorted(lost)])
-
-
-def test_a_failed_download_exits_with_1(run, server):
-    """It is not in the record, since only the tests have a server that has nothing to give."""
-    run("download", "gensim:glove-wiki-gigaword-50", status=1)
-    assert server.requests
+@pytest.mark.parametrize(
+    "part", [pytest.param(x, marks=needs_fork) if x == "routes" else x for x in PARTS]
+)
+def test_nothing_was_removed_or_renamed(part, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = offered(part)
+    lost = [
+        f"{surface.parent.name}: {place}: {name}"
+        for surface in SURFACES
+        for place, promised in read_json(surface)[part].items()
+        for name in promised
+        if name not in names[place]
+    ]
+    assert not lost, "\n".join(["Documented, and no longer offered:", *lost])
