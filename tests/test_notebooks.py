@@ -1,5 +1,7 @@
 import ast
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,13 +30,44 @@ def run_cell(source, names):
     return [*figures, *([shown._repr_html_()] if hasattr(shown, "_repr_html_") else [])]
 
 
+@pytest.fixture
+def in_this_process(run, monkeypatch):
+    """A new process for a command would spend seconds on imports."""
+    launch = subprocess.run
+
+    def run_here(command, **options):
+        is_ours = list(command[:3]) == [sys.executable, "-m", "syngraph"]
+        return run(*command[3:]) if is_ours else launch(command, **options)
+
+    monkeypatch.setattr(subprocess, "run", run_here)
+
+
+@pytest.fixture
+def short_reviews(datapath, tmp_path, monkeypatch):
+    """Made-up reviews in the place of gensim's 200 sentences."""
+    file = tmp_path / "reviews.txt"
+    file.write_text("".join(f"__label__{label} {text}\n" for text, label in reviews()[:64]))
+    monkeypatch.setattr("gensim.test.utils.datapath", lambda _: str(file))
+
+
 @pytest.mark.xdist_group("md")  # They share vectors and encoder states.
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebooks_run_draw_and_learn(path, tmp_path, monkeypatch, datapath):
-    """The last one finds made-up reviews in the place of its corpus, and takes smaller vectors."""
+def test_notebooks_run_draw_and_learn(path, tmp_path, monkeypatch, short_reviews, in_this_process):
     monkeypatch.chdir(tmp_path)
+    check_notebook(path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", NOTEBOOKS[:3], ids=lambda path: path.stem)
+def test_notebooks_learn_their_real_reviews(path, tmp_path, monkeypatch, datapath):
+    monkeypatch.chdir(tmp_path)
+    check_notebook(path)
+
+
+def check_notebook(path):
+    """The last one finds made-up reviews in the place of its corpus, and takes smaller vectors."""
     for split, rows in zip(
-        SPLITS, (reviews()[:160] * 3, reviews()[160:200], reviews()[200:]), strict=True
+        SPLITS, (reviews()[:160] * 2, reviews()[160:200], reviews()[200:]), strict=True
     ):
         write_csv(cache_folder() / "corpora-1" / "cr" / f"{split}.csv", rows)
     notebook = json.loads(path.read_bytes().replace(b"en_core_web_lg", b"en_core_web_md"))
