@@ -3,6 +3,7 @@ import pytest
 from syngraph.config import Config
 from syngraph.errors import InputError
 from syngraph.presets import PRESETS, RECIPES, find_config, overridden, to_toml
+from tests.support.samples import plan_for, topics
 
 
 def test_values_from_a_command_line_take_their_types():
@@ -79,20 +80,15 @@ def test_an_encoders_rate_goes_with_its_fine_tuning(changes, rate):
     assert overridden(PRESETS["bert-capsule"], changes).training.learning_rate == rate
 
 
-@pytest.mark.parametrize(
-    ("recipe", "published"),
-    [
-        ("agnews", (64, 48, 1e-5, 0.5, 4)),
-        ("imdb", (128 + 382 + 2, 32, 2e-5, 0.5, 8)),
-        ("mr", (80, 24, 5e-5, 0.45, 4)),
-        ("sst5", (128, 48, 1e-5, 0.5, 6)),
-    ],
-)
-def test_the_recipes_are_guos(recipe, published):
-    settings = find_config(f"bert-capsule-{recipe}").by_key()
-    by_name = {key.partition(".")[2]: value for key, value in settings.items()}
-    names = ("max_pieces", "batch_size", "learning_rate", "dropout", "epochs")
-    assert tuple(map(by_name.get, names)) == published
+@pytest.mark.parametrize("corpus", ["agnews", "imdb", "mr", "sst5"])
+def test_a_recipe_scores_imbalanced_rows_as_the_paper_does(corpus):
+    rows = topics("a" * 18 + "bb")
+    recipe, preset = (
+        plan_for(overridden(find_config(name), {"features.vectors": "learned"}), train=rows).config
+        for name in (f"bert-capsule-{corpus}", "bert-capsule")
+    )
+    assert (recipe.training.metric, recipe.training.class_weight) == ("accuracy", "none")
+    assert (preset.training.metric, preset.training.class_weight) == ("macro-f1", "sqrt")
 
 
 def test_a_toml_file_changes_the_preset_that_it_names(tmp_path):

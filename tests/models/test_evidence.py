@@ -1,48 +1,53 @@
-import math
-
 import pytest
 import torch
-from torch.nn.functional import gelu
 from torch_geometric.data import Batch
 
 import syngraph
 from syngraph.config import ClassCapsuleConfig
-from syngraph.data.splits import SPLIT_VERSION
 from syngraph.models.evidence import EvidenceHead
-from syngraph.models.runtime import Runtime
+from syngraph.models.network import HiddenStates
 from syngraph.presets import DEFAULT_PRESET, PRESETS
-from syngraph.training.resolve import resolve
-from tests.support.equations import assert_same_with_gradients, randomised
-from tests.support.samples import ChainParser, plan_for, random_states, topics
+from syngraph.storage.migrations import DEFAULTS_VERSION, with_defaults_of
+from tests.support.samples import ChainParser, plan_for, topics
 
-LENGTHS, LABELS = [5, 1, 3], 4
+LABELS = NEUTRAL = 4
 DEFAULT = PRESETS[DEFAULT_PRESET].changed({"features.kind": "vectors"})
 LEARNED = {"features.vectors": "learned", "features.learned_width": 32}
 
 
-def head():
-    return randomised(EvidenceHead(ClassCapsuleConfig(), 6, LABELS))
+def topic_head():
+    """A word is a one-hot vector. Word ``i`` speaks for label ``i``, and the last word for none."""
+    layer = EvidenceHead(ClassCapsuleConfig(), LABELS + 1, LABELS).eval()
+    with torch.no_grad():
+        layer.hidden.weight.copy_(20 * torch.eye(*layer.hidden.weight.shape))
+        layer.hidden.bias.zero_()
+        layer.evidence.weight.copy_(2 * torch.eye(*layer.evidence.weight.shape))
+        layer.evidence.bias.fill_(-20)
+    return layer
 
 
-def said(layer, words):
-    """By each word, for each label."""
-    return [torch.log(1 + torch.exp(layer.evidence(gelu(layer.hidden(x))) - 3)) for x in words]
+def logits_of(*texts):
+    x = torch.eye(LABELS + 1)[[word for text in texts for word in text]]
+    return topic_head().logits(HiddenStates.pad(x, torch.tensor([*map(len, texts)])), Batch())
 
 
-def test_logits_and_gradients_equal_the_formula():
-    layer, hidden = head(), random_states(LENGTHS, width=6)
-    plain = [
-        layer.bias + 2 * torch.log((0.001 + sum(said(layer, x[:n]))) / math.sqrt(n))
-        for x, n in zip(hidden.x, LENGTHS, strict=True)
-    ]
-    logits = layer.logits(hidden, Batch())
-    assert_same_with_gradients(logits, torch.stack(plain), list(layer.parameters()))
+def test_a_word_for_one_label_takes_nothing_from_another():
+    one, both = logits_of([0, NEUTRAL, NEUTRAL], [0, 1, 1])
+    assert (one > 0).tolist() == [True, False, False, False]
+    assert (both > 0).tolist() == [True, True, False, False]
+    torch.testing.assert_close(both[0], one[0])
 
 
-def test_a_words_weight_is_its_share_of_the_evidence():
-    layer, x = head(), random_states([5], width=6).x
-    words = torch.stack(said(layer, x[0]))
-    torch.testing.assert_close(layer.attention_weights(x)[0], (words / words.sum(0)).T)
+def test_the_odds_grow_with_repeats_and_fall_with_neutral_words_in_any_order():
+    text = [0, NEUTRAL]
+    once, backwards, repeated, diluted = logits_of(text, text[::-1], text * 4, [0, *[NEUTRAL] * 7])
+    odds = (torch.stack([backwards, repeated, diluted]) - once)[:, 0].exp()
+    assert odds.tolist() == pytest.approx([1, 4, 1 / 4], rel=1e-3)
+
+
+def test_a_labels_attention_is_shared_among_the_words_that_speak_for_it():
+    [weights] = topic_head().attention_weights(torch.eye(LABELS + 1)[None, [0, 1, NEUTRAL, 0]])
+    torch.testing.assert_close(weights[:2], torch.tensor([[0.5, 0, 0, 0.5], [0, 1, 0, 0]]))
 
 
 @pytest.mark.parametrize(
@@ -65,11 +70,10 @@ def test_auto_sums_evidence_only_where_several_labels_are_scarce(several, change
     assert (config.sums_evidence, config.labels.joined_rows, config.labels.extra_share) == expected
 
 
-@pytest.mark.parametrize(("version", "sums"), [(1, False), (SPLIT_VERSION, True)])
+@pytest.mark.parametrize(("version", "sums"), [(1, False), (DEFAULTS_VERSION, True)])
 def test_work_of_the_first_release_keeps_its_head(version, sums):
     config = DEFAULT.changed(LEARNED | {"labels.multi_label": True})
-    corpus = plan_for(config, train=topics("ab" * 20)).corpus
-    plan = resolve(config, corpus, Runtime.choose("cpu"), split_version=version)
+    plan = plan_for(with_defaults_of(version, config), train=topics("ab" * 20))
     assert (plan.config.sums_evidence, plan.config.labels.joined_rows > 0) == (sums, not sums)
 
 

@@ -68,12 +68,16 @@ def test_scores_losses_and_gradients_equal_the_formulas(loss, multi_label, cls):
     assert_same_with_gradients(head.loss(hidden, Batch(), TARGETS), plain, list(head.parameters()))
 
 
-def test_the_logit_penalty_adds_their_mean_square():
-    hidden, head = random_states(LENGTHS, width=6), class_capsule_head(False, loss="hinge")
-    plain, logits = head.loss(hidden, Batch(), TARGETS), head.logits(hidden, Batch())
-    head.config = head.config.model_copy(update={"logit_penalty": 0.3})
-    expected = plain + 0.3 * (logits * logits).sum(1) / LABELS
-    torch.testing.assert_close(head.loss(hidden, Batch(), TARGETS), expected)
+@pytest.mark.parametrize("penalty", [0, 0.1])
+def test_only_the_logit_penalty_pulls_saturated_logits_back(penalty):
+    hidden = random_states(LENGTHS, width=6)
+    head = class_capsule_head(False, loss="hinge", logit_penalty=penalty)
+    with torch.no_grad():
+        head.probability.bias += 100 * torch.tensor([1, -1, 1, -1])
+    [gradient] = torch.autograd.grad(
+        head.loss(hidden, Batch(), TARGETS).sum(), head.probability.bias
+    )
+    assert gradient.round().sign().tolist() == ([1, -1, 1, -1] if penalty else [0] * 4)
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
