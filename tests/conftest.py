@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import logging
 import multiprocessing
@@ -84,6 +85,7 @@ def isolated(tmp_path_factory):
         for encoder in encoders:
             copy = Path(hub.HF_HUB_CACHE, encoder.name)
             shutil.copytree(encoder, copy, ignore=shutil.ignore_patterns("blobs"))
+        tiny_encoders.small_bert(hub.HF_HUB_CACHE)
         yield
 
 
@@ -122,10 +124,32 @@ def no_figures_left():
     pyplot.close("all")
 
 
-@pytest.fixture
-def browser():
+@pytest.fixture(scope="session")
+def chromium():
+    """The one browser of this worker, and Playwright's event loop.
+
+    Playwright leaves its loop marked as running, and ``asyncio.run`` would then fail in every later
+    test. So the mark is set only while a test has the browser.
+    """
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium())
+        browser = playwright.chromium.launch(executable_path=find_chromium())
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture
+def browser(chromium):
+    """Its pages are closed after the test."""
+    browser, loop = chromium
+    asyncio._set_running_loop(loop)
+    try:
+        yield browser
+        for context in browser.contexts:
+            context.close()
+    finally:
+        asyncio._set_running_loop(None)
 
 
 @pytest.fixture

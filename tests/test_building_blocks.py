@@ -18,7 +18,7 @@ from syngraph.nn import ClassCapsules, RoutedCapsules, TypedSyntaxConv, margin_l
 from syngraph.parsing.spacy_download import find_spacy_model
 from syngraph.transforms import ChainGraph
 from tests.support.samples import ChainParser, reviews
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 from_texts = syngraph.GraphDataset.from_texts
@@ -30,7 +30,7 @@ def small(preset="syntax-bert-capsule", **settings):
     return model.fit(TEXTS[:30], LABELS[:30])
 
 
-@pytest.mark.parametrize("features", [{"vectors": "learned"}, {"encoder": TINY_BERT}])
+@pytest.mark.parametrize("features", [{"vectors": "learned"}, {"encoder": SMALL_BERT}])
 def test_texts_give_the_graphs_that_prepared_data_does(prepared, features):
     train = from_texts(TEXTS[:160], LABELS[:160], **features)
     test = from_texts(TEXTS[200:], LABELS[200:], like=train)

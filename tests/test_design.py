@@ -52,8 +52,8 @@ def test_no_setting_is_auto_once_resolved(preset):
         config = config.changed({"features.auto_english": TINY_BERT})
     corpus = Corpus({"train": [Example(1, text, (label,)) for text, label in ROWS]})
     plan = resolve(config, corpus, Runtime.choose("cpu"))
-    # These two name a computation, which needs validation scores or the features' width.
-    computed = {"labels.threshold", "features.mean_length"}
+    # These name a computation, which needs validation scores or the features themselves.
+    computed = {"labels.threshold", "features.mean_length", "features.pooling"}
     for each in (plan, plan.for_trial(plan.corpus, seed=1)):
         assert {key for key, value in each.config.by_key().items() if value == "auto"} <= computed
 

@@ -1,6 +1,7 @@
 """An export answers as its model does, and needs no torch for it."""
 
 import json
+import logging
 import re
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ from torch import nn
 
 import syngraph
 from syngraph.config import EncoderConfig
+from syngraph.data.batching import collate
 from syngraph.data.example import examples_of
 from syngraph.export.quantization import quantize
 from syngraph.inference.onnx_model import ExportedModel
@@ -71,16 +73,19 @@ COMBINED = ("at-capsnet", "syntax-capsnet", "capsule-a", "at-cnn", "syntax-at-cn
 
 
 @pytest.mark.parametrize("preset", [slow(x) if x in COMBINED else x for x in PRESETS])
-def test_every_preset_scores_the_same_in_a_batch_of_any_shape(preset, tmp_path, capfd):
+def test_every_preset_scores_the_same_in_a_batch_of_any_shape(preset, tmp_path, capfd, monkeypatch):
+    # An earlier test's command may have left a handler that prints our own notes.
+    monkeypatch.setattr(logging.getLogger("syngraph"), "handlers", [logging.NullHandler()])
     model = fitted(preset)
     capfd.readouterr()
     assert_alike(model, exported(model, tmp_path), NEW)
     assert capfd.readouterr() == ("", "")
 
     predictor = ExportedModel.load(tmp_path / "export").predictor(parser=model.parser)
-    parsed = predictor.featurizer.truncate(predictor.parse(examples_of([*NEW[-7:-3], NEW[-1]])))
-    graphs, backend = predictor.featurizer(parsed), predictor.backend
-    assert backend.run(graphs, "logits") == pytest.approx(backend.logits(graphs), abs=1e-4)
+    instances = list(predictor.instances(examples_of([*NEW[-7:-3], NEW[-1]])))
+    arrays, session = collate(predictor.featurizer(instances)), predictor.backend.session
+    [padded] = session.run(["logits"], {x.name: arrays[x.name] for x in session.get_inputs()})
+    assert padded == pytest.approx(predictor.logits(instances), abs=1e-4)
 
 
 def test_capsules_at_a_stride(tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ from syngraph.labelling.suggest import spread_out
 from syngraph.storage.manifest import MODEL
 from tests.support.nonsense import sentences
 from tests.support.samples import reviews, write_csv
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 pytestmark = pytest.mark.xdist_group("few-labels")
 
@@ -129,7 +130,7 @@ def test_few_rows_are_all_trained_on_and_yet_measured_and_calibrated(trained, tm
 def test_folds_do_not_flatter_random_labels():
     texts = [text for text, _ in reviews()[:60]]
     labels = np.random.default_rng(0).choice(["a", "b"], len(texts))
-    model = syngraph.Classifier(settings=QUICK).fit(texts, labels)
+    model = syngraph.Classifier(encoder=SMALL_BERT, settings=QUICK).fit(texts, labels)
     assert any("no better" in note for note in model.notes_)
 
 
@@ -144,7 +145,8 @@ def test_the_filled_in_sheet_goes_back_into_train(run, folder, tmp_path):
     assert {TEAM[row[1].value] for row in rows} == set(FRAMES)
 
     refused = run("train", sheet, "--out", second, status=2)
-    assert "Traceback" not in refused.stderr
+    assert re.search("9 rows with no label.*--label-names", refused.stderr)
+    assert not second.exists()
     for row in rows[:8]:
         row[2].value = TEAM[row[1].value]
     book.save(sheet)
@@ -194,15 +196,20 @@ def test_the_chosen_rows_come_from_different_clusters_and_never_twice():
     assert len(set(spread_out(vectors, 9))) == 9
 
 
-def test_an_unfamiliar_text_can_be_abstained_on(run, trained, tmp_path):
+def test_a_text_on_another_subject_is_unfamiliar(trained):
     familiarity = trained.familiarity([*TEXTS[54:], STRANGER, ""])
     assert familiarity[-2] < 0.01 < np.median(familiarity[:-2])
     assert familiarity[-1] == 0
 
-    trained.save(tmp_path / "model")
-    trained.export(tmp_path / "export")
-    exported = syngraph.load(tmp_path / "export").familiarity([*TEXTS[54:], STRANGER, ""])
-    np.testing.assert_allclose(exported, familiarity, atol=1e-3)
+
+def test_a_model_and_its_export_can_abstain_on_an_unfamiliar_text(run, tmp_path):
+    model = syngraph.Classifier(encoder=SMALL_BERT, parser="words", settings=QUICK)
+    model.fit(TEXTS[:54], TEAMS[:54]).save(tmp_path / "model")
+    model.export(tmp_path / "export")
+    new = [*TEXTS[54:], STRANGER, ""]
+    exported = syngraph.load(tmp_path / "export").familiarity(new)
+    np.testing.assert_allclose(exported, model.familiarity(new), atol=1e-3)
+    assert np.ptp(exported) > 0.2
     texts = f"--text={TEXTS[0]}", f"--text={STRANGER}"
     for name in ("model", "export"):
         result = run("predict", tmp_path / name, *texts, "--min-familiarity=0.05", "--format=jsonl")
@@ -234,7 +241,7 @@ def test_rows_that_were_set_aside_become_prototypes_after_they_are_scored(
     rows = [(text, f"kind {at % 6}") for at, text in enumerate(sentences(120))]
     options = [f"--val={write_csv(tmp_path / 'val.csv', rows[100:])}"] * own_validation
     file, out = write_csv(tmp_path / "rows.csv", rows[:learned]), tmp_path / "model"
-    run("train", file, "--out", out, "--encoder", TINY_BERT, "--epochs=1", "--no-report", *options)
+    run("train", file, "--out", out, "--encoder", SMALL_BERT, "--epochs=1", "--no-report", *options)
     prototypes = syngraph.load(out).module_.prototypes.prototypes
     assert learned <= len(prototypes.unique(dim=0)) <= learned + 6  # Names may count too.
     score = MODEL.read_manifest(out).val_score

@@ -17,7 +17,7 @@ from syngraph.models.runtime import Runtime
 from syngraph.parsing.spacy import SpacyParser
 from syngraph.presets import PRESETS
 from tests.support.samples import batch_of, conllu, reviews, small_settings, tree_of
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 slow = partial(pytest.param, marks=pytest.mark.slow)
 
@@ -47,7 +47,9 @@ CASES = [(preset, None, None) for preset in PRESETS] + [
 
 def classifier(preset, **arguments):
     if isinstance(PRESETS[preset].features, EncoderConfig) and "vectors" not in arguments:
-        arguments.setdefault("encoder", TINY_BERT)
+        arguments.setdefault("encoder", SMALL_BERT)
+    # With a number of epochs, the default keeps its trained layers and not only its prototypes.
+    arguments.setdefault("epochs", 8)
     settings = small_settings(preset, vectors="encoder" not in arguments)
     return syngraph.Classifier(preset, settings=settings, precision="fp32", **arguments)
 
@@ -70,9 +72,6 @@ def test_every_parameter_gets_a_gradient(fitted):
     trees = [syngraph.parse(text) for text in (TEXTS[0], TEXTS[0], "great", "great")]
     graphs = batch_of(model.network.features, trees, relations=model.info.relations)
     graphs.y = torch.tensor([0, 1, 0, 1])
-    if model.info.best_epoch == 0:  # The capsules are still silent, and pass nothing back.
-        for parameter in model.network.head.parameters():
-            torch.nn.init.normal_(parameter, std=0.1)
     losses = model.network.train().loss(graphs)
     (losses * torch.arange(1, 5)).sum().backward()
     trained = {name: p for name, p in model.network.named_parameters() if p.requires_grad}
@@ -118,7 +117,7 @@ def test_it_is_explained_by_the_word_that_decides(fitted):
     assert weights["dull"]["dull"] + weights["superb"]["superb"] > 1
     word = max(weights, key=lambda word: weights[word][word])
     # An encoder with random weights minds a word's moving up as much as its going.
-    if fitted.encoder in (None, TINY_BERT):
+    if fitted.encoder in (None, SMALL_BERT):
         assert max(weights[word], key=weights[word].get) == word
         assert any(word in phrase.text for phrase in found[word].phrases)
 
@@ -126,7 +125,7 @@ def test_it_is_explained_by_the_word_that_decides(fitted):
 def test_the_log_odds_are_those_of_the_scores(fitted):
     texts = ["qzx vvk", "film", "great but dull"]
     predictor = fitted._model.predictor(Runtime.choose(precision="fp32"))
-    logits, _ = predictor.logits(list(predictor.parse(examples_of(texts))))
+    logits = predictor.logits(list(predictor.instances(examples_of(texts))))
     log_odds = predictor.task.labels.log_odds(logits, "positive")
     np.testing.assert_allclose(expit(log_odds), fitted.predict_proba(texts)[:, 1], atol=1e-5)
 
@@ -158,10 +157,20 @@ def test_it_trains_on_awkward_texts_in_bf16_and_parses_only_for_trees(preset, mo
 )
 def test_every_head_learns_multi_label_rows(preset):
     labels = [{label, "sure"} if "really" in text else {label} for text, label in reviews()]
-    model = classifier(preset).fit(TEXTS[:200], labels[:200])
+    model = classifier(preset, epochs=20 if preset == "capsule-a" else 8)
+    model.fit(TEXTS[:200], labels[:200])
     assert model.score(TEXTS[200:], labels[200:]) >= 0.9
     [scores] = model.predict_proba(["Honestly, that film is really dull!"])
     assert scores.sum() > 1.2
+
+
+def test_a_recipe_decides_how_a_model_trains_and_how_much_it_reads(tmp_path):
+    """For AG News, Guo takes 4 epochs, batches of 48, and 64 tokens of a text."""
+    model = syngraph.Classifier("bert-capsule-agnews", encoder=SMALL_BERT)
+    model.fit(TEXTS[:49], LABELS[:49]).save(tmp_path / "model")
+    history = (tmp_path / "model" / "history.jsonl").read_text().splitlines()
+    assert [json.loads(epoch)["steps"] for epoch in history] == [2] * 4
+    assert len(model.inspect("dull " * 100).pieces) == 64
 
 
 @pytest.mark.parametrize("labels", [slow(5), 8])
@@ -184,8 +193,8 @@ def test_bert_capsule_learns_many_labels(labels):
         slow("at-cnn", {}, 0.5),
         ("syntax-cnn", {}, 1.0),
         ("textcnn", {}, 0.5),
-        ("syntax-bert-capsule", {"features.encoder": TINY_BERT}, 1.0),
-        ("syntax-bert-capsule", {"features.encoder": TINY_BERT, "context.syntax": False}, 0.5),
+        ("syntax-bert-capsule", {"features.encoder": SMALL_BERT}, 1.0),
+        ("syntax-bert-capsule", {"features.encoder": SMALL_BERT, "context.syntax": False}, 0.5),
     ],
 )
 def test_only_presets_with_syntax_learn_what_the_tree_alone_decides(
@@ -198,7 +207,7 @@ def test_only_presets_with_syntax_learn_what_the_tree_alone_decides(
     trees = tmp_path / "trees.conllu"
     trees.write_text(conllu((tree_of("a b c d e", heads[x]), x) for x in labels), encoding="utf-8")
     settings = small_settings(preset, vectors=not changes) | changes
-    settings["training.epochs"] = 60 if accuracy == 1 and not changes else 20
+    settings["training.epochs"] = 40 if accuracy == 1 and not changes else 12
     settings["training.batch_size"] = 10
     options = [f"--set={key}={value}" for key, value in settings.items()]
     run("train", trees, "--model", preset, "--out", tmp_path / "model", "--no-report", *options)

@@ -17,7 +17,7 @@ from syngraph.io.table_reader import read_file
 from syngraph.io.write import write_xlsx
 from tests.support.samples import assert_forest, reviews
 from tests.support.tables import delimited, frame
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 EFFORT = int(os.environ.get("SYNGRAPH_TEST_EFFORT", 1))
 
@@ -133,7 +133,7 @@ def test_any_string_gives_a_forest_in_stanza_too(tiny_stanza, text):
 
 @pytest.fixture(scope="module")
 def on_encoder():
-    return syngraph.Classifier(encoder=TINY_BERT, epochs=1).fit(*zip(*reviews()[:30], strict=True))
+    return syngraph.Classifier(encoder=SMALL_BERT, epochs=1).fit(*zip(*reviews()[:30], strict=True))
 
 
 @pytest.fixture(scope="module")

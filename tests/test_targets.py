@@ -25,7 +25,7 @@ from syngraph.storage.manifest import MODEL
 from syngraph.transforms import PruneToTargets, RandomTree
 from syngraph.viz.trees import nodes_of
 from tests.support.samples import HOSTILE, QUICK_OPTIONS, small_settings, write_csv
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 pytestmark = pytest.mark.xdist_group("targets")
 
@@ -76,7 +76,7 @@ def aspect_model(run, folder, tmp_path_factory):
     prepared, model = (tmp_path_factory.mktemp("out") / name for name in ("prepared", "model"))
     run("preprocess", folder, "--target-column=aspect", "--out", prepared)
     settings = (f"--set={key}={value}" for key, value in SMALL.items())
-    run("train", prepared, "--out", model, f"--encoder={TINY_BERT}", *settings)
+    run("train", prepared, "--out", model, f"--encoder={SMALL_BERT}", *settings)
     return model
 
 
@@ -107,7 +107,7 @@ def test_choices_overrule_what_the_default_takes_with_targets(run, aspect_model,
     # The file asks for what the default has for whole texts.
     toml = tmp_path / "mine.toml"
     toml.write_text("[training]\nbatch_size = 24\n[context]\nwidth = 8", encoding="utf-8")
-    options = ["--target-column=aspect", f"--encoder={TINY_BERT}", "--epochs=1", "--no-report"]
+    options = ["--target-column=aspect", f"--encoder={SMALL_BERT}", "--epochs=1", "--no-report"]
     file = write_csv(tmp_path / "rows.csv", ROWS[:20], HEADER)
     run("train", file, "--out", tmp_path / "model", "--model", toml, *options)
     settings = manifest(tmp_path / "model").settings
@@ -169,7 +169,7 @@ def test_an_explanation_marks_the_target_and_never_deletes_it(run, aspect_model,
 
 
 def test_a_distant_passage_is_not_weighed_as_if_it_stood_by_the_target(aspect_model):
-    text = "The battery is awful. " + "So it is. " * 20 + "The screen is great."
+    text = "The battery is awful, " + "so it is, " * 20 + "but the screen is great."
     weights = {
         x.text: x.weight for x in syngraph.load(aspect_model).explain((text, "screen")).words
     }
@@ -259,7 +259,7 @@ def test_presets_on_word_vectors_take_targets(preset):
 
 @pytest.mark.parametrize("preset", ["syntax-at-capsnet", "bert", "bert-capsule"])
 def test_routing_and_the_presets_on_subwords_tell_targets_apart(preset):
-    features = {"encoder": TINY_BERT} if "bert" in preset else {"vectors": "learned"}
+    features = {"encoder": SMALL_BERT} if "bert" in preset else {"vectors": "learned"}
     model = syngraph.Classifier(preset, epochs=1, **features).fit(X[:20], Y[:20])
     assert not np.allclose(*model.raw_scores(X[:2]), atol=1e-6, rtol=0)
 
@@ -267,7 +267,7 @@ def test_routing_and_the_presets_on_subwords_tell_targets_apart(preset):
 def test_baselines_and_random_trees_get_the_targets(run, tmp_path):
     file = write_csv(tmp_path / "rows.csv", ROWS[:64], HEADER)
     test = write_csv(tmp_path / "test.csv", ROWS[160:], HEADER)
-    options = ["--target-column=aspect", f"--encoder={TINY_BERT}", "--epochs=1", "--seeds=1"]
+    options = ["--target-column=aspect", f"--encoder={SMALL_BERT}", "--epochs=1", "--seeds=1"]
     options += ["--test", test, "--out", tmp_path / "out"]
     result = run("compare", file, "--random-trees", "--json", *options)
     means = {model["name"]: model["mean"] for model in json.loads(result.stdout)["models"]}
@@ -362,7 +362,7 @@ def test_python_is_told_what_a_row_should_be(relation_model, run, tmp_path):
 def test_prepared_graphs_have_the_mask_and_csv_keeps_its_columns(run, aspect_model, tmp_path):
     file = write_csv(tmp_path / "rows.csv", [(REVIEW, "value", "good"), *ROWS[:2]], HEADER)
     run("preprocess", file, "--target-column=aspect", "--out", tmp_path / "prepared")
-    graph = syngraph.GraphDataset(tmp_path / "prepared", encoder=TINY_BERT)[0]
+    graph = syngraph.GraphDataset(tmp_path / "prepared", encoder=SMALL_BERT)[0]
     assert graph.target_mask.dtype == torch.bool
     assert graph.target_mask[:, 0].tolist() == [word == "value" for word in graph.words]
     header, *rows = csv.reader(

@@ -15,7 +15,7 @@ from torch_geometric.nn import GCNConv
 import syngraph
 from syngraph.transforms import AddSequenceEdges, ChainGraph, RandomTree
 from tests.support.samples import ChainParser, reviews, tree_of
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 TEXTS, LABELS = map(list, zip(*reviews()[:30], strict=True))
 NEW = ["Honestly, that cast is really dull!", "", "great"]
@@ -142,7 +142,7 @@ def without_punctuation(data):
     return data.subgraph(torch.tensor([word.isalnum() for word in data.words]))
 
 
-@pytest.mark.parametrize("features", [{}, {"encoder": TINY_BERT}], ids=["vectors", "encoder"])
+@pytest.mark.parametrize("features", [{}, {"encoder": SMALL_BERT}], ids=["vectors", "encoder"])
 @pytest.mark.parametrize(
     ("transform", "positions"),
     [

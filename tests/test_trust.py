@@ -70,14 +70,14 @@ def test_a_rare_label_gets_a_validation_row_and_a_note(train):
 
 
 def test_a_label_that_validation_lacks_is_named_and_has_a_say_in_the_epoch(train, monkeypatch):
-    real, epochs = TorchBackend.logits, []
+    real, epochs = TorchBackend.run, []
 
-    def forgetting(self, graphs):
+    def forgetting(self, graphs, outputs):
         """After the fifth epoch, the model never gives the rare label."""
-        epochs.append(logits := real(self, graphs))
-        return logits if len(epochs) <= 5 else logits - [100, 0]
+        epochs.append(found := real(self, graphs, outputs))
+        return found if len(epochs) <= 5 else [{"logits": x["logits"] - [100, 0]} for x in found]
 
-    monkeypatch.setattr(TorchBackend, "logits", forgetting)
+    monkeypatch.setattr(TorchBackend, "run", forgetting)
     result, info = train(rare(2), "--epochs=7", "--class-weight=balanced")
     assert info["best_epoch"] <= 5 < info["epochs"]
     assert "could not be measured: the validation rows have none of 'rare'" in result.stdout
@@ -206,11 +206,14 @@ def test_work_that_an_earlier_release_began_keeps_its_splits(run, train, tmp_pat
     (out / "syngraph-comparison.json").write_text('{"format_version": 1}', "utf-8")
     result = run(*compare)
     assert json.loads(result.stdout)["groups"] == 120
-    assert "its splits can part near copies" in result.stderr
+    assert "An earlier release began this work" in result.stderr
 
     with monkeypatch.context() as patch:
-        patch.setattr("syngraph.cli.training_job.split_version_in", lambda folder: 1)
-        patch.setattr("syngraph.training.fit.calibrate", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("syngraph.cli.training_job.defaults_version_in", lambda folder: 1)
+        patch.setattr("syngraph.training.checkpoint.DEFAULTS_VERSION", 1)
+        patch.setattr("syngraph.training.fit.validate", Mock(side_effect=KeyboardInterrupt))
         run("train", file, "--out", tmp_path / "model", *OPTIONS, status=1)
-    assert "Resuming" in train(COPIES[:120], "--resume")[0].stderr
+    result, info = train(COPIES[:120], "--resume")
+    assert "Resuming" in result.stderr
+    assert info["settings"]["training"]["basic_splits"]
     assert "nothing to resume" in train(COPIES[:120], "--resume")[0].stderr

@@ -13,6 +13,8 @@ from syngraph.io.corpus import load_corpus
 from syngraph.parsing.spacy_download import downloaded_spacy_models
 from tests.support.samples import QUICK, SMALL, ChainParser, reviews
 
+pytestmark = pytest.mark.xdist_group("classifier")
+
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 
 

@@ -10,7 +10,7 @@ from syngraph.config import EncoderConfig
 from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.features.encoder_download import find_encoder
 from tests.support.samples import batch_of, parsed, reviews, store_prepared
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 
 @pytest.mark.xdist_group("md")
@@ -54,9 +54,9 @@ def test_x_can_come_from_an_encoder(tmp_path, monkeypatch, room):
     monkeypatch.setenv("SYNGRAPH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("SYNGRAPH_STATES_GB", "1" if room else "0")
     store_prepared(tmp_path / "data", parsed([("unrefrigerated " * 300, "a"), *reviews()[:3]]))
-    graphs = syngraph.GraphDataset(tmp_path / "data", encoder=TINY_BERT)
-    assert graphs[0].num_nodes == len(graphs[0].x) == len(graphs.tree(0)) < 300
-    features = EncoderFeatures(find_encoder(TINY_BERT), EncoderConfig(), "head").eval()
+    graphs = syngraph.GraphDataset(tmp_path / "data", encoder=SMALL_BERT)
+    assert graphs[0].num_nodes == len(graphs[0].x) == len(graphs.tree(0)) == 300
+    features = EncoderFeatures(find_encoder(SMALL_BERT), EncoderConfig(), "head").eval()
     [expected] = features(batch_of(features, [graphs.tree(2)])).x
     torch.testing.assert_close(pickle.loads(pickle.dumps(graphs))[2].x, expected, atol=0.1, rtol=0)
 

@@ -16,7 +16,7 @@ import syngraph
 from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.features.transformer import Transformer
 from tests.support.samples import QUICK, ChainParser, reviews
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 ROWS = pd.DataFrame(reviews(), columns=["text", "label"]).set_index(np.arange(240)[::-1])
 FLAGS = pd.DataFrame(
@@ -92,7 +92,7 @@ def test_folds_reuse_parses_and_hidden_states(monkeypatch):
         Transformer, "forward", lambda s, x, m: encoded.extend(x) or forward(s, x, m)
     )
     monkeypatch.setattr(sys.modules[EncoderFeatures.__module__], "_TEXTS_FOR_CENTRE", 1)
-    model = syngraph.Classifier(encoder=TINY_BERT, parser=ChainParser("folds"), epochs=1)
+    model = syngraph.Classifier(encoder=SMALL_BERT, parser=ChainParser("folds"), epochs=1)
     texts, labels = ROWS.text[:60] + " Folds.", ROWS.label[:60]
     first = cross_val_predict(model, texts, labels, cv=3, method="predict_proba")
     assert len(parsed) == 60 + 20  # Only the first fold's own rows are met before they are kept.

@@ -114,7 +114,7 @@ def test_a_full_temporary_disk_is_not_blamed_on_the_file(read, monkeypatch, cont
 )
 def test_a_large_file_is_never_all_in_memory(tmp_path, monkeypatch, header, line, encode):
     monkeypatch.setattr("syngraph.io.formats.csv.LABELS", 10)
-    filler = "a café and more " * 60
+    filler = "a café and more " * 4 + "m" * 900  # Tracing is slow for each word.
 
     def peak(count):
         lines = (line.format(f"{at} {filler}", "ab"[at % 2]) for at in range(count))
@@ -129,4 +129,4 @@ def test_a_large_file_is_never_all_in_memory(tmp_path, monkeypatch, header, line
             tracemalloc.stop()
 
     peak(2)  # Loads chardet's models.
-    assert peak(10_000) < 1.2 * peak(2_500)
+    assert peak(6_000) < 1.2 * peak(2_000)

@@ -19,10 +19,11 @@ from syngraph.models.features.transformer import Transformer
 from syngraph.models.graph_transform import GraphTransform
 from syngraph.parsing.registry import load_parser
 from syngraph.storage.prepared import open_prepared, write_prepared
-from syngraph.tasks.target_arrays import bio_tags, tagged_spans, target_distances
+from syngraph.tasks.target_arrays import tagged_spans, target_distances
+from syngraph.tasks.target_finding import TaggedRows
 from syngraph.training.fit import rows_digest
 from syngraph.transforms import ChainGraph, PruneToTargets
-from tests.support.samples import conllu, tree_of, write_csv
+from tests.support.samples import conllu, target_graphs, tree_of, write_csv
 
 HEADER = ("text", "aspect", "aspect_start", "aspect_end", "label")
 BY_ASPECT = ReadOptions(target_columns=("aspect",))
@@ -173,12 +174,12 @@ def test_rows_of_one_text_are_no_conflict_and_share_a_fold(notes):
     assert "different labels" in notes.text
 
 
-def test_only_prepared_data_with_targets_needs_the_second_version(tmp_path):
+def test_prepared_data_keeps_its_targets_and_is_told_apart_by_them(tmp_path):
     keys, digests = set(), set()
     for at, row in enumerate(["tea or cake", ("tea or cake", "tea"), ("tea or cake", "mood")]):
         corpus, out = load_lists([row], [["a"]], None), tmp_path / str(at)
         keys.add(write_prepared(corpus, out, ParsingConfig(), workers=1, overwrite=False).key)
-        assert json.loads((out / "prepared.json").read_bytes())["format_version"] == 1 + bool(at)
+        assert json.loads((out / "prepared.json").read_bytes())["targets"] == min(at, 1)
         [stored] = open_prepared(out)[0].splits["train"]
         assert stored.tree == parse([row])[0].tree
         digests.add(rows_digest([stored]))
@@ -215,7 +216,7 @@ def test_truncation_by_tokens_keeps_the_targets(encoders, family):
     )
     filler = "unrefrigerated " * 30
     [row] = featurizer.truncate(parse([(f"{filler}plot {filler}story {filler}", "story", "plot")]))
-    [graph] = featurizer([row])
+    [graph] = target_graphs(featurizer, [row])
     tokens = (graph["token_id"][slice(*graph["token_span"][x][0])] for x in graph["target_mask"].T)
     assert [transformer.tokenizer.decode(ids).strip() for ids in tokens] == ["story", "plot"]
     assert len(graph["token_id"]) <= 24
@@ -237,21 +238,26 @@ IN_FOREST = Example(1, FOREST.text, tree=FOREST, targets=(Target("a", 0, 1), Tar
 )
 def test_distances_follow_the_edges_after_a_transform(transform, line, tree, path):
     step = transform and GraphTransform(transform, word_tokens=True, notes_unread=False)
-    [graph] = Featurizer(WordTokenizer({}), ParsingConfig(), transform=step)([IN_FOREST])
+    [graph] = target_graphs(
+        Featurizer(WordTokenizer({}), ParsingConfig(), transform=step), [IN_FOREST]
+    )
     assert graph["line_distance"][:, 1].tolist() == line
     assert graph["tree_distance"][:, 0].tolist() == tree
     assert graph["path_distance"][:, 0].tolist() == path
 
 
 def test_a_target_that_a_transform_dropped_is_far_from_everything():
-    found = target_distances(np.zeros((2, 2), bool), np.array([[0], [1]]), np.arange(2))
+    found = target_distances(
+        {"target_mask": np.zeros((2, 2), bool), "edge_index": np.array([[0], [1]])}
+    )
     assert min(distances.min() for distances in found.values()) > 100
 
 
 def test_tags_are_the_union_of_a_texts_targets_and_give_their_spans_back():
     text = "good wine list tea here"
     rows = parse([(text, "wine list"), (text, "list"), (text, "tea"), (text, "mood")])
-    tags = bio_tags(rows)
+    tagged = TaggedRows(rows, "en", by_sentence=False)
+    tags = [arrays["bio_tag"] for arrays in tagged.arrays([{}] * len(rows))]
     assert [each.tolist() for each in tags] == [[0, 1, 2, 1, 0]] * 3 + [[0, 1, 2, 1, 0, -1]]
     assert tagged_spans(rows[0].parsed, np.eye(3)[tags[0]]) == [(5, 14), (15, 18)]
     truncated = rows[0].parsed.keeping([0, 1, 3])

@@ -146,7 +146,7 @@ def test_both_survive_preparing(corpus_of, tmp_path, files):
     stored, _ = open_prepared(out)
     assert list(stored.unlabelled) == list(corpus.unlabelled)
     assert (stored.label_names, labels(stored)) == (NAMES, labels(corpus))
-    assert json.loads((out / "prepared.json").read_text())["format_version"] == 2
+    assert json.loads((out / "prepared.json").read_text())["unlabelled"] == len(corpus.unlabelled)
     assert not load_split(out, "train", ReadOptions(), role="test").unlabelled
     with pytest.raises(InputError, match="no rows can be added"):
         load_corpus([out, tmp_path / "0.csv"], ReadOptions(), {})
@@ -157,7 +157,7 @@ def test_both_survive_splits_and_folds():
     rows = [*reviews(), ("One more text.", None)]
     corpus = load_lists([x for x, _ in rows], [[y] if y else [] for _, y in rows], None, NAMES)
     for part in (
-        with_validation(corpus, share=0.1, seed=0, version=2),
+        with_validation(corpus, share=0.1, seed=0, basic=False),
         fold_corpus(corpus, corpus.splits["train"], range(10)),
     ):
         assert (texts(part.unlabelled), part.label_names) == (["One more text."], NAMES)

@@ -25,7 +25,8 @@ def occluded(tree, rule=summed, read=None, method="occlusion", targets=()):
             read.extend(texts)
         return np.array(list(map(rule, texts)))
 
-    return attribute(tree, log_odds, method, targets)
+    words, phrases, _ = attribute(tree, log_odds, method, targets)
+    return words, phrases
 
 
 def test_a_words_attribution_is_what_its_occlusion_costs():

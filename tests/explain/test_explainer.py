@@ -19,7 +19,9 @@ from syngraph.models.runtime import Runtime
 from syngraph.transforms import ChainGraph
 from tests.support.owen import exact_values
 from tests.support.samples import HOSTILE, SMALL_OPTIONS, conllu, reviews, small_settings, tree_of
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
+
+pytestmark = pytest.mark.xdist_group("explainer")
 
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 
@@ -80,7 +82,7 @@ def test_sampled_weights_add_up_to_the_phrases_and_the_log_odds_each_time(model)
 def test_an_arc_weighs_what_the_log_odds_lose_in_a_tree_without_it(run, tmp_path, monkeypatch):
     file, folder, heads = tmp_path / "trees.conllu", tmp_path / "model", [1, 2, None, 2]
     file.write_text(conllu((tree_of(text), label) for text, label in reviews()[:48]), "utf-8")
-    run("train", file, "--out", folder, f"--encoder={TINY_BERT}", "--epochs=2", "--no-report")
+    run("train", file, "--out", folder, f"--encoder={SMALL_BERT}", "--epochs=2", "--no-report")
     loaded = Model.load(folder).predictor(Runtime.choose("cpu"))
     cut = [[None if at == gone else x for at, x in enumerate(heads)] for gone in (None, 0, 1, 3)]
     trees = [replace(tree_of("The plot was dull", heads), heads=tuple(each)) for each in cut]
@@ -94,7 +96,7 @@ def test_an_arc_weighs_what_the_log_odds_lose_in_a_tree_without_it(run, tmp_path
 
     encoded, forward = [], Transformer.forward
     monkeypatch.setattr(Transformer, "forward", lambda *x: encoded.extend(x[1]) or forward(*x))
-    log_odds_lost_by_edge(loaded, "negative", rows[0])
+    log_odds_lost_by_edge(loaded, "negative", rows[0], [range(4)])
     assert len(encoded) == 1
 
 

@@ -7,14 +7,17 @@ from torch_geometric.nn import GATv2Conv, Linear, RGCNConv, Sequential, global_m
 
 import syngraph
 from tests.support.samples import reviews, small_settings, tree_of
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
+
+pytestmark = pytest.mark.xdist_group("custom")
 
 TEXTS, LABELS = map(list, zip(*reviews(), strict=True))
 
 
 def classifier(**arguments):
-    settings = {"training.min_steps": 80, "training.learning_rate": 0.003, "labels.joined_rows": 0}
-    return syngraph.Classifier(encoder=TINY_BERT, settings=settings, **arguments)
+    settings = {"training.learning_rate": 0.003, "labels.joined_rows": 0}
+    arguments.setdefault("epochs", 6)
+    return syngraph.Classifier(encoder=SMALL_BERT, settings=settings, **arguments)
 
 
 class MaxHead(nn.Module):
@@ -90,7 +93,7 @@ def test_a_module_of_another_class_is_noted(saved, notes):
 
 def test_a_loaded_model_without_trees_can_be_refitted_with_them(tmp_path, notes):
     settings = {"features.max_pieces": 64}
-    model = syngraph.Classifier("textcnn", encoder=TINY_BERT, epochs=1, settings=settings)
+    model = syngraph.Classifier("textcnn", encoder=SMALL_BERT, epochs=1, settings=settings)
     model.fit(TEXTS, LABELS).save(tmp_path / "model")
     model.predict(TEXTS[:1])
     assert "parser" not in notes.text
@@ -130,7 +133,7 @@ class FlippingParser:
 )
 def test_a_module_gets_the_tree(context):
     texts, labels = ["< a b c", "> a b c"] * 12, ["left", "right"] * 12
-    model = classifier(context=context, parser=FlippingParser()).fit(texts, labels)
+    model = classifier(context=context, parser=FlippingParser(), epochs=50).fit(texts, labels)
     assert model.score(texts, labels) == 1
 
 
@@ -149,7 +152,10 @@ def test_a_head_may_bring_its_loss():
         def loss(self, logits, targets):
             return nn.functional.cross_entropy(logits, 1 - targets, reduction="none")
 
-    assert classifier(head=Contrary()).fit(TEXTS[:90], LABELS[:90]).score(TEXTS, LABELS) <= 0.1
+    assert (
+        classifier(head=Contrary(), epochs=12).fit(TEXTS[:90], LABELS[:90]).score(TEXTS, LABELS)
+        <= 0.1
+    )
 
 
 def test_the_routed_head_learns_over_a_module_that_takes_no_edges():

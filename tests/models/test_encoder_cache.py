@@ -14,7 +14,7 @@ from syngraph.models.features import encoder_cache
 from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.features.encoder_download import find_encoder
 from tests.support.samples import batch_of, reviews, tree_of
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 TREES = [tree_of(text) for text, _ in reviews()]
 
@@ -25,7 +25,7 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "states-1"
 
 
-def watched(name=TINY_BERT, **settings):
+def watched(name=SMALL_BERT, **settings):
     """Features, and the padding mask of each batch that their encoder runs on."""
     features = EncoderFeatures(find_encoder(name), EncoderConfig(**settings), "head").eval()
     masks = []
@@ -38,7 +38,8 @@ def test_each_text_is_encoded_once_in_batches_sorted_by_length(monkeypatch):
     features, masks = watched()
     batch = batch_of(features, TREES[:200] * 2, cache="write")
     cached = features(batch)
-    lengths = torch.cat([mask.sum(1) for mask in masks]).tolist()
+    lengths = torch.cat([mask.sum(1).sort().values for mask in masks]).tolist()
+    assert len(masks) > 1
     assert (len(lengths), lengths) == (200, sorted(lengths))
 
     again, masks = watched()

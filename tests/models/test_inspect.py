@@ -9,6 +9,8 @@ from syngraph.models.features.encoder_download import find_encoder
 from tests.support.samples import HOSTILE, reviews, small_settings
 from tests.support.tiny_encoders import TINY_BERT
 
+pytestmark = pytest.mark.xdist_group("inspect")
+
 TEXTS, LABELS = map(list, zip(*reviews()[:40], strict=True))
 TEXT = "An unrefrigerated, dull film"
 

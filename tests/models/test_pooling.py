@@ -13,15 +13,17 @@ from syngraph.config import EncoderConfig
 from syngraph.errors import InputError
 from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.features.encoder_download import find_encoder
+from syngraph.presets import DEFAULT_PRESET, PRESETS
+from syngraph.storage.migrations import with_defaults_of
 from tests.support.samples import reviews
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
-IDS = [np.array([101, 2204, 2143, 102]), np.array([101, 1037, 2200, 2919, 2143, 102])]
+IDS = [np.array([2, 204, 143, 3]), np.array([2, 37, 200, 919, 143, 3])]
 CLS = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
 
 
 def encoder_with(pooling, folder):
-    shutil.copytree(find_encoder(TINY_BERT), folder)
+    shutil.copytree(find_encoder(SMALL_BERT), folder)
     (folder / "1_Pooling").mkdir()
     (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
     return folder
@@ -42,7 +44,7 @@ def features_in(folder):
     ],
 )
 def test_the_summary_is_pooled_as_the_encoder_was_trained(tmp_path, pooling, pool):
-    features_in(find_encoder(TINY_BERT)).summaries(IDS)  # The cache now holds their means.
+    features_in(find_encoder(SMALL_BERT)).summaries(IDS)  # The cache now holds their means.
     folder = encoder_with(pooling, tmp_path / "encoder")
     stock = AutoModel.from_pretrained(folder)
     expected = [pool(stock(torch.tensor(ids)[None]).last_hidden_state[0]) for ids in IDS]
@@ -52,17 +54,19 @@ def test_the_summary_is_pooled_as_the_encoder_was_trained(tmp_path, pooling, poo
 
 def test_mean_pooling_changes_no_cache_key_or_fingerprint(tmp_path):
     folder = encoder_with({"pooling_mode_mean_tokens": True}, tmp_path / "encoder")
-    plain, stated = (features_in(x).transformer for x in (find_encoder(TINY_BERT), folder))
+    plain, stated = (features_in(x).transformer for x in (find_encoder(SMALL_BERT), folder))
     assert (stated.content_digest, stated.fingerprint) == (plain.content_digest, plain.fingerprint)
 
 
 def test_a_run_that_began_with_the_mean_keeps_it(tmp_path):
-    plain = features_in(find_encoder(TINY_BERT)).transformer
-    by_cls = features_in(encoder_with(CLS, tmp_path / "encoder")).transformer
-    by_cls.keep_pooling_of(by_cls.fingerprint)
-    assert by_cls.content_digest != plain.content_digest
-    by_cls.keep_pooling_of(plain.fingerprint)
-    assert (by_cls.content_digest, by_cls.fingerprint) == (plain.content_digest, plain.fingerprint)
+    plain = features_in(find_encoder(SMALL_BERT)).transformer
+    folder, default = encoder_with(CLS, tmp_path / "encoder"), PRESETS[DEFAULT_PRESET]
+    now, then = (
+        EncoderFeatures(folder, config.features, "head").transformer
+        for config in (default, with_defaults_of(2, default))
+    )
+    assert now.content_digest != plain.content_digest
+    assert (then.content_digest, then.fingerprint) == (plain.content_digest, plain.fingerprint)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from syngraph.models.target_layers import (
 )
 from syngraph.tasks.target_arrays import bio_tags
 from tests.support import equations
-from tests.support.samples import random_states, tree_of
+from tests.support.samples import random_states, target_graphs, tree_of
 
 RELATIONS, WIDTH = ["<unknown>", "dep", "obj"], 5
 FOREST = tree_of("a b c d e f g h", [1, None, 1, None, 3, 4, 3, None])
@@ -43,8 +43,9 @@ def batch(count):
     for tree, targets in TEXTS:
         spans = (Target("", tree.spans[x[0]][0], tree.spans[x[-1]][1]) for x in targets[:count])
         rows.append(Example(1, tree.text, tree=tree, targets=tuple(spans)))
-    graphs = Featurizer(WordTokenizer({}), ParsingConfig(), RELATIONS)(rows)
-    graphs = [graph | {"bio_tag": tags} for graph, tags in zip(graphs, bio_tags(rows), strict=True)]
+    graphs = target_graphs(Featurizer(WordTokenizer({}), ParsingConfig(), RELATIONS), rows)
+    for graph, row in zip(graphs, rows, strict=True):
+        graph["bio_tag"] = bio_tags(row.parsed, set(row.target_spans), len(row.text))
     hidden = random_states([len(tree) for tree, _ in TEXTS], width=WIDTH)
     texts = [(hidden.x[at, : len(x)], x, spans[:count]) for at, (x, spans) in enumerate(TEXTS)]
     return hidden, to_batch(graphs, torch.device("cpu")), texts

@@ -23,7 +23,7 @@ def hidden_states(encoder):
 
 
 def bert_with(folder, **changes):
-    folder = shutil.copytree(find_encoder(tiny_encoders.TINY_BERT), folder / "encoder")
+    folder = shutil.copytree(find_encoder(tiny_encoders.SMALL_BERT), folder / "encoder")
     config = folder / "config.json"
     config.write_text(json.dumps(json.loads(config.read_bytes()) | changes))
     return folder
@@ -66,7 +66,7 @@ def test_a_lookalike_is_refused_for_a_new_model_but_opens_in_a_stored_one(
     folder = bert_with(tmp_path, **changes)
     with pytest.raises(InputError, match=message):
         find_encoder(str(folder))
-    stock = Transformer(find_encoder(tiny_encoders.TINY_BERT))
+    stock = Transformer(find_encoder(tiny_encoders.SMALL_BERT))
     assert torch.equal(hidden_states(Transformer(folder)), hidden_states(stock))
 
 

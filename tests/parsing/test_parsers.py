@@ -7,6 +7,7 @@ import pytest
 
 import syngraph
 from syngraph.config import ParsingConfig
+from syngraph.data.example import examples_of, parse_examples
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from syngraph.io.table_reader import read_file
@@ -39,9 +40,8 @@ def parser(request):
 
 
 def parse(strings, parser, workers=1):
-    return list(
-        pipeline.parse_texts(strings, parser, ParsingConfig(), workers=workers, cache="off")
-    )
+    examples = parse_examples(examples_of(strings), parser, ParsingConfig(), workers=workers)
+    return [example.parsed for example in examples]
 
 
 def test_words_cover_the_text_and_point_into_it(parser):

@@ -3,6 +3,7 @@
 import pytest
 
 from syngraph.config import ParsingConfig
+from syngraph.data.example import examples_of, parse_examples
 from syngraph.parsing import cache as tree_cache
 from syngraph.parsing import pipeline
 from syngraph.parsing.segments import truncate_tree
@@ -16,9 +17,8 @@ def cache(tmp_path, monkeypatch):
 
 
 def parse(strings, parser, cache="write", **limit):
-    return list(
-        pipeline.parse_texts(strings, parser, ParsingConfig(**limit), workers=1, cache=cache)
-    )
+    examples = parse_examples(examples_of(strings), parser, ParsingConfig(**limit), cache=cache)
+    return [example.parsed for example in examples]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from tests.released import common
 from tests.released.common import RELEASES, json_lines, read_json
 
 TOLERANCE = 1e-4  # Room for other libraries and processors.
+SOURCES = "data", "prepared", "encoder", "vectors.txt"
 
 
 @cache
@@ -28,9 +29,16 @@ def each(part):
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
-@pytest.fixture(autouse=True)
-def in_a_copy(release, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(release, tmp_path / "release"))
+@pytest.fixture
+def copy(release, tmp_path, monkeypatch):
+    """Copy some of the release's files and folders into an empty working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def copy(*patterns):
+        for path in (path for pattern in patterns for path in release.glob(pattern)):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, path.relative_to(release))
+
+    return copy
 
 
 def assert_same(found, recorded, where="", tolerance=TOLERANCE):
@@ -61,16 +69,9 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def without_sources():
-    """A model needs none of what it was made from."""
-    for folder in ("data", "prepared", "encoder"):
-        shutil.rmtree(folder)
-    Path("vectors.txt").unlink(missing_ok=True)
-
-
 @each("models")
-def test_a_model_answers_the_same_in_python(release, name):
-    without_sources()
+def test_a_model_answers_the_same_in_python(copy, release, name):
+    copy(f"models/{name}")  # It needs none of what it was made from.
     recorded = expected(release)["models"][name]
     model = common.load(f"models/{name}", **recorded["load"])
     rows = recorded.get("rows", expected(release)["texts"])
@@ -82,15 +83,16 @@ def test_a_model_answers_the_same_in_python(release, name):
 
 
 @each("models")
-def test_a_model_answers_the_same_to_the_commands(run, release, name):
-    without_sources()
+def test_a_model_answers_the_same_to_the_commands(run, copy, release, name):
+    copy(f"models/{name}", "*.csv", "*.conllu")
     run("info", f"models/{name}")
     for command in expected(release)["models"][name]["commands"]:
         assert_prints(run, command)
 
 
 @each_release
-def test_prepared_data_has_the_same_graphs(release):
+def test_prepared_data_has_the_same_graphs(copy, release):
+    copy("prepared", "encoder", "vectors.txt")
     for graphs in expected(release)["prepared"]["graphs"]:
         # It encodes in bf16 where the processor has that, and takes no precision.
         tolerance = 0.03 if "encoder" in graphs["arguments"] else TOLERANCE
@@ -99,10 +101,11 @@ def test_prepared_data_has_the_same_graphs(release):
 
 
 @each_release
-def test_prepared_data_trains_and_evaluates(run, release):
-    shutil.rmtree("data")
+def test_prepared_data_trains_and_evaluates(run, copy, release):
+    evaluate = expected(release)["prepared"]["evaluate"]
+    copy("prepared", "encoder", *{"models/default", evaluate["arguments"][1]})
     run("info", "prepared")
-    assert_prints(run, expected(release)["prepared"]["evaluate"])
+    assert_prints(run, evaluate)
     run("train", "prepared", "--out=new", "--encoder=encoder", "--epochs=1", "--no-report")
     new, old = read_json("new/syngraph.json"), read_json("models/default/syngraph.json")
     for key in ("rows", "labels", "relations"):
@@ -110,14 +113,16 @@ def test_prepared_data_trains_and_evaluates(run, release):
 
 
 @each_release
-def test_prepared_data_is_up_to_date(run, release):
+def test_prepared_data_is_up_to_date(run, copy, release):
+    copy("data", "prepared")
     before = contents("prepared")
     assert "up to date" in run("preprocess", "data", "--out=prepared").stderr
     assert contents("prepared") == before
 
 
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda release: release.name)
-def test_prepared_data_keeps_its_targets_names_and_unlabelled_rows(run, release):
+def test_prepared_data_keeps_its_targets_names_and_unlabelled_rows(run, copy, release):
+    copy("prepared-*", "encoder", "models/aspects")
     options = "--encoder=encoder", "--epochs=1", "--no-report"
     run("train", "prepared-aspects", "--out=aspects", *options)
     new, old = read_json("aspects/syngraph.json"), read_json("models/aspects/syngraph.json")
@@ -130,10 +135,11 @@ def test_prepared_data_keeps_its_targets_names_and_unlabelled_rows(run, release)
 
 
 @each("checkpoints")
-def test_an_interrupted_run_ends_as_the_unbroken_one_did(run, release, name):
+def test_an_interrupted_run_ends_as_the_unbroken_one_did(run, copy, release, name):
     if common.rounding() != expected(release)["rounding"]:
         pytest.skip("numpy rounds differently here, so the release itself would not resume this")
     recorded = expected(release)["checkpoints"][name]
+    copy(*SOURCES, f"checkpoints/{name}")
     Path("checkpoints", name).rename("model.partial")
     with safe_open("model.partial/checkpoint/run.safetensors", "np") as file:
         before = json.loads(file.metadata()["record"])["history"]
@@ -149,7 +155,8 @@ def test_an_interrupted_run_ends_as_the_unbroken_one_did(run, release, name):
 
 
 @each("comparisons")
-def test_a_comparison_is_found_done(run, release, name):
+def test_a_comparison_is_found_done(run, copy, release, name):
+    copy(*SOURCES, f"comparisons/{name}")
     runs = Path("comparisons", name, "runs")
     before = contents(runs)  # With each run's seconds, which another training would change.
     assert_prints(run, expected(release)["comparisons"][name])

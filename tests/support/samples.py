@@ -15,6 +15,9 @@ from syngraph.models.network import HiddenStates, to_batch
 from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS
 from syngraph.storage.prepared import write_prepared
+from syngraph.tasks.base import TaskRecord
+from syngraph.tasks.label_space import LabelSpace
+from syngraph.tasks.target_classification import TargetClassification
 from syngraph.training.resolve import resolve
 from syngraph.tree import Tree, Word
 
@@ -154,6 +157,12 @@ def assert_forest(tree):
 
 def featurizer_of(features, relations=()):
     return Featurizer(features.tokenizer, ParsingConfig(max_words=1_000), relations)
+
+
+def target_graphs(featurizer, rows):
+    """With the masks and the distances of their targets."""
+    record = TaskRecord(kind="target-classification", targets=len(rows[0].targets))
+    return TargetClassification(record, LabelSpace([], True, False)).graphs(rows, featurizer)
 
 
 def truncated(features, tree):

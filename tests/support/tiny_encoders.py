@@ -1,20 +1,57 @@
 """Real encoders, small enough to train in a test."""
 
 import io
+import json
+import string
+from pathlib import Path
 
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
+from safetensors.torch import load_file, save_file
 from sentencepiece import SentencePieceTrainer
-from tokenizers import ByteLevelBPETokenizer, SentencePieceUnigramTokenizer, processors
+from tokenizers import (
+    BertWordPieceTokenizer,
+    ByteLevelBPETokenizer,
+    SentencePieceUnigramTokenizer,
+    processors,
+)
 
 from tests.support.samples import reviews
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 """WordPiece, pretrained, and with a tokenizer that states no limit."""
 
+SMALL_BERT = "tests/small-bert"
+"""The same with few words. It loads, fine-tunes and saves several times as fast."""
+
 SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
 SIZES = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
 TEXTS = [text for text, _ in reviews()] + ["abcdefghijklmnopqrstuvwxyz é '[]"]
+_COMMON_WORDS = range(1_996, 3_200)  # BERT's vocabulary lists its words by frequency.
+_MORE_WORDS = "screen battery keyboard price poor query unrefrigerated"
+
+
+def small_bert(hub):
+    """Put ``SMALL_BERT`` into a cache of the hub that has ``TINY_BERT``."""
+    source = Path(try_to_load_from_cache(TINY_BERT, "config.json", hub)).parent
+    repository, revision = Path(hub, f"models--{SMALL_BERT.replace('/', '--')}"), "0" * 40
+    (folder := repository / "snapshots" / revision).mkdir(parents=True)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(revision)
+
+    tokens = (source / "vocab.txt").read_text("utf-8").split("\n")
+    whole = BertWordPieceTokenizer(str(source / "vocab.txt"))
+    needed = {"[PAD]", "[UNK]", "[MASK]", *whole.encode(" ".join([*TEXTS, _MORE_WORDS])).tokens}
+    needed |= {prefix + letter for prefix in ("", "##") for letter in string.printable}
+    kept = [at for at, token in enumerate(tokens) if token in needed or at in _COMMON_WORDS]
+    (folder / "vocab.txt").write_text("".join(f"{tokens[at]}\n" for at in kept), "utf-8")
+
+    config = json.loads((source / "config.json").read_bytes()) | {"vocab_size": len(kept)}
+    (folder / "config.json").write_text(json.dumps(config))
+    weights = {k: x for k, x in load_file(source / "model.safetensors").items() if "cls." not in k}
+    table = "bert.embeddings.word_embeddings.weight"
+    save_file(weights | {table: weights[table][kept]}, folder / "model.safetensors")
 
 
 def byte_level(folder):

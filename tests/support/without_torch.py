@@ -11,13 +11,13 @@ import numpy as np
 class WordScores:
     """The log-odds of the second label are the sum of a score for each word."""
 
-    def logits(self, graphs):
+    def run(self, graphs, outputs):
         sums = [np.array([0.0, -2.0, 3.0])[graph["token_id"]].sum() for graph in graphs]
-        return np.stack([np.zeros(len(graphs)), sums], axis=1)
+        return [{"logits": np.array([0, total])} if "logits" in outputs else {} for total in sums]
 
 
 def import_all():
-    for name in ("data", "parsing", "inference", "serve"):
+    for name in ("data", "parsing", "storage", "inference", "explain", "serve"):
         package = import_module(f"syngraph.{name}")
         for module in pkgutil.walk_packages(getattr(package, "__path__", []), f"syngraph.{name}."):
             if "stanza" not in module.name:  # Stanza itself runs on torch.
@@ -35,12 +35,14 @@ def answers(preset, parser):
     from syngraph.parsing.registry import load_parser
     from syngraph.presets import PRESETS
     from syngraph.storage.manifest import ModelInfo
+    from syngraph.tasks.base import TaskRecord
 
     config = PRESETS[preset]
     info = ModelInfo(
         preset=preset,
         settings=config,
         seed=0,
+        task=TaskRecord(),
         labels=["negative", "positive"],
         relations=["<unknown>"],
         reading=ReadOptions(),

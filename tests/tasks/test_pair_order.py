@@ -11,6 +11,8 @@ from syngraph.tasks.pair_order import mirrored_labels
 from tests.released.common import HERE
 from tests.support.samples import write_csv
 
+pytestmark = pytest.mark.xdist_group("pair-order")
+
 THINGS = "smoke fire rain flood heat rust".split()
 FORWARD, BACKWARD = "Cause(e1,e2)", "Cause(e2,e1)"
 VERBS = {"causes": FORWARD, "follows": BACKWARD, "and": "Other", "inside": "Within"}

@@ -19,11 +19,11 @@ from syngraph.utils import files
 from syngraph.utils.folder_format import FolderFormat
 from tests.support.processes import finish, needs_fork, signalling, start
 from tests.support.samples import SMALL_OPTIONS, reviews, write_csv
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 # Seven updates an epoch, with dropout.
 ROUTED = [*SMALL_OPTIONS, "--epochs=3"]
-ENCODED = ["--encoder", TINY_BERT, "--no-report", "--epochs=3"]
+ENCODED = ["--encoder", SMALL_BERT, "--no-report", "--epochs=3"]
 
 
 def outcome(folder):

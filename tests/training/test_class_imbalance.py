@@ -61,7 +61,7 @@ def test_the_metric_scores_the_epochs(run, tmp_path, average):
     ]
     file, out = write_csv(tmp_path / "rows.csv", rows), tmp_path / "model"
     options = ["--model=textcnn", "--vectors=learned", "--epochs=5", f"--metric={average}-f1"]
-    result = run("train", file, "--val", file, "--out", out, *options)
+    result = run("train", file, "--val", file, "--out", out, "--no-report", *options)
     texts, labels = zip(*rows, strict=True)
     expected = f1_score(labels, syngraph.load(out).predict(texts), average=average)
     assert f"validation {average}-f1  {expected:.1%}" in result.stdout

@@ -14,7 +14,7 @@ from syngraph.training.fit import build_model, featurize, fit
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.trainer import train_step
 from tests.support.samples import QUICK, SMALL, parsed, plan_for, reviews
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 CPU = Runtime.choose("cpu")
 DEVICES = [
@@ -58,7 +58,7 @@ def test_the_default_repeats_itself_with_and_without_a_warm_cache(
     device, finetune, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("SYNGRAPH_CACHE", str(tmp_path))
-    changes = {"features.encoder": TINY_BERT, "features.finetune": finetune, "training.epochs": 6}
+    changes = {"features.encoder": SMALL_BERT, "features.finetune": finetune, "training.epochs": 6}
     config, runtime = PRESETS[DEFAULT_PRESET].changed(changes), Runtime.choose(device)
     rows = parsed(reviews())
     first, again = (fit(plan_for(config, runtime, train=rows[:200])) for _ in range(2))
@@ -143,7 +143,7 @@ def test_a_device_that_is_not_there_is_refused():
 def test_a_step_reads_no_value_back_from_its_device(preset):
     """A tensor on the device ``meta`` has a shape and no values, so waiting for one would raise."""
     source = (
-        {"features.encoder": TINY_BERT} if "bert" in preset else {"features.vectors": "learned"}
+        {"features.encoder": SMALL_BERT} if "bert" in preset else {"features.vectors": "learned"}
     )
     plan = plan_for(overridden(PRESETS[preset], source), train=parsed(reviews()[:8]))
     model = build_model(plan)

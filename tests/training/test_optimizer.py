@@ -7,11 +7,11 @@ from syngraph.presets import PRESETS, find_config
 from syngraph.training.fit import build_model
 from syngraph.training.optimizer import Optimizer
 from tests.support.samples import QUICK, parsed, plan_for, reviews
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 
 def test_learning_rates_warm_up_decay_and_fall_by_layer():
-    config = find_config("bert-capsule-mr").changed({"features.encoder": TINY_BERT})
+    config = find_config("bert-capsule-mr").changed({"features.encoder": SMALL_BERT})
     network = build_model(plan_for(config, train=parsed(reviews()))).network
     optimizer = Optimizer(network, config.training, steps=20)
     groups = {p: group for group in optimizer.adam.param_groups for p in group["params"]}

@@ -19,7 +19,7 @@ from syngraph.training.fit import build_model, featurize, fit
 from syngraph.training.optimizer import Optimizer
 from tests.support.faults import spoil_steps
 from tests.support.samples import QUICK, parsed, plan_for, reviews
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 FAULTS = {
     "loss": lambda loss: loss + math.inf,
@@ -145,7 +145,7 @@ class OverflowingHead(nn.Module):
 
 def test_a_bad_step_leaves_no_trace_in_a_users_batch_normalisation(notes):
     texts, labels = zip(*reviews()[:80], strict=True)
-    model = syngraph.Classifier(encoder=TINY_BERT, head=OverflowingHead(), epochs=2)
+    model = syngraph.Classifier(encoder=SMALL_BERT, head=OverflowingHead(), epochs=2)
     assert math.isfinite(model.fit(texts, labels).predict_proba(texts).sum())
     assert "skipped 1 update " in notes.text
 

@@ -50,7 +50,7 @@ def measure_summary(data: Path, model: Path) -> str:
     examples = examples_of(row.text for row in rows)
     predictor = Model.load(model).predictor(Runtime.choose("cpu", workers=1))
     started = time.process_time()
-    predictions = list(predictor.predict(examples))
+    predictions = list(predictor.predict(examples, trees=True))
     predicting = time.process_time() - started
     summarize(predictor, predictions, top=15)
     ratio = (time.process_time() - started) / predicting
