@@ -94,8 +94,8 @@ PROVOKED = {
     ),
     "diverging": (
         ROWS,
-        ({"settings": {"training.learning_rate": 1e30}}, "a number.*precision='fp32'"),
-        (["--set=training.learning_rate=1e30"], "a number.*--precision fp32"),
+        ({"settings": {"training.learning_rate": 1e30}}, "became NaN.*precision='fp32'"),
+        (["--set=training.learning_rate=1e30"], "became NaN.*--precision fp32"),
     ),
     "truncation": (
         ROWS,

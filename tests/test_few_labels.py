@@ -235,7 +235,7 @@ def test_audit_finds_wrong_labels_without_parsing_or_training(run, tmp_path):
 
 
 @pytest.mark.parametrize(("own_validation", "learned"), [(False, 120), (True, 100)])
-def test_rows_that_were_set_aside_become_prototypes_after_they_are_scored(
+def test_rows_that_were_held_out_become_prototypes_after_they_are_scored(
     run, tmp_path, own_validation, learned
 ):
     rows = [(text, f"kind {at % 6}") for at, text in enumerate(sentences(120))]

@@ -86,9 +86,9 @@ def test_offsets_decide_and_guesses_are_counted(tmp_path, notes):
     ("cells", "message"),
     [
         (("tea " * 300, "", ""), "1,199 characters, and the limit is 1,000"),
-        (("tea", 4, 99), "no span of a text of 8 characters"),
-        (("tea", 3, 3), "no span"),
-        (("tea", -3, 8), "no span"),
+        (("tea", 4, 99), "do not fit a text of 8 characters"),
+        (("tea", 3, 3), "do not fit"),
+        (("tea", -3, 8), "do not fit"),
         (("tea", 5, ""), "two whole numbers"),
         (("tea", "five", 8), "two whole numbers"),
         (("tea", 0, 4), "hold 'good'"),

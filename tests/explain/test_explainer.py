@@ -156,7 +156,7 @@ def test_a_model_without_trees_parses_on_demand(run, treeless, tmp_path):
 
 def test_without_a_parser_at_hand_there_are_still_attributions(run, treeless, server):
     result = run("explain", treeless, "--text", "The plot was dull.")
-    assert "no parser at hand" in result.stderr
+    assert "No parser is available" in result.stderr
     assert "dull +" in result.stdout
     run("explain", treeless, "--text", "dull", "--parser", "spacy:./nowhere", status=2)
 

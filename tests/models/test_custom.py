@@ -139,7 +139,9 @@ def test_a_module_gets_the_tree(context):
 
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_a_head_keeps_its_buffers(tmp_path, multi_label):
-    model = classifier(head=MaxHead(), multi_label=multi_label).fit(TEXTS[:200], LABELS[:200])
+    model = classifier(head=MaxHead(), multi_label=multi_label, epochs=12).fit(
+        TEXTS[:200], LABELS[:200]
+    )
     assert model.score(TEXTS[200:], LABELS[200:]) >= 0.9
     model.save(tmp_path / "model")
     loaded, texts = syngraph.load(tmp_path / "model", head=MaxHead()), ["", *TEXTS[:5]]

@@ -14,11 +14,11 @@ from syngraph.data.featurizer import Featurizer
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import WordTokenizer
 from syngraph.models.network import to_batch
-from syngraph.models.position_features import ProximityMarks, TargetMarks
+from syngraph.models.position_features import ProximityWeights, TargetPositions
 from syngraph.models.target_layers import (
     Shortcut,
+    SpanTagger,
     TargetCapsuleHead,
-    TargetFinder,
     TargetSyntaxContext,
 )
 from syngraph.tasks.target_arrays import bio_tags
@@ -84,7 +84,7 @@ def means(x, targets):
 def test_marks(targets, syntax):
     hidden, graphs, texts = batch(targets)
     config = TargetSyntaxConfig(width=4, syntax=syntax)
-    layer = equations.randomised(TargetMarks(config, WIDTH, targets))
+    layer = equations.randomised(TargetPositions(config, WIDTH, targets))
     for found, (x, tree, spans) in zip(layer(hidden, graphs).x, texts, strict=True):
         for word in range(len(x)):
             marks = summed(layer.embedding, tree, spans, word, syntax=syntax, between=targets > 1)
@@ -95,7 +95,7 @@ def test_marks(targets, syntax):
 @every_case
 def test_marks_for_other_contexts(targets, syntax):
     hidden, graphs, texts = batch(targets)
-    layer = equations.randomised(ProximityMarks(WIDTH, targets, syntax=syntax, norm=1))
+    layer = equations.randomised(ProximityWeights(WIDTH, targets, syntax=syntax, norm=1))
     for found, (x, tree, spans) in zip(layer(hidden, graphs).x, texts, strict=True):
         for word in range(len(x)):
             tables = layer.log_weight, layer.embedding
@@ -107,7 +107,7 @@ def test_marks_for_other_contexts(targets, syntax):
 def test_word_dropout_takes_whole_states_from_the_targets_means_and_the_shortcut_too():
     hidden, graphs, _ = batch(2)
     config = TargetSyntaxConfig(word_dropout=0.5, input_dropout=0)
-    layer = equations.randomised(TargetMarks(config, WIDTH, 2))
+    layer = equations.randomised(TargetPositions(config, WIDTH, 2))
     torch.manual_seed(0)
     kept = torch.dropout(torch.ones_like(hidden.x[..., :1]), 0.5, train=True)
     expected = layer(hidden.with_x(kept * hidden.x), graphs).x
@@ -173,7 +173,7 @@ def test_head(targets, syntax):
 
 def test_finder():
     hidden, graphs, texts = batch(1)
-    finder = equations.randomised(TargetFinder(WIDTH, weight=2))
+    finder = equations.randomised(SpanTagger(WIDTH, weight=2))
     for found, (x, _, [target]) in zip(finder.loss(hidden, graphs), texts, strict=True):
         h = list(gelu(finder.words(x)))
         h, total = [0 * h[0], *h, 0 * h[0]], 0

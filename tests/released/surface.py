@@ -191,7 +191,7 @@ def python():
     for each in instances:
         members = (name for name in dir(each) if name[0] != "_")
         yield from ((f"{type(each).__name__} members", name) for name in members)
-    yield from (("GraphDataset item", key) for key in instances[-1][0].keys())
+    yield from (("GraphDataset item", key) for key in instances[-1][0].to_dict())
 
     for module in (syngraph, syngraph.nn, syngraph.transforms):
         for name in module.__all__:

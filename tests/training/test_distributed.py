@@ -84,7 +84,7 @@ def test_what_is_not_finite_on_one_rank_is_skipped_by_both(run, prepared, tmp_pa
 
     assert train("two", 2) == [0, 0]
     assert train("diverged", *range(2, 13)) == [1, 1]
-    assert all("stopped being a number" in (tmp_path / f"log{x}").read_text() for x in "01")
+    assert all("became NaN" in (tmp_path / f"log{x}").read_text() for x in "01")
     spoil_steps(monkeypatch, [2])
     run("train", prepared, "--out", tmp_path / "one", *TRAINING, *EXACT)
     weights = (load_file(tmp_path / each / "weights.safetensors") for each in ("one", "two"))

@@ -28,4 +28,4 @@ def test_only_english_has_default_vectors_and_other_languages_are_told(notes):
     assert "from scratch" not in notes.text
     model = build_model(plan_for(config.changed({"parsing.lang": "de"}), train=ROWS))
     assert model.network.features.tokenizer.rows.keys() == {"ein", "guter", "langer", "film"}
-    assert "Learning word vectors from scratch" in notes.text
+    assert "word vectors are learned from scratch" in notes.text

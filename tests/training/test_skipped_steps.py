@@ -99,13 +99,13 @@ def test_an_epochs_loss_is_the_mean_of_the_texts_that_counted(monkeypatch):
 
 def test_three_bad_steps_in_twenty_end_the_run(monkeypatch, tmp_path):
     spoil_steps(monkeypatch, [2, 12, 21])
-    with pytest.raises(TrainingError, match="number in epoch 3"):
+    with pytest.raises(TrainingError, match="NaN in epoch 3"):
         fit(plan(), folder=tmp_path)
     assert not (tmp_path / "checkpoint").exists()
 
 
 def test_a_model_that_its_last_update_ruins_is_refused():
-    with pytest.raises(TrainingError, match="number in epoch 1"):
+    with pytest.raises(TrainingError, match="NaN in epoch 1"):
         fit(plan(epochs=1, batch_size=160, learning_rate=1e30))
 
 

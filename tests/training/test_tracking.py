@@ -27,4 +27,4 @@ def test_a_tracker_that_is_missing_or_fails_costs_no_training(run, data, tmp_pat
     tracker = Tracker({"broken": object()})
     tracker.log_metrics({"loss": 1.0}, epoch=1)
     assert not tracker.services
-    assert "Going on without broken" in notes.text
+    assert "Training continues without broken" in notes.text
