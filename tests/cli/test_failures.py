@@ -24,7 +24,7 @@ from syngraph.utils.cache import cache_folder
 from tests.support.processes import finish, needs_fork, signalling, start
 from tests.support.samples import SMALL_OPTIONS, reviews, write_csv
 from tests.support.tables import unzipped, workbook, zipped
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 QUICK = [*SMALL_OPTIONS, "--epochs=1"]
 
@@ -77,7 +77,7 @@ def test_a_killed_preprocess_goes_on_and_a_grown_file_costs_its_new_rows(run, co
 @needs_fork
 def test_two_runs_share_a_cold_cache(run, cold_cache, data, tmp_path):
     def arguments(name):
-        return ["train", data, "--out", tmp_path / name, "--encoder", TINY_BERT, "--epochs=1"]
+        return ["train", data, "--out", tmp_path / name, "--encoder", SMALL_BERT, "--epochs=1"]
 
     both = [start(arguments(name), lambda: None, tmp_path / f"{name}.log") for name in "ab"]
     assert list(map(finish, both)) == [0, 0]
@@ -216,7 +216,7 @@ class Payload:
 @pytest.fixture(scope="module")
 def with_encoder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoded") / "model"
-    model = syngraph.Classifier("bert", encoder=TINY_BERT, finetune=False, epochs=1)
+    model = syngraph.Classifier("bert", encoder=SMALL_BERT, finetune=False, epochs=1)
     model.fit(*zip(*reviews()[:10], strict=True)).save(folder)
     return folder
 

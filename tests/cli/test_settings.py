@@ -9,9 +9,9 @@ from safetensors.torch import load_file
 import syngraph
 from syngraph.utils.cache import cache_folder
 from tests.support.samples import conllu, reviews, tree_of, write_csv
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
-QUICK = ["--encoder", TINY_BERT, "--epochs", 1, "--no-report"]
+QUICK = ["--encoder", SMALL_BERT, "--epochs", 1, "--no-report"]
 
 
 def manifest(folder):

@@ -10,7 +10,7 @@ import pytest
 
 from syngraph.cli.output import rows as row_output
 from tests.support.samples import QUICK_OPTIONS, THINGS, reviews, write_csv
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 LONG, SHORT = "The plot was dull" + " and then it went on" * 4, "A superb evening"
 OPTIONS = ["--model=textcnn", "--max-words=12", *QUICK_OPTIONS]
@@ -85,7 +85,7 @@ def test_a_sheet_of_suggestions_with_notes_can_be_trained_on(run, model, tmp_pat
     ("form", "options"),
     [
         *((form, OPTIONS) for form in FORMATS),
-        ("jsonl", ["--max-words=12", f"--encoder={TINY_BERT}"]),
+        ("jsonl", ["--max-words=12", f"--encoder={SMALL_BERT}"]),
     ],
 )
 def test_audit(noted, tmp_path, form, options):

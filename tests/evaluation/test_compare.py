@@ -11,7 +11,7 @@ from syngraph.evaluation.candidates import with_random_trees
 from syngraph.training.optimizer import Optimizer
 from tests.support.processes import finish, needs_fork, signalling, start
 from tests.support.samples import QUICK_OPTIONS, assert_forest, conllu, reviews, tree_of, write_csv
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 OPTIONS = ["--model=textcnn", "--no-baselines", "--seeds=2", *QUICK_OPTIONS]
 
@@ -29,7 +29,7 @@ def compared(run, data, tmp_path_factory):
 
 def test_metrics_follow_from_the_predictions_that_are_kept(run, data, tmp_path):
     options = [
-        f"--encoder={TINY_BERT}",
+        f"--encoder={SMALL_BERT}",
         "--epochs=1",
         "--seeds=2",
         "--json",
@@ -53,7 +53,7 @@ def test_baselines_give_several_labels(run, tmp_path):
     rows = [
         (text, label + "|all" + "|sure" * ("really" in text)) for text, label in reviews()[:120]
     ]
-    options = [f"--encoder={TINY_BERT}", "--model=textcnn", "--epochs=1", "--folds=2", "--json"]
+    options = [f"--encoder={SMALL_BERT}", "--model=textcnn", "--epochs=1", "--folds=2", "--json"]
     options += ["--set=head.feature_maps=8", "--set=labels.joined_rows=0"]
     file = write_csv(tmp_path / "rows.csv", rows)
     found = json.loads(run("compare", file, "--out", tmp_path / "out", *options).stdout)
