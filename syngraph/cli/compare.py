@@ -44,16 +44,12 @@ from syngraph.utils.files import atomic_file, write_text
     help="Cross-validate in this many folds, without using any test rows.  [default: 5 if there "
     "are no test rows]",
 )
-@click.option(
-    "--random-trees",
-    is_flag=True,
-    help="Also train each syntax model on random trees, to test whether syntax helps.",
+@options.flag(
+    "--random-trees", "Also train each syntax model on random trees, to test whether syntax helps."
 )
-@click.option("--no-baselines", is_flag=True, help="Leave out the two linear baselines.")
+@options.flag("--no-baselines", "Leave out the two linear baselines.")
 @options.as_json
-@click.option(
-    "--overwrite", is_flag=True, help="Replace runs that used different rows or settings."
-)
+@options.flag("--overwrite", "Replace runs that used different rows or settings.")
 @options.val
 @click.option(
     "--test", type=options.DATA, metavar="FILE", help="The rows to compare the models on."

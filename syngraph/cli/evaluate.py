@@ -29,10 +29,9 @@ log = logging.getLogger(__name__)
     metavar="OLD_MODEL",
     help="Compare MODEL with this older model, and list the rows whose prediction changed.",
 )
-@click.option(
+@options.flag(
     "--include-seen",
-    is_flag=True,
-    help="Also score rows that the model was trained or validated on. --split train and "
+    "Also score rows that the model was trained or validated on. --split train and "
     "--split val do this too.",
 )
 @options.as_json
@@ -41,9 +40,7 @@ log = logging.getLogger(__name__)
     type=options.FileEndingIn(".html"),
     help="Write a page with the metrics, the learning curves and every mistake.",
 )
-@click.option(
-    "--no-texts", is_flag=True, help="Leave the texts out of the report, so that you can share it."
-)
+@options.flag("--no-texts", "Leave the texts out of the report, so that you can share it.")
 @options.threshold
 @options.texts
 @options.labels

@@ -21,7 +21,7 @@ from syngraph.utils.formatting import ellipsize
     "--text", "texts", multiple=True, help="A text to explain. Repeat the option for more texts."
 )
 @options.targets
-@click.option("--label", metavar="NAME", help="The label to explain.  [default: the predicted one]")
+@options.string("--label", "NAME", "The label to explain.  [default: the predicted one]")
 @click.option(
     "--method",
     type=click.Choice(["shapley", "occlusion"]),
@@ -37,15 +37,13 @@ from syngraph.utils.formatting import ellipsize
     help="Write this file instead of printing. With --json, do both.",
 )
 @options.overwrite_file
-@click.option(
-    "--insides", is_flag=True, help="Add heat maps of attention and routing to the HTML page."
-)
+@options.flag("--insides", "Add heat maps of attention and routing to the HTML page.")
 @options.threshold
 @options.texts
-@click.option(
+@options.string(
     "--parser",
-    metavar="SPEC",
-    help="The same as for predict. If the model uses no trees, this parser finds the phrases. Pass "
+    "SPEC",
+    "The same as for predict. If the model uses no trees, this parser finds the phrases. Pass "
     "words to skip phrases.",
 )
 @options.hardware

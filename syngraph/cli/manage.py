@@ -22,10 +22,8 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="The folder to write.")
-@click.option(
-    "--int8",
-    is_flag=True,
-    help="Use 8-bit weights. The export is smaller and faster, but a few labels may change.",
+@options.flag(
+    "--int8", "Use 8-bit weights. The export is smaller and faster, but a few labels may change."
 )
 @click.option(
     "--check",
@@ -187,9 +185,7 @@ def describe_prepared(folder: Path, info: "PreparedInfo") -> str:
 
 
 @click.command("clear-cache")
-@click.option(
-    "--downloads", is_flag=True, help="Delete downloaded parsers, vectors and corpora too."
-)
+@options.flag("--downloads", "Delete downloaded parsers, vectors and corpora too.")
 def clear_cache(downloads: bool) -> None:
     """Delete the cached trees and encoder states.
 

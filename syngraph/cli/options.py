@@ -65,6 +65,20 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
+def flag(name: str, text: str) -> Decorator:
+    return click.option(name, is_flag=True, help=text)
+
+
+def string(name: str, metavar: str, text: str) -> Decorator:
+    return click.option(name, metavar=metavar, help=text)
+
+
+def repeatable(name: str, metavar: str, text: str) -> Decorator:
+    """Its parameter has the plural name, such as ``text_columns`` for ``--text-column``."""
+    parameter = name.removeprefix("--").replace("-", "_") + "s"
+    return click.option(name, parameter, multiple=True, metavar=metavar, help=text)
+
+
 def split(default: str) -> Decorator:
     choices = click.Choice(["train", "val", "test"])
     return click.option(
@@ -76,94 +90,71 @@ def split(default: str) -> Decorator:
 
 # What is read.
 texts = together(
-    click.option(
+    repeatable(
         "--text-column",
-        "text_columns",
-        multiple=True,
-        metavar="NAME",
-        help="The column with the texts. Repeat the option to join several columns, in order.",
+        "NAME",
+        "The column with the texts. Repeat the option to join several columns, in order.",
     ),
-    click.option(
+    repeatable(
         "--target-column",
-        "target_columns",
-        multiple=True,
-        metavar="NAME",
-        help="The column with the target: the words that a label is about. For a relation, repeat "
+        "NAME",
+        "The column with the target: the words that a label is about. For a relation, repeat "
         "the option for the second target.",
     ),
-    click.option("--sheet", metavar="NAME", help="The name or number of the sheet to read."),
-    click.option(
-        "--encoding",
-        metavar="NAME",
-        help="The file's encoding. Give it if the detected one is wrong.",
-    ),
-    click.option(
+    string("--sheet", "NAME", "The name or number of the sheet to read."),
+    string("--encoding", "NAME", "The file's encoding. Give it if the detected one is wrong."),
+    string(
         "--line-format",
-        metavar="PATTERN",
-        help="The format of each line, such as '{label} {text}' or '{text}@{label}'.",
+        "PATTERN",
+        "The format of each line, such as '{label} {text}' or '{text}@{label}'.",
     ),
-    click.option(
-        "--quote", metavar="MARK", help="A table's quote character, or '' for none.  [default: \"]"
-    ),
+    string("--quote", "MARK", "A table's quote character, or '' for none.  [default: \"]"),
 )
-targets = click.option(
+targets = repeatable(
     "--target",
-    "targets",
-    multiple=True,
-    metavar="WORDS",
-    help="The words of --text that the label should be about, if the model takes targets. For a "
+    "WORDS",
+    "The words of --text that the label should be about, if the model takes targets. For a "
     "relation, repeat the option for the second target.",
 )
-find_targets = click.option(
+find_targets = flag(
     "--find-targets",
-    is_flag=True,
-    help="Find the targets in each text, and label each one. It needs a model that was trained "
+    "Find the targets in each text, and label each one. It needs a model that was trained "
     "with one target for each row.",
 )
-label_column = click.option(
+label_column = repeatable(
     "--label-column",
-    "label_columns",
-    multiple=True,
-    metavar="NAME",
-    help="The column with the labels. Repeat the option if the labels are in several columns, as "
+    "NAME",
+    "The column with the labels. Repeat the option if the labels are in several columns, as "
     "names or as 0s and 1s.",
 )
 labels = together(
     label_column,
-    click.option(
+    string(
         "--label-separator",
-        metavar="TEXT",
-        help="The text that separates several labels in one cell. Pass '' to never split a cell.  "
+        "TEXT",
+        "The text that separates several labels in one cell. Pass '' to never split a cell.  "
         "[default: |]",
     ),
-    click.option(
-        "--exact-labels",
-        is_flag=True,
-        help="Treat labels that differ only in letter case as different.",
-    ),
-    click.option(
-        "--learn-none",
-        is_flag=True,
-        help="Train on rows without a label too, and give them the label (none).",
-    ),
-    click.option(
+    flag("--exact-labels", "Treat labels that differ only in letter case as different."),
+    flag("--learn-none", "Train on rows without a label too, and give them the label (none)."),
+    string(
         "--split-column",
-        metavar="NAME",
-        help="The column that assigns each row to train, val or test. Pass '' to ignore a column "
+        "NAME",
+        "The column that assigns each row to train, val or test. Pass '' to ignore a column "
         "that was detected.",
     ),
 )
 parsing = together(
-    click.option(
+    string(
         "--parser",
-        metavar="SPEC",
-        help="The parser: auto, spacy, spacy:NAME_OR_FOLDER, stanza, stanza:FOLDER or words.  "
+        "SPEC",
+        "The parser: auto, spacy, spacy:NAME_OR_FOLDER, stanza, stanza:FOLDER or words.  "
         "[default: auto]",
     ),
-    click.option(
+    string(
         "--lang",
-        metavar="CODE",
-        help=f"The language code, or multi for mixed languages.  [default: {ParsingConfig().lang}]",
+        "CODE",
+        f"The language code, or multi for mixed languages.  [default: {ParsingConfig().lang}]",
     ),
     click.option(
         "--max-words",
@@ -177,10 +168,10 @@ parsing = together(
         help=f"Which part of a truncated text to keep.  [default: {ParsingConfig().keep}]",
     ),
 )
-groups = click.option(
+groups = string(
     "--group-column",
-    metavar="NAME",
-    help="Rows with the same value in this column always stay in the same split.",
+    "NAME",
+    "Rows with the same value in this column always stay in the same split.",
 )
 label_names = click.option(
     "--label-names",
@@ -198,10 +189,10 @@ val = click.option(
 )
 
 # How a model predicts.
-model_parser = click.option(
+model_parser = string(
     "--parser",
-    metavar="SPEC",
-    help="The parser to use. You need this only if the model was trained on CoNLL-U, or if its "
+    "SPEC",
+    "The parser to use. You need this only if the model was trained on CoNLL-U, or if its "
     "parser's folder has moved.",
 )
 json_lines = click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
@@ -237,9 +228,7 @@ workers = click.option(
     type=COUNT,
     help="The number of processes for parsing.  [default: several for a large file]",
 )
-scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead of local --workers."
-)
+scheduler = string("--scheduler", "ADDRESS", "Run on this Dask cluster instead of local --workers.")
 device = together(
     click.option(
         "--device",
@@ -257,12 +246,8 @@ device = together(
 hardware = together(workers, device)
 
 # What is written.
-overwrite = click.option(
-    "--overwrite", is_flag=True, help="Replace the folder if syngraph wrote it."
-)
-overwrite_file = click.option(
-    "--overwrite", is_flag=True, help="Replace the --out file, even if it may hold someone's work."
-)
+overwrite = flag("--overwrite", "Replace the folder if syngraph wrote it.")
+overwrite_file = flag("--overwrite", "Replace the --out file, even if it may hold someone's work.")
 as_json = click.option(
     "--json",
     "as_json",
@@ -280,11 +265,7 @@ output = together(
         "--out", type=PATH, metavar="FILE", help="Write to this file instead of standard output."
     ),
     overwrite_file,
-    click.option(
-        "--raw",
-        is_flag=True,
-        help="In CSV, do not add a ' before cells that a spreadsheet would run as formulas.",
-    ),
+    flag("--raw", "In CSV, do not add a ' before cells that a spreadsheet would run as formulas."),
 )
 
 
@@ -351,8 +332,8 @@ def check_targets(texts: tuple[str, ...], params: Params) -> None:
         "--target-column": "target_columns",
         "--scheduler": "scheduler",
     }
-    for flag, name in others.items():
+    for option, name in others.items():
         if params.get("find_targets") and params.get(name):
-            raise click.UsageError(f"Give either --find-targets or {flag}, not both.")
+            raise click.UsageError(f"Give either --find-targets or {option}, not both.")
     if params["target_columns"] if texts else params.get("targets"):
         raise click.UsageError("--target goes with --text, and --target-column with FILE.")

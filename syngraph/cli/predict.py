@@ -27,7 +27,7 @@ from syngraph.utils.progress import no_progress_bars
 @click.option(
     "--batch-size", type=options.COUNT, help="The maximum number of texts to score at once."
 )
-@click.option("--raw-scores", is_flag=True, help="Add the uncalibrated scores to jsonl output.")
+@options.flag("--raw-scores", "Add the uncalibrated scores to jsonl output.")
 @options.abstaining
 @options.threshold
 @options.texts

@@ -20,7 +20,7 @@ from syngraph.utils.files import check_writable, discard_unfinished
     "--out", type=options.PATH, required=True, metavar="MODEL", help="The folder to write."
 )
 @options.overwrite
-@click.option("--resume", is_flag=True, help="Continue from the last checkpoint, if there is one.")
+@options.flag("--resume", "Continue from the last checkpoint, if there is one.")
 @training_options.model
 @options.val
 @click.option(
@@ -37,11 +37,9 @@ from syngraph.utils.files import check_writable, discard_unfinished
     type=click.Choice(["tensorboard", "mlflow", "wandb"]),
     help="Also log the settings and each epoch to this tracker.",
 )
-@click.option("--no-report", is_flag=True, help="Do not write report.html or the page of mistakes.")
-@click.option(
-    "--no-texts",
-    is_flag=True,
-    help="Do not write MODEL.mistakes.html, which quotes the misclassified texts.",
+@options.flag("--no-report", "Do not write report.html or the page of mistakes.")
+@options.flag(
+    "--no-texts", "Do not write MODEL.mistakes.html, which quotes the misclassified texts."
 )
 @options.label_names
 @options.corpus

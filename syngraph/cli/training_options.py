@@ -21,24 +21,19 @@ model = click.option(
 )
 training = options.together(
     click.option("--epochs", type=options.COUNT, help="The maximum number of epochs."),
-    click.option(
+    options.string(
         "--vectors",
-        metavar="SPEC",
-        help="The word vectors: a word2vec, GloVe or fastText file, gensim:NAME, spacy:NAME or "
-        "learned.",
+        "SPEC",
+        "The word vectors: a word2vec, GloVe or fastText file, gensim:NAME, spacy:NAME or learned.",
     ),
-    click.option(
-        "--encoder", metavar="NAME", help="The encoder: a Hugging Face name, a folder, or auto."
-    ),
+    options.string("--encoder", "NAME", "The encoder: a Hugging Face name, a folder, or auto."),
     click.option(
         "--finetune/--no-finetune",
         default=None,
         help="Whether to train the encoder or the vectors.",
     ),
-    click.option(
-        "--multi-label",
-        is_flag=True,
-        help="Allow several labels for a text, even if every training row has one.",
+    options.flag(
+        "--multi-label", "Allow several labels for a text, even if every training row has one."
     ),
     options.threshold,
     click.option(

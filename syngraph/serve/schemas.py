@@ -24,8 +24,7 @@ class Texts(BaseModel):
     targets: list[Annotated[list[GivenTarget], Field(max_length=MAX_TARGETS)]] | None = Field(
         None,
         description="If the model takes targets, give a list of them for each text. A target is "
-        "its words, or [start, end]. "
-        f"A target has at most {TARGET_CHARACTERS:,} characters.",
+        f"its words or [start, end], with at most {TARGET_CHARACTERS:,} characters.",
     )
 
     def examples(self) -> list[Example]:
