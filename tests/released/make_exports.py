@@ -17,16 +17,20 @@ from tests.support.samples import QUICK, ChainParser, reviews
 
 EXPORTS = HERE.resolve() / "exports"
 TEXTS = ["The plot was dull , but the music lovely", "awful plot", "A naïve plot"]
+# Its first sentence alone needs several of the encoder's windows. Version 1 would truncate it.
+LONG = "I found the cast superb , " * 20 + "but the plot is dull. The music was lovely."
 
 
 def recorded(folder):
     """Its answers. The parser is the tests' own, so that no folder need carry one."""
     model = syngraph.load(folder, parser=ChainParser() if folder.name == "aspects" else None)
+    texts = TEXTS if folder.parent.name == "1" else [*TEXTS, LONG]
     if folder.name != "aspects":
-        return answers(model, TEXTS)
+        return answers(model, texts)
+    # Not in the long text: of so many words, one could be near a tie, which int8 may turn.
     found = find_targets(model._explainer().predictor, examples_of(TEXTS))
     targets = [[target.text for target in each.example.targets] for each in found]
-    return answers(model, [(text, "plot") for text in TEXTS]) | {"found": targets}
+    return answers(model, [(text, "plot") for text in texts]) | {"found": targets}
 
 
 def main():
