@@ -150,10 +150,10 @@ def test_after_training_on_conllu_raw_text_needs_a_parser(run, tmp_path):
     assert "relations that the training trees lacked: 'amod', 'det'" in result.stderr
 
 
-def test_the_main_job_runs_on_stanza(run, tiny_stanza, data, tmp_path):
+def test_the_main_job_runs_on_stanza(run, tiny_stanza, tmp_path):
     run(
         "train",
-        data,
+        write_csv(tmp_path / "rows.csv", reviews()[:40]),
         "--out",
         tmp_path / "model",
         "--parser",
@@ -220,5 +220,5 @@ def test_a_failed_run_keeps_the_last_good_model(run, model, prepared, tmp_path):
     out = shutil.copytree(model, tmp_path / "model")
     diverging = [*QUICK, "--set", "training.learning_rate=1e30"]
     result = run("train", prepared, "--out", out, "--overwrite", *diverging, status=1)
-    assert "stopped being a number" in result.stderr
+    assert "The loss became NaN" in result.stderr
     assert syngraph.load(out).predict(["The film was great."]) == ["positive"]

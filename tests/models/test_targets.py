@@ -14,16 +14,16 @@ from syngraph.data.featurizer import Featurizer
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import WordTokenizer
 from syngraph.models.network import to_batch
-from syngraph.models.position_features import ProximityMarks, TargetMarks
+from syngraph.models.position_features import ProximityWeights, TargetPositions
 from syngraph.models.target_layers import (
     Shortcut,
+    SpanTagger,
     TargetCapsuleHead,
-    TargetFinder,
     TargetSyntaxContext,
 )
 from syngraph.tasks.target_arrays import bio_tags
 from tests.support import equations
-from tests.support.samples import random_states, tree_of
+from tests.support.samples import random_states, target_graphs, tree_of
 
 RELATIONS, WIDTH = ["<unknown>", "dep", "obj"], 5
 FOREST = tree_of("a b c d e f g h", [1, None, 1, None, 3, 4, 3, None])
@@ -43,8 +43,9 @@ def batch(count):
     for tree, targets in TEXTS:
         spans = (Target("", tree.spans[x[0]][0], tree.spans[x[-1]][1]) for x in targets[:count])
         rows.append(Example(1, tree.text, tree=tree, targets=tuple(spans)))
-    graphs = Featurizer(WordTokenizer({}), ParsingConfig(), RELATIONS)(rows)
-    graphs = [graph | {"bio_tag": tags} for graph, tags in zip(graphs, bio_tags(rows), strict=True)]
+    graphs = target_graphs(Featurizer(WordTokenizer({}), ParsingConfig(), RELATIONS), rows)
+    for graph, row in zip(graphs, rows, strict=True):
+        graph["bio_tag"] = bio_tags(row.parsed, set(row.target_spans), len(row.text))
     hidden = random_states([len(tree) for tree, _ in TEXTS], width=WIDTH)
     texts = [(hidden.x[at, : len(x)], x, spans[:count]) for at, (x, spans) in enumerate(TEXTS)]
     return hidden, to_batch(graphs, torch.device("cpu")), texts
@@ -83,7 +84,7 @@ def means(x, targets):
 def test_marks(targets, syntax):
     hidden, graphs, texts = batch(targets)
     config = TargetSyntaxConfig(width=4, syntax=syntax)
-    layer = equations.randomised(TargetMarks(config, WIDTH, targets))
+    layer = equations.randomised(TargetPositions(config, WIDTH, targets))
     for found, (x, tree, spans) in zip(layer(hidden, graphs).x, texts, strict=True):
         for word in range(len(x)):
             marks = summed(layer.embedding, tree, spans, word, syntax=syntax, between=targets > 1)
@@ -94,7 +95,7 @@ def test_marks(targets, syntax):
 @every_case
 def test_marks_for_other_contexts(targets, syntax):
     hidden, graphs, texts = batch(targets)
-    layer = equations.randomised(ProximityMarks(WIDTH, targets, syntax=syntax, norm=1))
+    layer = equations.randomised(ProximityWeights(WIDTH, targets, syntax=syntax, norm=1))
     for found, (x, tree, spans) in zip(layer(hidden, graphs).x, texts, strict=True):
         for word in range(len(x)):
             tables = layer.log_weight, layer.embedding
@@ -106,7 +107,7 @@ def test_marks_for_other_contexts(targets, syntax):
 def test_word_dropout_takes_whole_states_from_the_targets_means_and_the_shortcut_too():
     hidden, graphs, _ = batch(2)
     config = TargetSyntaxConfig(word_dropout=0.5, input_dropout=0)
-    layer = equations.randomised(TargetMarks(config, WIDTH, 2))
+    layer = equations.randomised(TargetPositions(config, WIDTH, 2))
     torch.manual_seed(0)
     kept = torch.dropout(torch.ones_like(hidden.x[..., :1]), 0.5, train=True)
     expected = layer(hidden.with_x(kept * hidden.x), graphs).x
@@ -172,7 +173,7 @@ def test_head(targets, syntax):
 
 def test_finder():
     hidden, graphs, texts = batch(1)
-    finder = equations.randomised(TargetFinder(WIDTH, weight=2))
+    finder = equations.randomised(SpanTagger(WIDTH, weight=2))
     for found, (x, _, [target]) in zip(finder.loss(hidden, graphs), texts, strict=True):
         h = list(gelu(finder.words(x)))
         h, total = [0 * h[0], *h, 0 * h[0]], 0

@@ -19,7 +19,7 @@ from syngraph.training.fit import build_model, featurize, fit
 from syngraph.training.optimizer import Optimizer
 from tests.support.faults import spoil_steps
 from tests.support.samples import QUICK, parsed, plan_for, reviews
-from tests.support.tiny_encoders import TINY_BERT
+from tests.support.tiny_encoders import SMALL_BERT
 
 FAULTS = {
     "loss": lambda loss: loss + math.inf,
@@ -99,13 +99,13 @@ def test_an_epochs_loss_is_the_mean_of_the_texts_that_counted(monkeypatch):
 
 def test_three_bad_steps_in_twenty_end_the_run(monkeypatch, tmp_path):
     spoil_steps(monkeypatch, [2, 12, 21])
-    with pytest.raises(TrainingError, match="number in epoch 3"):
+    with pytest.raises(TrainingError, match="NaN in epoch 3"):
         fit(plan(), folder=tmp_path)
     assert not (tmp_path / "checkpoint").exists()
 
 
 def test_a_model_that_its_last_update_ruins_is_refused():
-    with pytest.raises(TrainingError, match="number in epoch 1"):
+    with pytest.raises(TrainingError, match="NaN in epoch 1"):
         fit(plan(epochs=1, batch_size=160, learning_rate=1e30))
 
 
@@ -145,7 +145,7 @@ class OverflowingHead(nn.Module):
 
 def test_a_bad_step_leaves_no_trace_in_a_users_batch_normalisation(notes):
     texts, labels = zip(*reviews()[:80], strict=True)
-    model = syngraph.Classifier(encoder=TINY_BERT, head=OverflowingHead(), epochs=2)
+    model = syngraph.Classifier(encoder=SMALL_BERT, head=OverflowingHead(), epochs=2)
     assert math.isfinite(model.fit(texts, labels).predict_proba(texts).sum())
     assert "skipped 1 update " in notes.text
 
