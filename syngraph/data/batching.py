@@ -40,7 +40,7 @@ def same_tokens(graphs: Sequence[Graph]) -> list[list[int]]:
         groups.setdefault(graph["token_id"].tobytes(), []).append(at)
     split = []
     for rows in groups.values():
-        most = max(1, _MAX_SHARED_TOKENS // len(graphs[rows[0]]["token_id"]))
+        most = max(1, _MAX_SHARED_TOKENS // max(1, len(graphs[rows[0]]["token_id"])))
         most = min(most, _MAX_ROWS_OF_TEXT)
         split += [rows[at : at + most] for at in range(0, len(rows), most)]
     return split

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from syngraph.explain.explanation import Method
+from syngraph.explain.explanation import Method, Phrase, WeightedWord
 from syngraph.explain.shapley import Game, owen_values
-from syngraph.explain.weighted import Phrase, WeightedWord
 from syngraph.tree import Tree, crossings
 
 # A pass over the text for each word takes quadratic time, so a long one goes by passages.

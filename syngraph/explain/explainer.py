@@ -11,8 +11,7 @@ from syngraph.data.example import Example, LabelValue, parse_examples
 from syngraph.errors import InputError, SyngraphError
 from syngraph.explain.ablation import log_odds_keeping, log_odds_lost_by_edge
 from syngraph.explain.attribution import attribute
-from syngraph.explain.explanation import DEFAULT_METHOD, Explanation, Method, unread_spans
-from syngraph.explain.weighted import Arc
+from syngraph.explain.explanation import DEFAULT_METHOD, Arc, Explanation, Method, unread_spans
 from syngraph.inference.predictor import Predictor
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.registry import load_parser

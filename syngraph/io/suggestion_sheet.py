@@ -1,5 +1,7 @@
 """The sheet that ``suggest`` writes, with a model's suggestions next to a person's labels."""
 
+from itertools import pairwise
+
 from syngraph.data.table import Table
 
 SCORE_COLUMN = "suggestion_score"
@@ -13,7 +15,8 @@ def suggestion_column(label_column: str) -> str:
 
 def guessed_columns(table: Table) -> list[str]:
     """The columns that a model filled in. They are the label only if the user names them."""
-    return [x for x in table.columns if x.startswith(_PREFIX) or x == SCORE_COLUMN]
+    notes = [b for a, b in pairwise(table.columns) if a == SCORE_COLUMN and b.startswith("note")]
+    return [x for x in table.columns if x.startswith(_PREFIX) or x == SCORE_COLUMN] + notes
 
 
 def asked_columns(table: Table) -> list[str]:

@@ -1,6 +1,5 @@
 """Writing rows as CSV or xlsx, so that no text becomes a formula."""
 
-import csv
 import datetime
 import io
 import logging
@@ -8,6 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,6 +20,7 @@ from syngraph.utils.formatting import plural, printable
 log = logging.getLogger(__name__)
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?%?\s*")
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -94,7 +95,12 @@ def write_csv(stream: TextIO, rows: Iterable[list[str]], *, raw: bool) -> None:
         rows = ([f"'{cell}" if needs_guard(cell) else cell for cell in row] for row in rows)
     if stream.isatty():
         rows = ([printable(cell) for cell in row] for row in rows)
-    csv.writer(stream).writerows(rows)
+    stream.writelines((",".join(map(_csv_field, row)) or '""') + "\r\n" for row in rows)
+
+
+@lru_cache(maxsize=256)  # A long text is repeated for each of its targets, and is quoted only once.
+def _csv_field(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def needs_guard(cell: str) -> bool:

@@ -67,9 +67,9 @@ def test_it_works_inside_a_pyg_sequential(layer, x):
 @pytest.mark.parametrize(
     ("shape", "arguments", "message"),
     [
-        ((9, 5), {"batch": BATCH}, r"in_channels is 6, and has \(9, 5\)"),
+        ((9, 5), {"batch": BATCH}, r"in_channels is 6, but it has \(9, 5\)"),
         ((6,), {}, r"x must have shape \(nodes, 6\).*has \(6,\)"),
-        ((9, 6), {"batch": BATCH[:4]}, r"batch must have shape \(9,\), and has \(4,\)"),
+        ((9, 6), {"batch": BATCH[:4]}, r"batch must have shape \(9,\), but it has \(4,\)"),
         ((2, 4, 6), {"mask": torch.ones(4, 2)}, r"mask must have shape \(2, 4\).*\(4, 2\)"),
         ((2, 4, 6), {"batch": BATCH}, r"\(2, 4, 6\), which goes with mask="),
         ((9, 6), {"mask": BATCH > 0}, r"\(9, 6\), which goes with batch="),

@@ -111,7 +111,8 @@ def _checked_config(name: str, folder: Path) -> dict[str, Any]:
         config = dict(json.loads((folder / "config.json").read_bytes()))
     except (ValueError, TypeError):
         raise InputError(f"{refusal} its config.json is not a JSON object.") from None
-    if not _custom_classes(config) <= set(dir(transformers)):
+    # Listing the names in transformers is slow, and most encoders have no custom classes.
+    if (custom := _custom_classes(config)) and not custom <= set(dir(transformers)):
         raise InputError(
             f"{refusal} it needs custom code, which syngraph never runs. Choose another."
         )
