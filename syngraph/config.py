@@ -238,6 +238,7 @@ class TrainingConfig(Settings):
     max_steps: PositiveInt = 50_000
     patience: PositiveInt = 4
     batch_size: PositiveInt = 25
+    update_words: NonNegativeInt = 0
     batch_words: PositiveInt | Auto = "auto"
     group_by_length: bool = True
     learning_rate: PositiveFloat = 0.001

@@ -75,7 +75,9 @@ PRESETS = {
         context=TypedSyntaxConfig(),
         head=ClassCapsuleConfig(smoothing=0.1, lexicon=True, prototypes=True, evidence="auto"),
         labels=LabelConfig(joined_rows="auto", extra_share="auto"),
-        training=_FOUR_EPOCHS.model_copy(update={"learning_rate": 0.0025, "max_steps": 10_000}),
+        training=_FOUR_EPOCHS.model_copy(
+            update={"learning_rate": 0.0025, "max_steps": 10_000, "update_words": 5_000}
+        ),
     ),
     "syntax-at-capsnet": _variant(_BOTH, RoutedConfig()),
     "at-capsnet": _variant(_ATTENTION, RoutedConfig()),

@@ -50,7 +50,7 @@ def test_a_job_reaches_the_page_and_other_figures_stay(tmp_path):
     entries, page = Ledger.read(tmp_path / LEDGER).entries, (tmp_path / PAGE).read_text("utf-8")
     assert entries == earlier.entries | {"cr/textcnn": entries["cr/textcnn"]}
     assert len(entries["cr/textcnn"].curve) == 3
-    assert "| CR | `textcnn` | 100.0 ± 0.0 |" in page
+    assert re.search(r"\| `textcnn` \| [^|]+ \| 100.0 \(89.5\) \|", page)
     assert page.startswith("Kept.")
     assert "Old." not in page
 
@@ -75,8 +75,7 @@ def test_reuters_multi_is_the_rows_with_several_labels(tmp_path):
     several = ledger.entries[f"{MULTI}/syntax-at-capsnet"]
     assert (several.accuracy[0], several.precision[0], several.recall[0]) == (0.5, 1, 0.75)
     page = filled(page_of("reuters"), ledger)
-    assert "| Reuters-Full | `syntax-at-capsnet` | 75.0 ± 0.0 |" in page
-    assert "| 70.3 / 89.7 |" in page
+    assert "| `syntax-at-capsnet` | 75.0 (88.1) | 50.0 (70.3) |" in page
     assert "**Not run:** `textcnn`, `at-cnn`" in page
 
 
@@ -90,8 +89,7 @@ def test_a_recipe_is_also_scored_by_the_papers_rule(tmp_path):
     files.write(record, found, ["test"] * 3)
     ledger.add(Job("reuters", "textcnn-reuters", seeds=1), tmp_path, "a CPU")
     page = filled(page_of("recipes"), ledger)
-    assert "| 100.0 | 66.7 / 88.9 | 85.0 / 91.4 |" in page
-    assert "| 100.0 | 50.0 / 85.7 | 28.7 / 73.2 |" in page
+    assert "| `textcnn-reuters` | 100.0 (85.0) | 100.0 (28.7) | 50.0 |" in page
 
 
 def test_real_trees_are_set_against_random_ones_and_none(tmp_path):

@@ -32,6 +32,7 @@ _CHANGED_DEFAULTS: dict[int, dict[str, tuple[object, object]]] = {
         "features.window": (128, 0),
         "features.pooling": ("auto", "mean"),
         "training.match_context": (True, False),
+        "training.update_words": (5_000, 0),
     },
 }
 # Stored hashes leave these out while they have the value that gives the first release's behaviour.
@@ -47,6 +48,7 @@ _ADDED_SETTINGS: dict[str, object] = {
     "training.finder_weight": 1.0,
     "training.group_by_length": True,
     "training.match_context": False,
+    "training.update_words": 0,
 }
 _ADDED_READ_OPTIONS = "target_columns", "line_format", "quote", "split_column", "learn_none"
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from heapq import nsmallest
+from statistics import fmean
 
 from syngraph.config import (
     DOCUMENT_WORDS,
@@ -59,6 +60,8 @@ _BACKGROUND = (
     "There are several ways to do this, and each takes some time.",
     "She opened the door and looked around the room.",
 )
+
+_ROWS_FOR_LENGTH, _SMALLEST_BATCH = 500, 4
 
 # BERT-base keeps over a megabyte a token for the backward pass.
 _FINETUNED_TOKENS_ON_CPU = 768
@@ -152,6 +155,7 @@ def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, holds_out: bool =
     train, val = ([e.labels for e in corpus.splits.get(name, [])] for name in ("train", "val"))
     config = _resolve_multi_label(config, train, val)
     recorded = config = _resolve_imbalance(config, train, corpus.labels)
+    config = _fit_batch_to_texts(config, corpus.splits["train"])
     rows, settings = len(train) + count_joined(config, len(train)), config.training
     is_large = config.tunes_encoder and runtime.device.type == "cpu"
     assert corpus.parsing is not None
@@ -311,6 +315,17 @@ def _resolve_imbalance(config: Config, train: LabelSets, labels: Sequence[str]) 
             "One label has %.0f times as many rows as another, so training uses %s.", ratio, taken
         )
     return config.changed(chosen)
+
+
+def _fit_batch_to_texts(config: Config, rows: Sequence[Example]) -> Config:
+    """Attention needs many updates to find the sentence that matters in a long text."""
+    settings = config.training
+    if not (settings.update_words and rows):
+        return config
+    sample = rows[:: math.ceil(len(rows) / _ROWS_FOR_LENGTH)]
+    words = fmean(min(len(row.parsed), config.parsing.max_words) for row in sample)
+    size = max(_SMALLEST_BATCH, int(settings.update_words / max(1, words)))
+    return config.changed({"training.batch_size": min(settings.batch_size, size)})
 
 
 def _epochs(config: Config, rows: int, *, validated: bool) -> int:

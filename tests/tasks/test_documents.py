@@ -13,9 +13,10 @@ from syngraph.config import DOCUMENT_WORDS
 from syngraph.data.example import examples_of
 from syngraph.inference.finder import find_targets
 from syngraph.parsing.spacy import SpacyParser
+from syngraph.presets import DEFAULT_PRESET, PRESETS
 from syngraph.storage.manifest import MODEL
 from tests.released.common import HERE
-from tests.support.samples import QUICK_OPTIONS, reviews, write_csv
+from tests.support.samples import QUICK_OPTIONS, parsed, plan_for, reviews, write_csv
 from tests.support.tiny_encoders import TINY_BERT
 
 pytestmark = pytest.mark.xdist_group("documents")
@@ -169,3 +170,11 @@ def test_prototypes_alone_predict_without_parsing_and_explain_with_a_tree(monkey
     assert any(word.head is not None for word in model.explain("A dull plot.").words)
     monkeypatch.delattr(SpacyParser, "parse")
     assert model.predict(["A dull plot."])[0] in model.classes_
+
+
+@pytest.mark.parametrize(("sentences", "size"), [(2, 24), (100, 12), (600, 4)])
+def test_long_texts_get_smaller_batches(sentences, size):
+    rows = parsed((buried(text, sentences), label) for text, label in reviews()[:4])
+    config = PRESETS[DEFAULT_PRESET].changed({"features.encoder": TINY_BERT})
+    plan = plan_for(config, train=rows)
+    assert (plan.config.training.batch_size, plan.recorded.training.batch_size) == (size, 24)

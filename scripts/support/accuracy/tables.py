@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from support.accuracy import plan
-from support.accuracy.ledger import Entry, Ledger
+from support.accuracy.ledger import Ledger
 from support.accuracy.plan import CORPORA, MULTI, TEST_SETS
-from support.accuracy.published import PAPERS, Figure
+from support.accuracy.published import PAPERS
 from syngraph.evaluation.bootstrap import Difference
 from syngraph.evaluation.candidates import control_name
 from syngraph.presets import DEFAULT_PRESET
@@ -17,7 +17,6 @@ from syngraph.utils.formatting import points
 Row = Sequence[str]
 
 _MARKED = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-_REUTERS = ("reuters", MULTI)
 
 
 def filled(page: str, ledger: Ledger) -> str:
@@ -28,8 +27,8 @@ def _default(ledger: Ledger) -> str:
     rows = [
         (
             title,
-            _headline(entry, test_set),
-            *(_headline(ledger.entries[f"{test_set}/{x}"], test_set) for x in plan.BASELINES),
+            _spread(entry.accuracy),
+            *(_spread(ledger.entries[f"{test_set}/{x}"].accuracy) for x in plan.BASELINES),
         )
         for test_set, title in TEST_SETS.items()
         if (entry := ledger.entries.get(f"{test_set}/{DEFAULT_PRESET}"))
@@ -39,62 +38,30 @@ def _default(ledger: Ledger) -> str:
     return _parts(_table(header, rows), _not_run(_missing(ledger, "default")))
 
 
-def _accurate(ledger: Ledger) -> str:
-    rows = [
-        (CORPORA[job.corpus], f"`{job.name}`", _spread(entry.accuracy))
-        for job in plan.JOBS["accurate"]
-        if (entry := ledger.entries.get(f"{job.corpus}/{job.name}"))
-    ]
-    header = ("test rows", "model", "accuracy")
-    return _parts(_table(header, rows), _not_run(_missing(ledger, "accurate")))
+def _by_model(table: str) -> Callable[[Ledger], str]:
+    """A row for each model, and a column for each test set. Published figures are in brackets."""
 
+    def cell(ledger: Ledger, test_set: str, name: str) -> str:
+        if not (entry := ledger.entries.get(f"{test_set}/{name}")):
+            return ""
+        published = PAPERS.get(plan.REUTERS_RECIPES.get(name, name), {}).get(test_set)
+        return _spread(entry.accuracy) + (f" ({published[0]})" if published else "")
 
-def _papers(name: str) -> Callable[[Ledger], str]:
-    def table(ledger: Ledger) -> str:
-        rows = [
-            (
-                title,
-                f"`{job.name}`",
-                *map(_spread, (entry.accuracy, entry.precision, entry.recall, entry.f1)),
-                _figure(PAPERS.get(job.name, {}).get(test_set, ())),
-            )
-            for test_set, title in TEST_SETS.items()
-            for job in plan.JOBS[name]
-            if job.corpus == test_set.replace(MULTI, "reuters")
-            and (entry := ledger.entries.get(f"{test_set}/{job.name}"))
+    def rendered(ledger: Ledger) -> str:
+        jobs = plan.JOBS[table]
+        test_sets = [
+            x for x in TEST_SETS if x.replace(MULTI, "reuters") in {j.corpus for j in jobs}
         ]
-        first = "exact match" if name == "reuters" else "accuracy"
-        header = ("test rows", "model", first, "precision", "recall", "F1", "published")
-        return _parts(_table(header, rows), _not_run(_missing(ledger, name)))
+        header = ["model", *map(TEST_SETS.__getitem__, test_sets)]
+        names = dict.fromkeys(job.name for job in jobs)
+        rows = [[f"`{name}`", *(cell(ledger, x, name) for x in test_sets)] for name in names]
+        if table == "recipes":
+            header.append("Reuters-Multi at 0.5")
+            for row, name in zip(rows, names, strict=True):
+                row.append(cell(ledger, MULTI, plan.at_half(name)))
+        return _parts(_table(header, rows), _not_run(_missing(ledger, table)))
 
-    return table
-
-
-def _recipes(ledger: Ledger) -> str:
-    rows = [
-        (
-            TEST_SETS[test_set],
-            f"`{recipe}`",
-            *map(_spread, (entry.accuracy, entry.precision, entry.recall, entry.f1)),
-            _headline(ledger.entries[f"{test_set}/{plan.at_half(recipe)}"], test_set),
-            _figure(PAPERS[model][test_set]),
-        )
-        for test_set in _REUTERS
-        for recipe, model in plan.REUTERS_RECIPES.items()
-        if (entry := ledger.entries.get(f"{test_set}/{recipe}"))
-    ]
-    header = ("test rows", "recipe", "exact match", "precision", "recall", "F1", "at 0.5")
-    return _parts(_table((*header, "published"), rows), _not_run(_missing(ledger, "recipes")))
-
-
-def _curves(ledger: Ledger) -> str:
-    rows = [
-        (CORPORA[corpus], f"`{model}`", ", ".join(f"{100 * score:.1f}" for score in entry.curve))
-        for corpus, recipe in plan.BERT_CAPSULES.items()
-        for model in ("rnn-capsule", recipe)
-        if (entry := ledger.entries.get(f"{corpus}/{model}"))
-    ]
-    return _parts(_table(("corpus", "model", "validation accuracy by epoch, seed 0"), rows))
+    return rendered
 
 
 def _syntax(ledger: Ledger) -> str:
@@ -144,18 +111,9 @@ def _gap(of: Difference | None) -> str:
     return f"{points(of.difference)} ({points(of.low)} to {points(of.high)})" if of else "not run"
 
 
-def _headline(entry: Entry, test_set: str) -> str:
-    metrics = [entry.accuracy, entry.f1] if test_set in _REUTERS else [entry.accuracy]
-    return " / ".join(map(_spread, metrics))
-
-
 def _spread(values: Sequence[float]) -> str:
-    deviation = f" ± {100 * statistics.stdev(values):.1f}" if len(values) > 1 else ""
+    deviation = f" ± {100 * statistics.stdev(values):.1f}" if len(set(values)) > 1 else ""
     return f"{100 * statistics.mean(values):.1f}{deviation}"
-
-
-def _figure(figure: Figure) -> str:
-    return " / ".join(map(str, figure))
 
 
 def _table(header: Row, rows: Sequence[Row]) -> str:
@@ -171,9 +129,6 @@ def _parts(*parts: str) -> str:
 _TABLES: dict[str, Callable[[Ledger], str]] = {
     "hardware": _hardware,
     "default": _default,
-    "accurate": _accurate,
     "syntax": _syntax,
-    "recipes": _recipes,
-    "curves": _curves,
-    **{name: _papers(name) for name in ("sentences", "reuters", "capsules")},
+    **{x: _by_model(x) for x in ("accurate", "sentences", "reuters", "recipes", "capsules")},
 }
