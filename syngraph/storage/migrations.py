@@ -28,7 +28,6 @@ _CHANGED_DEFAULTS: dict[int, dict[str, tuple[object, object]]] = {
         "training.basic_splits": (False, True),
     },
     2: {
-        "parsing.max_words": (DOCUMENT_WORDS, _EARLIER_LIMIT),
         "features.window": (128, 0),
         "features.pooling": ("auto", "mean"),
         "training.match_context": (True, False),
@@ -58,7 +57,10 @@ def upgrade_model(manifest: dict[str, Any]) -> dict[str, Any]:
     if "task" in manifest:
         return manifest
     targets, settings = manifest.get("num_targets", 0), manifest["settings"]
-    training = settings["training"] | {"basic_splits": manifest.get("split_version", 1) == 1}
+    is_basic = manifest.get("split_version", 1) == 1
+    training = settings["training"] | {"basic_splits": is_basic, "match_context": False}
+    if settings["features"]["kind"] == "encoder":
+        settings = settings | {"features": settings["features"] | {"pooling": "mean"}}
     task = {
         "kind": "target-classification" if targets else "text-classification",
         "targets": targets,
@@ -93,6 +95,10 @@ def with_defaults_of(version: int, config: Config) -> Config:
     for earlier in range(DEFAULTS_VERSION - 1, version - 1, -1):
         current, changed = config.by_key(), _CHANGED_DEFAULTS[earlier].items()
         config = config.changed({k: then for k, (now, then) in changed if current.get(k) == now})
+    if version < 3 and config.parsing.max_words == DOCUMENT_WORDS:
+        # It was unset, so that the limit of any prepared data stood.
+        chosen = config.parsing.model_dump(exclude_unset=True, exclude={"max_words"})
+        config = config.model_copy(update={"parsing": ParsingConfig(**chosen)})
     if version < DEFAULTS_VERSION:
         log.warning(
             "An earlier release began this work, so it goes on with that release's default "

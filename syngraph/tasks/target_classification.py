@@ -24,6 +24,7 @@ from syngraph.utils.formatting import quote_list
 
 # Punctuation suggests a second sentence in a few rows even where each has one.
 _CONTEXT_QUANTILE = 0.95
+_MOST_CONTEXT = 12  # Or a document with many targets would take quadratic time.
 _UNSEEN_ORDER = "the targets are in an order that the training rows did not show"
 
 
@@ -53,7 +54,8 @@ class TargetClassification(TextClassification):
             if (own := _target_sentences(row))
         ]
         if around and config.training.match_context:
-            context = np.quantile(around, _CONTEXT_QUANTILE, axis=0, method="higher").tolist()
+            usual = np.quantile(around, _CONTEXT_QUANTILE, axis=0, method="higher")
+            context = usual.clip(max=_MOST_CONTEXT).tolist()
         return TaskRecord(
             kind="target-classification",
             targets=count,

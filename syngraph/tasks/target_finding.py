@@ -1,10 +1,12 @@
 """Finding the targets of a document, by tagging the words of one sentence at a time."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from itertools import accumulate, takewhile
+from operator import itemgetter
 
 import numpy as np
 from pydantic import BaseModel
@@ -90,7 +92,7 @@ class TaggedRows:
 
         others: dict[tuple[str, Span], Example] = {}
         for each, is_whole in zip(instances, self._is_whole, strict=True):
-            for span in () if is_whole else sentences(each.text):
+            for span in () if is_whole else _sentences_of(each):
                 if (each.text, span) not in others and (sentence := each.within(span)).parsed.words:
                     others[each.text, span] = sentence
         everyday = _everyday_sentences(instances) if by_sentence and lang == "en" else []
@@ -103,7 +105,9 @@ class TaggedRows:
         """For the graphs of the instances, and then those of ``extra``."""
         rows, tagged = [*self._instances, *self.extra], self._is_whole + [True] * len(self.extra)
         for at, (row, graph) in enumerate(zip(rows, graphs, strict=True)):
-            tags = bio_tags(row.parsed, self._marked[row.text], len(row.text))
+            first, last = row.extent or (0, len(row.text))
+            marked = {span for span in self._marked[row.text] if span[0] < last and first < span[1]}
+            tags = bio_tags(row.parsed, marked, len(row.text))
             # A transform numbers the words that it keeps from 1.
             tags = np.insert(tags, 0, OUTSIDE)[graph.get("word_id", slice(1, None))]
             yield {
@@ -113,7 +117,13 @@ class TaggedRows:
 
 
 def _is_one_sentence(instance: Example) -> bool:
-    return instance.extent in sentences(instance.text)
+    return _sentences_of(instance) == (instance.extent,)
+
+
+def _sentences_of(instance: Example) -> tuple[Span, ...]:
+    spans, extent = sentences(instance.text), instance.extent or (0, len(instance.text))
+    first, last = (bisect_left(spans, edge, key=itemgetter(0)) for edge in extent)
+    return spans[first:last]
 
 
 def _first_word(tree: Tree) -> Target:

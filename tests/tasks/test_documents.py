@@ -15,6 +15,7 @@ from syngraph.inference.finder import find_targets
 from syngraph.parsing.spacy import SpacyParser
 from syngraph.presets import DEFAULT_PRESET, PRESETS
 from syngraph.storage.manifest import MODEL
+from syngraph.tasks.target_classification import TargetClassification
 from tests.released.common import HERE
 from tests.support.samples import QUICK_OPTIONS, parsed, plan_for, reviews, write_csv
 from tests.support.tiny_encoders import TINY_BERT
@@ -178,3 +179,8 @@ def test_long_texts_get_smaller_batches(sentences, size):
     config = PRESETS[DEFAULT_PRESET].changed({"features.encoder": TINY_BERT})
     plan = plan_for(config, train=rows)
     assert (plan.config.training.batch_size, plan.recorded.training.batch_size) == (size, 24)
+
+
+def test_the_context_of_long_training_rows_is_bounded():
+    rows = examples_of([(buried("The soup was great.", 200), "soup")])
+    assert TargetClassification.learn(rows, PRESETS[DEFAULT_PRESET]).context == (12, 12)

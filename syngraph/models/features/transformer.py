@@ -27,7 +27,8 @@ _TAKE_FULL_MASKS = {"bert", "roberta", "xlm-roberta"}
 # Kept in the model's config, so that saving stores it and the states' cache is keyed by it.
 _POOLING = "syngraph_pooling"
 _WIDE, _LONG = 768, 128  # From here, fine-tuning BERT-base would take over 4 GB.
-_DOCUMENT_TOKENS = 5_000  # More than a batch has, unless it is the windows of one long text.
+# More than a batch has, unless it is the windows of one long text.
+_CPU_TOKENS, _GPU_TOKENS = 1_024, 5_000
 
 
 class Transformer(nn.Module):
@@ -72,11 +73,11 @@ class Transformer(nn.Module):
             mask = mask.bool()[:, None, None]
         else:
             mask = mask.long()  # As tokenizers give it: XLNet does arithmetic on it.
-        is_large = self.model.training and (
-            ids.numel() > _DOCUMENT_TOKENS
+        saves_memory = self.model.training and (
+            ids.numel() > (_CPU_TOKENS if ids.is_cpu else _GPU_TOKENS)
             or (ids.is_cpu and self.width >= _WIDE and ids.size(1) > _LONG)
         )
-        with _checkpointing(self.model) if is_large else nullcontext():
+        with _checkpointing(self.model) if saves_memory else nullcontext():
             output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=True)
         # The first is the embeddings', and the last may lack a final normalisation.
         return [*(output.hidden_states or ())[1:-1], output.last_hidden_state]
