@@ -96,13 +96,16 @@ class Trainer:
 
     def validate(self) -> tuple[np.ndarray, LabelSets]:
         """The logits and the true labels of the validation rows, and then of the placeholders."""
-        graphs = [*self.val, *(self.train[at] for at in self.placeholders)]
+        # Apart, since training graphs have more arrays, and a batch needs the same in each.
+        parts = self.val, [self.train[at] for at in self.placeholders]
         rows = [*self.plan.val, *(self.plan.train[at] for at in self.placeholders)]
-        return self.logits(graphs), [row.labels for row in rows]
+        return np.concatenate(list(map(self.logits, parts))), [row.labels for row in rows]
 
     def logits(self, graphs: Sequence[Graph]) -> np.ndarray:
         """One rank scores each, and all ranks get all."""
         ranks, logits = self.runtime.ranks, np.zeros((len(graphs), len(self.model.info.labels)))
+        if not graphs:
+            return logits
         shard = ranks.shard([at for at, graph in enumerate(graphs) if graph["word_count"].any()])
         backend = TorchBackend(self.model.network, self.model.info.settings, self.runtime)
         for at, found in zip(

@@ -166,3 +166,10 @@ def test_validation_rows_of_one_label_give_no_score():
     model = fit(plan_for(config, train=rows[:40], val=val))
     assert {model.info.val_score, *(epoch.val_score for epoch in model.history)} == {None}
     assert "all have the same label" in model.info.notes[1]
+
+
+def test_a_label_that_validation_lacks_may_have_the_shortest_text():
+    rows = parsed([("Hm", "odd"), *reviews()[:40]])
+    config = PRESETS["textcnn"].changed(QUICK | {"features.vectors": "learned"})
+    model = fit(plan_for(config, train=rows[:30], val=rows[30:]))
+    assert all(epoch.selection_score is not None for epoch in model.history)

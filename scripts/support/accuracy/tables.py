@@ -78,11 +78,6 @@ def _syntax(ledger: Ledger) -> str:
     return _parts(_table(header, rows), _not_run(missing))
 
 
-def _hardware(ledger: Ledger) -> str:
-    kinds = sorted({entry.hardware for entry in ledger.entries.values()})
-    return _parts(f"Measured on {'; '.join(kinds)}." if kinds else "")
-
-
 def _missing(ledger: Ledger, table: str) -> list[tuple[str, str]]:
     return [
         (job.name, job.corpus)
@@ -127,7 +122,6 @@ def _parts(*parts: str) -> str:
 
 
 _TABLES: dict[str, Callable[[Ledger], str]] = {
-    "hardware": _hardware,
     "default": _default,
     "syntax": _syntax,
     **{x: _by_model(x) for x in ("accurate", "sentences", "reuters", "recipes", "capsules")},
