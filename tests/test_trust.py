@@ -75,7 +75,8 @@ def test_a_label_that_validation_lacks_is_named_and_has_a_say_in_the_epoch(train
     def forgetting(self, graphs, outputs):
         """After the fifth epoch, the model never gives the rare label."""
         epochs.append(found := real(self, graphs, outputs))
-        return found if len(epochs) <= 5 else [{"logits": x["logits"] - [100, 0]} for x in found]
+        is_early = len(epochs) <= 10  # Each epoch scores the validation rows, then the rare ones.
+        return found if is_early else [{"logits": x["logits"] - [100, 0]} for x in found]
 
     monkeypatch.setattr(TorchBackend, "run", forgetting)
     result, info = train(rare(2), "--epochs=7", "--class-weight=balanced")

@@ -49,7 +49,7 @@ def sentences(text: str) -> tuple[Span, ...]:
         for span in zip(starts, [*starts[1:], len(text)], strict=True)
         for x in _parts(text, *span)
     )
-    return tuple(found.span() for part in parts if (found := _CONTENT.search(text, *part)))
+    return tuple(own.span() for part in parts if (own := _CONTENT.search(text, *part)))
 
 
 def _parts(text: str, start: int, end: int) -> Iterator[Span]:
