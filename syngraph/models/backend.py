@@ -54,7 +54,14 @@ class TorchBackend:
             results: list[Graph] = [{} for _ in graphs]
 
             def fill(batch: list[int]) -> None:
-                found = network.outputs(to_batch([graphs[at] for at in batch], device), outputs)
+                own: Sequence[Graph] = [graphs[at] for at in batch]
+                if (
+                    len(own) == 1
+                    and len(own[0]["window_token_count"]) > 1
+                    and "token_state" not in own[0]
+                ):
+                    own = network.features.with_states(own)  # A few windows at a time is quicker.
+                found = network.outputs(to_batch(own, device), outputs)
                 for name, rows in found.items():
                     for at, row in zip(batch, rows.float().cpu().numpy(), strict=True):
                         results[at][name] = row
