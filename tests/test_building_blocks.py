@@ -74,7 +74,7 @@ def test_labels_keep_their_values_and_new_ones_come_last():
     ("texts", "labels", "message"),
     [
         (["a", " "], None, "Text 2 is blank"),
-        (["a", "b"], ["x", None], "Text 2 is blank, or has no label"),
+        (["a", "b"], ["x", None], "Text 2 is blank or has no label"),
         (["a", "b"], ["x"], "2 texts and 1 label"),
     ],
 )

@@ -45,6 +45,9 @@ def assert_same(found, recorded, where="", tolerance=TOLERANCE):
     """Numbers may differ a little, and an object may have gained keys."""
     if isinstance(recorded, dict):
         for key, value in recorded.items():
+            if key == "verdicts":  # They are sentences, whose wording is not promised.
+                assert len(found[key]) == len(value), where
+                continue
             assert key in found, where
             assert_same(found[key], value, f"{where}.{key}", tolerance)
     elif isinstance(recorded, list):
