@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from syngraph.data.example import Example
+from syngraph.data.spans import LabelledSpan, Relation
 from syngraph.data.targets import Target, with_appended
 from syngraph.tree import Tree
 from syngraph.utils.arrow import ArrowSequence
@@ -30,6 +31,12 @@ class Examples(ArrowSequence[Example]):
             "targets": pa.list_(
                 pa.struct({"text": pa.large_string(), "start": pa.int32(), "end": pa.int32()})
             ),
+            "spans": pa.list_(
+                pa.struct({"start": pa.int32(), "end": pa.int32(), "label": pa.string()})
+            ),
+            "span_relations": pa.list_(
+                pa.struct({"head": pa.int32(), "tail": pa.int32(), "label": pa.string()})
+            ),
         }
     )
 
@@ -37,6 +44,7 @@ class Examples(ArrowSequence[Example]):
     def to_record(item: Example) -> dict[str, Any]:
         record = {"row": item.row, "text": item.text, "labels": item.labels, "group": item.group}
         record["targets"] = [target._asdict() for target in item.targets]
+        record |= {"spans": item.spans, "span_relations": item.relations}
         if (tree := item.tree) is None:
             return record
         starts, ends = [start for start, _ in tree.spans], [end for _, end in tree.spans]
@@ -50,5 +58,14 @@ class Examples(ArrowSequence[Example]):
             spans = tuple(zip(record["starts"], record["ends"], strict=True))
             text, _ = with_appended(record["text"], targets)
             tree = Tree(text, spans=spans, cut=record["cut"], **columns)
-        labels = tuple(record["labels"])
-        return Example(record["row"], record["text"], labels, record["group"], tree, targets)
+        marked = record.get("spans")
+        return Example(
+            record["row"],
+            record["text"],
+            tuple(record["labels"]),
+            record["group"],
+            tree,
+            targets,
+            spans=None if marked is None else tuple(LabelledSpan(**each) for each in marked),
+            relations=tuple(Relation(**each) for each in record.get("span_relations", ())),
+        )

@@ -8,10 +8,10 @@ from hashlib import blake2b
 from itertools import combinations
 
 from syngraph.data.corpus import Corpus
-from syngraph.data.example import Example, count_targets
+from syngraph.data.example import Example, count_targets, has_spans
 from syngraph.data.labels import NO_LABEL
 from syngraph.data.targets import plain_spelling
-from syngraph.errors import InputError, by_interface
+from syngraph.errors import InputError, by_interface, option
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import check_label_count, wrong_column
 
@@ -40,6 +40,13 @@ def subject_key(example: Example) -> bytes:
     return blake2b("\n".join(parts).encode(), digest_size=16).digest()
 
 
+def answer_key(example: Example) -> frozenset[object]:
+    """Copies of a text with the same key have the same labels, spans and relations."""
+    spans = [(plain_spelling(example.text[a:b]), label) for a, b, label in example.spans or ()]
+    relations = [(spans[head], spans[tail], label) for head, tail, label in example.relations]
+    return frozenset([*example.labels, *spans, *relations])
+
+
 def check_corpus(corpus: Corpus) -> None:
     """Refuse training rows that nothing can be learned from, and note what skews a score."""
     if "train" not in (splits := corpus.splits):
@@ -49,7 +56,12 @@ def check_corpus(corpus: Corpus) -> None:
             f"The splits of {corpus.name} differ in their targets. "
             "Give --target-column to syngraph preprocess."
         )
-    _check_labels(splits["train"], corpus.label_names)
+    if len({has_spans(rows) for rows in splits.values() if rows}) > 1:
+        raise InputError(f"Only some splits of {corpus.name} have spans. Annotate all alike.")
+    if corpus.has_spans:
+        _check_spans(corpus)
+    else:
+        _check_labels(splits["train"], corpus.label_names)
     _note_conflicts(splits["train"])
     texts = {name: [text_key(example.text) for example in rows] for name, rows in splits.items()}
     groups = {name: [e.group for e in rows if e.group is not None] for name, rows in splits.items()}
@@ -91,6 +103,15 @@ def _check_labels(examples: Sequence[Example], named: Collection[str]) -> None:
         log.warning("Only one training row has each of the labels %s.", quote_list(rare))
 
 
+def _check_spans(corpus: Corpus) -> None:
+    if corpus.label_names:
+        raise InputError(f"An extractor learns only from spans. Omit {option('label_names')}.")
+    labels = {label for example in corpus.splits["train"] for label in example.all_labels}
+    check_label_count(labels, "The training data")
+    if not labels:
+        raise InputError("No training document has a span, so there is nothing to learn.")
+
+
 def _check_names(found: Collection[str], named: Collection[str]) -> None:
     """A name and a row's label that differ by mistake would become two labels."""
     without_rows = [label for label in named if label not in found]
@@ -118,9 +139,9 @@ def _check_names(found: Collection[str], named: Collection[str]) -> None:
 
 
 def _note_conflicts(examples: Sequence[Example]) -> None:
-    copies: dict[bytes, dict[int, frozenset[str]]] = defaultdict(dict)
+    copies: dict[bytes, dict[int, frozenset[object]]] = defaultdict(dict)
     for example in examples:
-        copies[subject_key(example)][example.row] = frozenset(example.labels)
+        copies[subject_key(example)][example.row] = answer_key(example)
     if conflicts := [rows for rows in copies.values() if len(set(rows.values())) > 1]:
         shown = [f"rows {quote_list(rows)}" for rows in conflicts[:_CONFLICTS_SHOWN]]
         if more := len(conflicts) - len(shown):

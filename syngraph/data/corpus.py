@@ -7,7 +7,14 @@ from functools import lru_cache
 from typing import Self
 
 from syngraph.config import Config, Keep, ParsingConfig
-from syngraph.data.example import Example, count_targets, examples_of, has_trees, parse_examples
+from syngraph.data.example import (
+    Example,
+    count_targets,
+    examples_of,
+    has_spans,
+    has_trees,
+    parse_examples,
+)
 from syngraph.data.options import ReadOptions
 from syngraph.data.table import Table
 from syngraph.errors import InputError, option
@@ -57,6 +64,11 @@ class Corpus:
     def num_targets(self) -> int:
         """How many each row has."""
         return count_targets(next(iter(self.splits.values())))
+
+    @property
+    def has_spans(self) -> bool:
+        """Whether its rows are documents with spans."""
+        return has_spans(next(iter(self.splits.values())))
 
     def without(self, split: str) -> Self:
         splits = {name: rows for name, rows in self.splits.items() if name != split}

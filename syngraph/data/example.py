@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import tee
 from typing import Any
 
 import numpy as np
 
 from syngraph.config import ParsingConfig
+from syngraph.data.spans import LabelledSpan, Relation
 from syngraph.data.targets import MAX_TARGETS, Target, TargetLocator, with_appended
 from syngraph.errors import InputError
 from syngraph.parsing.parser import Parser
@@ -39,6 +40,8 @@ class Example:
 
     Its ``tree`` goes on after the text with any of the ``targets`` that the text lacks. A document
     has no ``extent``. One of its instances may, and its tree then covers only that stretch.
+
+    ``spans`` is ``None`` unless the document was annotated with spans. It may then have none.
     """
 
     row: int
@@ -48,6 +51,23 @@ class Example:
     tree: Tree | None = None
     targets: tuple[Target, ...] = ()
     extent: Span | None = None
+    spans: tuple[LabelledSpan, ...] | None = None
+    relations: tuple[Relation, ...] = ()
+
+    @property
+    def is_labelled(self) -> bool:
+        return bool(self.labels) or self.spans is not None
+
+    @property
+    def all_labels(self) -> tuple[str, ...]:
+        """Those of the text, or else those of its spans and relations."""
+        annotations = (*(self.spans or ()), *self.relations)
+        return self.labels or tuple(dict.fromkeys(each.label for each in annotations))
+
+    @property
+    def annotations(self) -> tuple[Target | LabelledSpan | Relation, ...]:
+        """All that it marks in its text."""
+        return *self.targets, *(self.spans or ()), *self.relations
 
     @property
     def parsed(self) -> Tree:
@@ -70,13 +90,11 @@ class Example:
         return overlapping(self.parsed.spans, self.target_spans)
 
     def with_tree(self, tree: Tree | None) -> "Example":
-        return Example(
-            self.row, self.text, self.labels, self.group, tree, self.targets, self.extent
-        )
+        return replace(self, tree=tree)
 
     def within(self, extent: Span) -> "Example":
         tree = None if self.tree is None else tree_within(self.tree, extent)
-        return Example(self.row, self.text, self.labels, self.group, tree, self.targets, extent)
+        return replace(self, tree=tree, extent=extent)
 
     def truncated(self, limit: ParsingConfig) -> "Example":
         return self.with_tree(truncate_tree(self.parsed, limit, self.target_spans))
@@ -115,6 +133,11 @@ def examples_of(texts: Iterable[object]) -> list[Example]:
 def count_targets(examples: Iterable[Example]) -> int:
     """How many each row has, unless it is blank."""
     return next((len(e.targets) for e in examples if not is_blank(e.text)), 0)
+
+
+def has_spans(examples: Iterable[Example]) -> bool:
+    """Whether these labelled rows were annotated with spans."""
+    return next((example.spans is not None for example in examples), False)
 
 
 def _as_target(value: object) -> object:

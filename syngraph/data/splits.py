@@ -47,7 +47,7 @@ def hold_out(
     out altogether, so fewer rows, or none, may be. A ``basic`` split keeps only exact copies
     together, and gives rare labels no held-out row.
     """
-    labels = [example.labels for example in examples]
+    labels = [example.all_labels for example in examples]
     clusters = _clusters(examples, basic)
     random.Random(seed).shuffle(clusters)
     clusters.sort(key=lambda cluster: _main_label(cluster, labels))
@@ -98,7 +98,7 @@ def assign_folds(
 
     Unless ``exactly``, too few rows leave some folds empty.
     """
-    labels = [example.labels for example in examples]
+    labels = [example.all_labels for example in examples]
     clusters = _clusters(examples, basic)
     if exactly and len(clusters) < folds:
         raise InputError(
@@ -139,7 +139,8 @@ def _clusters(examples: Sequence[Example], basic: bool) -> list[list[int]]:
 
 
 def _main_label(cluster: list[int], labels: list[tuple[str, ...]]) -> str:
-    return Counter(label for index in cluster for label in labels[index]).most_common(1)[0][0]
+    counts = Counter(label for index in cluster for label in labels[index])
+    return max(counts, key=counts.__getitem__, default="")
 
 
 def _leaves_every_label(taken: Counter[str], left: Counter[str]) -> bool:

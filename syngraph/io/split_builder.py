@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from syngraph.data.arrow_examples import Examples
-from syngraph.data.checks import subject_key, text_key
+from syngraph.data.checks import answer_key, subject_key, text_key
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example, count_targets, has_trees, is_blank
 from syngraph.data.input_file import InputFile
@@ -124,7 +124,7 @@ class SplitBuilder:
         ``position`` is its place on the command line, if the files are not added in that order.
         """
         name, examples = file.table.name, file.splits.get(split, file.examples)
-        if is_optional:
+        if is_optional and all(example.spans is None for example in examples):
             found = {label for example in examples for label in example.labels} - {NO_LABEL}
             if found <= _WITHHELD.difference(self._labels):
                 raise NoLabels(
@@ -206,7 +206,7 @@ def sort_rows(
     for example in examples:
         if is_blank(example.text):
             others[_NO_TEXT].append(example.row)
-        elif not example.labels:
+        elif not example.is_labelled:
             why = left_out[example.row].value if example.row in left_out else _NO_LABEL
             others[why].append(example.row)
         elif example.has_blank_target:
@@ -269,12 +269,12 @@ def _join_files(files: Sequence[_FileRows]) -> Sequence[Example]:
     if len(files) < 2:
         return files[0].examples if files else ()
     latest: dict[bytes, _FileRows] = {}
-    labels: dict[bytes, set[frozenset[str]]] = defaultdict(set)
+    labels: dict[bytes, set[frozenset[object]]] = defaultdict(set)
     groups: dict[bytes, str] = {}
     for file in sorted(files, key=lambda file: file.position, reverse=True):
         for example in file.examples:
             if latest.setdefault(key := subject_key(example), file) is file:
-                labels[key].add(frozenset(example.labels))
+                labels[key].add(answer_key(example))
             if example.group is not None:
                 groups.setdefault(key, example.group)
     replaced: dict[tuple[str, str], Counter[bool]] = defaultdict(Counter)
@@ -286,7 +286,7 @@ def _join_files(files: Sequence[_FileRows]) -> Sequence[Example]:
                     # A sheet of corrections often lacks the column of groups.
                     yield replace(example, group=example.group or groups.get(key))
                 else:
-                    is_changed = frozenset(example.labels) not in labels[key]
+                    is_changed = answer_key(example) not in labels[key]
                     replaced[winner.name, file.name][is_changed] += 1
 
     examples = Examples.spill(kept())

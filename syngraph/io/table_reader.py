@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import compress, repeat
 
@@ -24,6 +25,7 @@ from syngraph.data.labels import (
     normalize_label,
 )
 from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
+from syngraph.data.spans import SpanChecker
 from syngraph.data.table import Row, Table, cell_text, holds_objects
 from syngraph.data.targets import (
     Target,
@@ -70,7 +72,8 @@ def read_file(
         raise InputError(f"{table.name} has no rows.")
 
     annotations = find_annotations(table, hints)
-    columns = choose_columns(table, hints, annotations)
+    spans = annotations.spans if labelled and not hints.label_columns else None
+    columns = choose_columns(table, replace(hints, labelled=False) if spans else hints, annotations)
     answers: Iterator[Answer]
     if isinstance(columns.label, str):
         places = [*columns.text, *(at for x in columns.targets for at in (x.words, *x.offsets))]
@@ -82,7 +85,8 @@ def read_file(
     left_out = dict(annotations.left_out)
     nothing = (NO_LABEL,) if names and (options.learn_none or hints.remembered.learn_none) else ()
     try:
-        examples = Examples.spill(_examples(table, columns, _labels(answers, nothing, left_out)))
+        rows = _examples(table, columns, _labels(answers, nothing, left_out))
+        examples = Examples.spill(_with_spans(rows, spans, table.name) if spans else rows)
     except NotLabels as error:
         raise InputError(
             f"{table.name}: {quote_list(names)} holds spans, scores or objects that name no label, "
@@ -206,6 +210,16 @@ def _examples(table: Table, columns: Columns, answers: Iterator[Labels]) -> Iter
             tree = tree_with_appended(tree, targets)
         yield Example(number, text, labels, group, tree, targets)
     locator.note_guesses(table.name)
+
+
+def _with_spans(
+    examples: Iterator[Example], given: Iterator[tuple[object, object]], name: str
+) -> Iterator[Example]:
+    checker = SpanChecker()
+    for each, lists in zip(examples, given, strict=True):
+        spans, relations = checker.read(each.text, *lists, each.row, f"{name}, row {each.row}")
+        yield replace(each, spans=spans, relations=relations)
+    checker.note_repairs(name)
 
 
 def _target(

@@ -12,7 +12,10 @@ Span = tuple[int, int]
 
 _MOST_CHARACTERS = 1_000  # Transcripts and lists may have no punctuation at all.
 _WRAPPED_LINE = 50
-_ABBREVIATIONS = "mr mrs ms dr prof st mt jr sr vs approx inc co corp ltd gen sen rep gov".split()
+_ABBREVIATIONS = """
+    mr mrs ms dr prof rev st mt jr sr vs approx inc co corp ltd sen rep gov
+    gen col maj capt lt sgt cpl adm cmdr
+""".split()
 _CLOSERS = r"""[\p{Pe}\p{Pf}"']*+"""
 _BREAK = regex.compile(
     rf"""
@@ -32,6 +35,7 @@ _BREAK = regex.compile(
 )
 # As in "12 oz. of it" or "(wow!) was": after a short word or any mark but a full stop.
 _DOUBTFUL = regex.compile(r"(?<!\p{L}{4}\.|\n)\s++[\p{Ll}\d]")
+_CONTINUATION = regex.compile(r"[^\S\n]*+[,;)]")
 _CONTENT = regex.compile(r"\S(?:.*\S)?", regex.DOTALL)
 _CAPITAL = regex.compile(r"\W{0,20}+\p{Lu}")
 
@@ -42,7 +46,8 @@ def sentences(text: str) -> tuple[Span, ...]:
     starts = [0]
     for found in _BREAK.finditer(text):
         # In a text without capitals, a lower-case word may well begin a sentence.
-        if not (_DOUBTFUL.match(text, found.end()) and _CAPITAL.match(text, starts[-1])):
+        is_doubtful = _DOUBTFUL.match(text, found.end()) and _CAPITAL.match(text, starts[-1])
+        if not (is_doubtful or _CONTINUATION.match(text, found.end())):
             starts.append(found.end())
     parts = (
         x

@@ -117,7 +117,7 @@ def write_prepared(
 def _digests(corpus: Corpus) -> dict[str, str]:
     content = {
         name: json_digest(
-            [e.row, e.text, e.labels, e.group, e.tree and e.tree.rows(), *e.targets]
+            [e.row, e.text, e.labels, e.group, e.tree and e.tree.rows(), *e.annotations]
             for e in examples
         )
         for name, examples in corpus.splits.items()
@@ -147,7 +147,7 @@ def open_prepared(folder: Path) -> tuple[Corpus, PreparedInfo]:
 
 def _write_split(folder: Path, name: str, examples: Iterator[Example]) -> PreparedSplit:
     shards: dict[str, int] = {}
-    cut_texts = 0
+    cut_texts, multi_label = 0, False
     label_sets: set[tuple[str, ...]] = set()
     relations: set[str] = set()
     while shard := list(islice(examples, SHARD_ROWS)):
@@ -156,14 +156,15 @@ def _write_split(folder: Path, name: str, examples: Iterator[Example]) -> Prepar
             Examples.write(shard, file)
         shards[path.name] = len(shard)
         cut_texts += sum(example.parsed.cut for example in shard)
-        label_sets.update(example.labels for example in shard)
+        multi_label |= any(len(example.labels) > 1 for example in shard)
+        label_sets.update(example.all_labels for example in shard)
         relations.update(*(edge_relations(example.parsed) for example in shard))
     return PreparedSplit(
         shards=shards,
         cut_texts=cut_texts,
         labels=sorted({label for labels in label_sets for label in labels}),
         relations=sorted(relations),
-        multi_label=any(len(labels) > 1 for labels in label_sets),
+        multi_label=multi_label,
     )
 
 

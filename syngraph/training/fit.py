@@ -159,7 +159,7 @@ def _rows(plan: Plan) -> list[list[Example]]:
 
 def rows_digest(examples: Sequence[Example]) -> str:
     return json_digest(
-        [e.text, e.labels, e.parsed.heads, e.parsed.relations, *e.targets] for e in examples
+        [e.text, e.labels, e.parsed.heads, e.parsed.relations, *e.annotations] for e in examples
     )
 
 

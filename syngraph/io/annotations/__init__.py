@@ -10,6 +10,7 @@ from syngraph.io.annotations.argilla import read_argilla
 from syngraph.io.annotations.base import Annotations
 from syngraph.io.annotations.doccano import read_doccano, read_doccano_annotators
 from syngraph.io.annotations.label_studio import read_label_studio
+from syngraph.io.annotations.native import read_native
 from syngraph.io.annotations.prodigy import read_prodigy
 from syngraph.io.annotations.qualtrics import read_qualtrics
 from syngraph.io.annotations.spacy import read_spacy
@@ -23,6 +24,7 @@ def find_annotations(table: Table, hints: Hints) -> Annotations:
     return (
         read_doccano_annotators(table, hints.label_separator)
         or read_prodigy(table, hints.label_columns)
+        or read_native(table)
         or read_label_studio(table, hints.separator)
         or read_argilla(table)
         or read_spacy(table)
