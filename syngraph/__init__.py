@@ -15,11 +15,13 @@ turn_off_telemetry()
 if TYPE_CHECKING:
     from syngraph.api.classifier import Classifier
     from syngraph.api.dataset import GraphDataset
+    from syngraph.api.extractor import Extractor
     from syngraph.api.load import load
     from syngraph.data.corpus import parse
     from syngraph.errors import InputError, SyngraphError
     from syngraph.explain.explanation import Explanation
     from syngraph.models.inspect import Insides
+    from syngraph.tasks.extracted import ExtractedDocument
     from syngraph.tree import Tree
     from syngraph.viz.capsules import plot_capsules
     from syngraph.viz.trees import plot_adjacency, plot_tree, to_networkx
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 _MODULES = {
     "Classifier": "api.classifier",
     "Explanation": "explain.explanation",
+    "ExtractedDocument": "tasks.extracted",
+    "Extractor": "api.extractor",
     "GraphDataset": "api.dataset",
     "InputError": "errors",
     "Insides": "models.inspect",
@@ -42,6 +46,8 @@ _MODULES = {
 __all__ = [
     "Classifier",
     "Explanation",
+    "ExtractedDocument",
+    "Extractor",
     "GraphDataset",
     "InputError",
     "Insides",

@@ -72,6 +72,7 @@ class EncoderConfig(Settings):
     """The hidden states of a Hugging Face encoder's top layers. ``pieces`` are its tokens.
 
     With a ``window``, a long text is encoded so many tokens at a time. Without, it is truncated.
+    The ``layers`` are averaged in so many ``bands``, which are then concatenated.
     """
 
     kind: Literal["encoder"] = "encoder"
@@ -84,6 +85,7 @@ class EncoderConfig(Settings):
     mean_length: PositiveFloat | Auto = "auto"
     over: Literal["words", "pieces"] = "words"
     layers: PositiveInt | Literal["half", "all"] = 1
+    bands: PositiveInt = 1
     max_pieces: Annotated[int, Field(ge=8)] = 512
     window: NonNegativeInt = 0
     pooling: Literal["auto", "mean"] = "auto"
@@ -123,6 +125,17 @@ class TargetSyntaxConfig(Settings):
     dropout: Share = 0.2
     input_dropout: Share = 0.3
     word_dropout: Share = 0.0
+
+
+class SpanSyntaxConfig(Settings):
+    """For documents with spans: a BiLSTM, and then typed syntax."""
+
+    kind: Literal["span-syntax"] = "span-syntax"
+    syntax: bool = True
+    syntax_layers: PositiveInt = 2
+    width: Annotated[int, Field(ge=2)] = 128
+    dropout: Share = 0.2
+    word_dropout: Share = 0.05
 
 
 class RecurrentConfig(Settings):
@@ -184,6 +197,15 @@ class TargetCapsuleConfig(Settings):
     smoothing: Share = 0.1
     shortcut_share: Share = 0.7
     shortcut_width: NonNegativeInt = 0
+
+
+class SpanPairConfig(Settings):
+    """For documents with spans: it labels spans of up to ``max_words``, and pairs of them."""
+
+    kind: Literal["span-pairs"] = "span-pairs"
+    dropout: Share = 0.2
+    max_words: Annotated[int, Field(ge=1, le=64)] = 12
+    false_spans: NonNegativeInt = 4
 
 
 class CnnConfig(Settings):
@@ -267,6 +289,7 @@ ContextConfig = (
     | NoContextConfig
     | CustomContextConfig
     | TargetSyntaxConfig
+    | SpanSyntaxConfig
 )
 HeadConfig = (
     RoutedConfig
@@ -275,6 +298,7 @@ HeadConfig = (
     | LinearConfig
     | CustomConfig
     | TargetCapsuleConfig
+    | SpanPairConfig
 )
 
 

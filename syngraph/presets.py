@@ -20,6 +20,8 @@ from syngraph.config import (
     ParsingConfig,
     RecurrentConfig,
     RoutedConfig,
+    SpanPairConfig,
+    SpanSyntaxConfig,
     TargetCapsuleConfig,
     TargetSyntaxConfig,
     TrainingConfig,
@@ -124,6 +126,27 @@ _TWO_TARGETS = _ONE_TARGET.changed(
         "training.min_steps": 500,
     }
 )
+_EXTRACTOR = Config(
+    parsing=WHOLE_DOCUMENTS,
+    features=DEFAULT_ENCODER,
+    context=SpanSyntaxConfig(),
+    head=SpanPairConfig(),
+    training=_FOUR_EPOCHS,
+).changed(
+    {
+        "features.layers": "all",
+        "features.bands": 3,
+        "training.auto_epochs": 16,
+        "training.patience": 16,
+        "training.min_steps": 500,
+        "training.max_steps": 10_000,
+        "training.batch_size": 16,
+        "training.learning_rate": 0.003,
+        "training.averaging": 0.25,
+        "training.metric": "micro-f1",
+        "training.class_weight": "none",
+    }
+)
 RECIPES = {path.stem: path for path in sorted(Path(__file__).parent.glob("recipes/*.toml"))}
 
 _OPTIONS = {
@@ -134,16 +157,19 @@ _OPTIONS = {
 }
 
 
-def find_config(model: str | os.PathLike[str], *, targets: int = 0) -> Config:
-    """The settings of a preset, of a recipe, or of a TOML file, for rows with so many ``targets``.
+def find_config(model: str | os.PathLike[str], *, targets: int = 0, spans: bool = False) -> Config:
+    """The settings of a preset, of a recipe, or of a TOML file.
 
-    What a file sets overrules what its preset takes for them.
+    They are for rows with so many ``targets``, or for documents with ``spans``. What a file sets
+    overrules what its preset takes for those, and its ``[extraction.*]`` tables apply to spans.
     """
     name = os.fspath(model)
+    if name == DEFAULT_PRESET and spans:
+        return _EXTRACTOR
     if name in PRESETS:
         return _with_targets(name, targets) if targets else PRESETS[name]
     if (path := RECIPES.get(name, Path(name))).is_file():
-        return _read_toml(path, targets)
+        return _read_toml(path, targets, spans)
     advice = did_you_mean(name, PRESETS | RECIPES)
     raise InputError(f"{name!r} is not a preset, a recipe or a TOML file. {advice}")
 
@@ -166,6 +192,8 @@ def overridden(config: Config, *changes: Mapping[str, object]) -> Config:
 
 
 def nearest_preset(config: Config) -> str:
+    if isinstance(config.head, SpanPairConfig):
+        return DEFAULT_PRESET
     return min(PRESETS, key=lambda name: len(config.differences_from(PRESETS[name])))
 
 
@@ -181,7 +209,7 @@ def _with_targets(preset: str, targets: int) -> Config:
     return config if config.reads_words else config.changed({"features.over": "words"})
 
 
-def _read_toml(path: Path, targets: int) -> Config:
+def _read_toml(path: Path, targets: int, spans: bool) -> Config:
     try:
         sections = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         base = str(sections.pop("preset", DEFAULT_PRESET))
@@ -189,18 +217,26 @@ def _read_toml(path: Path, targets: int) -> Config:
             raise InputError(
                 f"There is no preset {base!r}. {did_you_mean(base, PRESETS | RECIPES)}"
             )
-        changes: dict[str, object] = {}
-        for section, values in sections.items():
-            if isinstance(values, dict):
-                changes |= {f"{section}.{name}": value for name, value in values.items()}
-            else:
-                changes[section] = values
+        for_spans = sections.pop("extraction", {})
+        changes = _by_key(sections) | (_by_key(for_spans) if spans else {})
         # What a file merely repeats is no choice, so prepared data may still overrule it.
-        config = find_config(base, targets=targets)
+        config = find_config(base, targets=targets, spans=spans)
         repeated = [f"parsing.{k}" for k, v in config.parsing if changes.get(f"parsing.{k}") == v]
         return overridden(config, {k: v for k, v in changes.items() if k not in repeated})
     except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _by_key(sections: object) -> dict[str, object]:
+    if not isinstance(sections, dict):
+        raise InputError("extraction must be a table, such as [extraction.features].")
+    changes: dict[str, object] = {}
+    for section, values in sections.items():
+        if isinstance(values, dict):
+            changes |= {f"{section}.{name}": value for name, value in values.items()}
+        else:
+            changes[section] = values
+    return changes
 
 
 def setting_changes(options: Mapping[str, object]) -> dict[str, object]:

@@ -1,18 +1,17 @@
 """The scikit-learn estimator."""
 
-import logging
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
 from syngraph.api.base import Predicting, one_example
+from syngraph.api.estimator import Estimator, PathLike, stored_arguments
 from syngraph.config import Config, Keep, Metric, Precision, Weighting
 from syngraph.data.checks import check_corpus
 from syngraph.data.example import LabelValue, TextRow, examples_of
@@ -25,40 +24,28 @@ from syngraph.data.python_labels import (
 )
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
+from syngraph.inference.predictor import Predictor
 from syngraph.io.corpus import load_lists
-from syngraph.labelling.suggest import suggest
 from syngraph.models.custom import CustomModules
 from syngraph.models.graph_transform import Transform, record_transform, restore_transform
 from syngraph.models.model import Model
-from syngraph.models.network import Network
-from syngraph.models.runtime import Runtime
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.presets import (
     DEFAULT_PRESET,
-    PRESETS,
     find_config,
-    nearest_preset,
     overridden,
-    setting_changes,
 )
-from syngraph.storage.manifest import MODEL, ModelInfo
+from syngraph.storage.manifest import ModelInfo
 from syngraph.tasks.base import EMBEDDING
 from syngraph.training.fit import fit
 from syngraph.training.resolve import as_multi_label, resolve
 from syngraph.utils.cache import CacheMode
-from syngraph.utils.files import atomic_folder
 
 if TYPE_CHECKING:
     from syngraph.models.inspect import Insides
 
-log = logging.getLogger(__name__)
 
-PathLike = str | os.PathLike[str]
-
-_SETTING = "settings__"
-
-
-class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
     """A text classifier, as a scikit-learn estimator.
 
     The arguments have the same meaning as the options of ``syngraph train``. An argument that is
@@ -179,30 +166,9 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         Use it for clustering and search. A model on word vectors returns the mean input of its
         head. The mean features of any targets are appended. A blank text gets zeros.
         """
-        blank = np.zeros(self.module_.embedding_width, np.float32)
-        return self._explainer().predictor.output(EMBEDDING, examples_of(X), blank)
-
-    def suggest(self, X: Iterable[TextRow], top: int = 50) -> list[int]:
-        """The positions of the ``top`` texts that are most worth labelling next.
-
-        It picks varied texts that the model is unsure about. It skips blank texts, duplicates and
-        texts that were labelled in training. Trees and encoder states are cached for next time.
-        """
-        if top < 1:
-            raise InputError(f"top must be 1 or more, not {top}.")
-        predictor = self._explainer("write").predictor
-        found = suggest(predictor, examples_of(X), self._model.labelled, top)
-        return [each.example.row - 1 for each in found]
-
-    @property
-    def module_(self) -> Network:
-        """The trained ``torch.nn.Module``, made of ``features``, ``context`` and ``head``.
-
-        Predictions use this module, so hooks on its layers fire and changes to its weights apply.
-        Its input format is internal. Run it through ``predict`` or ``embed``, or call its layers.
-        """
-        check_is_fitted(self)
-        return self._model.network
+        predictor = self._predictor()
+        blank = np.zeros(self._model.classifier.embedding_width, np.float32)
+        return predictor.output(EMBEDDING, examples_of(X), blank)
 
     def inspect(self, text: TextRow) -> "Insides":
         """The attention and routing for one text. They are not an explanation."""
@@ -210,35 +176,6 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
 
         [example] = self._explainer().predictor.instances(one_example(text))
         return inspect_example(self._model, example, self._runtime().device)
-
-    def save(self, path: PathLike) -> None:
-        """Write a model folder. It can replace an earlier model, but never other files."""
-        check_is_fitted(self)
-        with atomic_folder(Path(path), MODEL, overwrite=True) as folder:
-            self._model.save(folder)
-
-    def export(self, path: PathLike, *, int8: bool = False, check: Iterable[TextRow] = ()) -> None:
-        """Write a folder that predicts without torch, as ``syngraph export`` does.
-
-        It can replace an earlier export, but never other files. A custom context or head is
-        included. The export is compared with this model on the ``check`` rows, and its README
-        reports the result.
-        """
-        from syngraph.export.onnx import export_model
-
-        check_is_fitted(self)
-        rows = examples_of(check)
-        agreement = export_model(
-            self._model, Path(path), int8=int8, overwrite=True, rows=rows, parser=self._parser
-        )
-        log.log(logging.WARNING if agreement.changed_labels else logging.INFO, "%s", agreement)
-
-    def set_params(self, **params: Any) -> Self:
-        single = {k.removeprefix(_SETTING): v for k, v in params.items() if k.startswith(_SETTING)}
-        super().set_params(**{k: v for k, v in params.items() if not k.startswith(_SETTING)})
-        if single:
-            self.settings = {**(self.settings or {}), **single}
-        return self
 
     def set_output(self, *, transform: str | None = None) -> Self:
         # A pipeline asks this of every step that has an attribute named transform.
@@ -249,9 +186,6 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         twin: Self = super().__sklearn_clone__()
         twin._is_clone = True
         return twin
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -266,13 +200,8 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
     def _config(
         self, custom: CustomModules, names: Mapping[LabelValue, str], *, targets: int
     ) -> Config:
-        options = vars(self) | {
-            "encoder": self.encoder and os.fspath(self.encoder),
-            "vectors": self.vectors and os.fspath(self.vectors),
-            "parser": self.parser if isinstance(self.parser, str) else None,
-            "class_weight": by_label_name(self.class_weight, names),
-        }
-        changes = self.settings or {}, setting_changes(options), custom.changes()
+        arguments = self._setting_changes(class_weight=by_label_name(self.class_weight, names))
+        changes = self.settings or {}, arguments, custom.changes()
         return overridden(find_config(self.model, targets=targets), *changes)
 
     def _two_columns(self) -> list[LabelValue]:
@@ -280,17 +209,13 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         columns = self._model.info.label_columns if self.__sklearn_is_fitted__() else None
         return columns if columns and len(columns) == 2 else []
 
-    def _runtime(self) -> Runtime:
-        return Runtime.choose(self.device, self.precision, self.workers)
-
     def _set_model(self, model: Model, parser: str | Parser | None) -> Self:
-        self._model, self._parser = model, parser
-        self._explainers: dict[tuple[object, ...], Explainer] = {}
+        super()._set_model(model, parser)
+        self._explainers: dict[Predictor, Explainer] = {}
         # scikit-learn's scorers take two numbers for a binary problem, and would keep only one
         # column of predict_proba. They do not if the numbers are objects.
         dtype = object if self._two_columns() else None
         self.classes_ = np.array(list(self._label_values().values()), dtype)
-        self._runtime()  # A wrong device is refused now.
         return self
 
     @property
@@ -299,37 +224,24 @@ class Classifier(Predicting, ClassifierMixin, BaseEstimator):  # type: ignore[mi
         return self._model.info
 
     def _explainer(self, cache: CacheMode = "off") -> Explainer:
-        """One for each setting of the arguments that may change after ``fit``."""
-        check_is_fitted(self)
-        key = self.device, self.precision, self.workers, self.threshold, cache
-        if key not in self._explainers:
-            predictor = self._model.predictor(
-                self._runtime(), parser=self._parser, threshold=self.threshold, cache=cache
-            )
-            self._explainers[key] = Explainer(predictor)
-        return self._explainers[key]
+        if (predictor := self._predictor(cache)) not in self._explainers:
+            self._explainers[predictor] = Explainer(predictor)
+        return self._explainers[predictor]
 
 
-def load_classifier(
-    path: Path,
+def classifier_of(
+    model: Model,
     parser: str | Parser | None,
-    context: nn.Module | None,
-    head: nn.Module | None,
+    custom: CustomModules,
     transform: Transform | None,
     device: str,
 ) -> Classifier:
-    model = Model.load(path, CustomModules(context, head), transform)
-    stored = model.info.settings
-    preset = model.info.preset if model.info.preset in PRESETS else nearest_preset(stored)
-    settings = stored.differences_from(find_config(preset, targets=model.info.task.targets))
-    # So that a clone is this model again, and yet can be given other features or a tree.
-    settings.pop("features.kind", None)
-    settings.pop(f"features.{stored.features.kind}", None)
-    if stored.parsing.parser == WORDS_ONLY and not stored.reads_trees:
-        settings.pop("parsing.parser")
     classifier = Classifier(
-        preset, parser=parser, context=context, head=head, settings=settings, device=device
+        **stored_arguments(model.info),
+        parser=parser,
+        context=custom.context,
+        head=custom.head,
+        transform=transform or restore_transform(model.info.transforms, None),
+        device=device,
     )
-    classifier.set_params(transform=transform or restore_transform(model.info.transforms, None))
-    classifier.set_params(**stored.features.model_dump(include={"vectors", "encoder"}))
     return classifier._set_model(model, parser)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from syngraph.api.base import Predicting
+from syngraph.api.extracting import ExportedExtractor
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
 from syngraph.inference.predictor import Predictor
@@ -45,9 +46,10 @@ def load(
 ) -> "Classifier | Any":  # So that code for a Classifier passes a type checker with no cast.
     """Open a model folder, or an export. Neither contains code, so loading runs none.
 
-    For a model, it returns a ``Classifier``. For an export, it returns an object that needs no
-    torch and has ``classes_``, ``notes_``, ``predict``, ``predict_proba``, ``raw_scores``,
-    ``familiarity``, ``explain`` and ``score``.
+    For a model, it returns a ``Classifier`` or an ``Extractor``. For an export, it returns an
+    object that needs no torch. A classifier's has ``classes_``, ``notes_``, ``predict``,
+    ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain`` and ``score``. An extractor's
+    has ``notes_``, ``predict``, ``graph``, ``explain``, ``evaluate`` and ``score``.
 
     Args:
         parser: Needed only if the model was trained on CoNLL-U or with a custom parser,
@@ -58,15 +60,20 @@ def load(
             ``syngraph.transforms``, or a ``Compose`` of them.
     """
     if not EXPORT.found_in(Path(path)):
-        from syngraph.api.classifier import load_classifier
+        from syngraph.api.classifier import classifier_of
+        from syngraph.api.extractor import extractor_of
+        from syngraph.models.custom import CustomModules
+        from syngraph.models.model import Model
 
-        return load_classifier(Path(path), parser, context, head, transform, device)
+        model = Model.load(Path(path), custom := CustomModules(context, head), transform)
+        if model.info.task.extracts:
+            return extractor_of(model, parser, device)
+        return classifier_of(model, parser, custom, transform, device)
     if any(each is not None for each in (context, head, transform)):
         raise InputError(
             "An export already contains all its layers. Leave out context=, head= and transform=."
         )
     from syngraph.inference.onnx_model import ExportedModel
 
-    return ExportedClassifier(
-        ExportedModel.load(Path(path)).predictor(device=device, parser=parser)
-    )
+    predictor = ExportedModel.load(Path(path)).predictor(device=device, parser=parser)
+    return (ExportedExtractor if predictor.info.task.extracts else ExportedClassifier)(predictor)

@@ -1,5 +1,7 @@
 """The command compare."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,6 @@ import click
 from syngraph.cli import options, training_options
 from syngraph.cli.process import heavy_imports, keep_freed_memory
 from syngraph.cli.terminal import json_line
-from syngraph.config import Config
 from syngraph.errors import InputError
 from syngraph.presets import DEFAULT_PRESET
 from syngraph.utils.files import atomic_file, write_text
@@ -65,7 +66,10 @@ def compare(
 
     DATA and the training options are the same as for train. The options apply to every model.
     """
-    configs = _configs(models, params, training_options.count_targets(data, params))
+    settings = {}
+    for model in models:
+        with _about(model):
+            settings[model] = training_options.settings(model, params)
     with heavy_imports():
         from syngraph.cli.inputs import load_for_training
         from syngraph.cli.output.metrics import describe_comparison
@@ -79,6 +83,10 @@ def compare(
 
     runtime, baselines = options.runtime(params), not params["no_baselines"]
     corpus = load_for_training(data, params)
+    configs = []
+    for model, choose in settings.items():
+        with _about(model):  # Each run sets its own seed.
+            configs.append((Path(model).stem, choose(corpus).changed({"training.seed": 0})))
     with comparison_folder(out) as version:
         candidates = make_candidates(
             configs, baselines=baselines, random_trees=params["random_trees"]
@@ -95,15 +103,9 @@ def compare(
             save_figure(leaderboard_figure(comparison), path, ".png")
 
 
-def _configs(
-    models: tuple[str, ...], params: options.Params, targets: int
-) -> list[tuple[str, Config]]:
-    """Each model's name and settings. The seed is reset, because each run sets its own."""
-    configs = []
-    for model in dict.fromkeys(models):
-        try:
-            config = training_options.config(model, params, targets=targets)
-        except InputError as error:
-            raise InputError(str(error) if model in str(error) else f"{model}: {error}") from None
-        configs.append((Path(model).stem, config.changed({"training.seed": 0})))
-    return configs
+@contextmanager
+def _about(model: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error) if model in str(error) else f"{model}: {error}") from None

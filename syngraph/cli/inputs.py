@@ -103,7 +103,7 @@ def _with_targets(
     """Pair them in order. A single text goes with every target, and a single target with all."""
     size = info.task.targets
     if not size or len(targets) % size:
-        info.build_task().check_target_count(len(targets))
+        info.classification().check_target_count(len(targets))
     groups = [targets[at : at + size] for at in range(0, len(targets), size)]
     if len(texts) == 1 or len(groups) == 1:
         return [(text, *group) for text in texts for group in groups]

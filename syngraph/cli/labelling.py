@@ -62,7 +62,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
             click.echo(f"Only {plural(len(found), 'row')} can still be labelled.", err=True)
         asked = source.label_columns or reading.label_columns or ["label"]
         writer = RowWriter(
-            type(predictor.task), path, chosen, reading.label_separator, params["raw"]
+            type(predictor.classification), path, chosen, reading.label_separator, params["raw"]
         )
         writer.suggestions(found, source.table, asked)
 
@@ -92,9 +92,7 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **params: A
     """
     destination = Destination(out, data, overwrite=params["overwrite"])
     chosen = options.format_or_json(params, out)
-    config = training_options.config(
-        model, params, targets=training_options.count_targets([data], params)
-    )
+    settings = training_options.settings(model, params)
     with heavy_imports():
         from syngraph.cli.inputs import read_options
         from syngraph.cli.output.rows import RowWriter
@@ -107,8 +105,13 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **params: A
     runtime = options.runtime(params)
     corpus = load_split(data, params["split"], read_options(params), role="train")
     check_corpus(corpus)
+    if corpus.has_spans:
+        raise InputError(
+            "audit checks the labels of texts or targets, and these documents have spans. To find "
+            "doubtful spans, read the mistakes that train or evaluate --report lists."
+        )
     with destination.writing() as path:
-        ranked = audit(corpus, config, runtime, folds=params["folds"])
+        ranked = audit(corpus, settings(corpus), runtime, folds=params["folds"])
         disputed, total = sum(issue.disputed for issue in ranked), plural(len(ranked), "row")
         click.echo(
             f"The model disagrees with the labels of {disputed:,} of {total}. It makes mistakes "

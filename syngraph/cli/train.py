@@ -45,19 +45,18 @@ from syngraph.utils.files import check_writable, discard_unfinished
 @options.corpus
 @options.hardware
 def train(data: tuple[Path, ...], out: Path, **params: Any) -> None:
-    """Train a classifier, and save it.
+    """Train a classifier or an extractor, and save it.
 
     DATA is one or more files, a folder with train, val and test files, or the output of
-    preprocess. Rows and files without labels are used as unlabelled texts.
+    preprocess. Rows and files without labels are used as unlabelled texts. Documents with
+    spans train an extractor.
     """
     options.check_data(data, params)
-    config = training_options.config(
-        params["model"], params, targets=training_options.count_targets(data, params)
-    )
+    settings = training_options.settings(params["model"], params)
     with heavy_imports():
         from syngraph.cli.training_job import run_training
     keep_freed_memory()
-    run_training(data, out, config, params)
+    run_training(data, out, settings, params)
 
 
 @click.command()

@@ -13,7 +13,7 @@ import click
 from syngraph.cli import options
 from syngraph.cli.inputs import load_for_training
 from syngraph.cli.output.metrics import describe_training
-from syngraph.config import Config
+from syngraph.cli.training_options import ChooseConfig
 from syngraph.errors import InputError
 from syngraph.evaluation.evaluate import Evaluation, evaluate, seen_rows
 from syngraph.evaluation.report import Report
@@ -36,39 +36,43 @@ from syngraph.utils.stamp import is_unedited_result, stamp
 log = logging.getLogger(__name__)
 
 
-def run_training(data: Sequence[Path], out: Path, config: Config, params: options.Params) -> None:
+def run_training(
+    data: Sequence[Path], out: Path, settings: ChooseConfig, params: options.Params
+) -> None:
     """Every rank trains, and only the main one writes."""
     runtime = options.runtime(params)
-    NO_CUSTOM_MODULES.check(config)
     with process_group(runtime.device) as (ranks, device):
         runtime = replace(runtime, ranks=ranks, device=device)
         may_be_finished = ranks.is_main and params["resume"] and not params["overwrite"]
         finished = ranks.broadcast(may_be_finished and is_finished(out, MODEL))
         if ranks.is_main and finished:
-            _describe_finished(data, out, config, runtime, params)
+            _describe_finished(data, out, settings, runtime, params)
         elif ranks.is_main:
-            _train_and_report(data, out, config, runtime, params)
+            _train_and_report(data, out, settings, runtime, params)
         elif not finished:
             with no_progress_bars():
-                fit(_load_and_resolve(data, config, runtime, params))
+                fit(_load_and_resolve(data, settings, runtime, params))
 
 
 def _describe_finished(
-    data: Sequence[Path], out: Path, config: Config, runtime: Runtime, params: options.Params
+    data: Sequence[Path],
+    out: Path,
+    settings: ChooseConfig,
+    runtime: Runtime,
+    params: options.Params,
 ) -> None:
     """Describe the finished model. It is an error if it was trained on different rows."""
     info, corpus = MODEL.read_manifest(out), load_for_training(data, params)
     remedy = "Pass --overwrite to train it again, or choose another folder."
     with quiet():
-        plan = resolve(config, corpus, runtime)
+        plan = resolve(settings(corpus), corpus, runtime)
         then, now = hashed_settings(info.settings), hashed_settings(plan.recorded)
         if then != now:  # They decide the trees and the split, and so the hash.
             plan = resolve(info.settings, corpus, runtime)
     if data_hash(plan) != info.data_hash:
         raise InputError(
             f"{out} is finished, but the data differs: it was trained on different texts, labels "
-            "or "
-            f"trees ({plural(sum(info.rows.values()), 'row')}). {remedy}"
+            f"or trees ({plural(sum(info.rows.values()), 'row')}). {remedy}"
         )
     if changed := [key for key in then | now if then.get(key) != now.get(key)]:
         log.warning("%s has other settings: %s. %s", out, quote_list(changed), remedy)
@@ -77,7 +81,11 @@ def _describe_finished(
 
 
 def _train_and_report(
-    data: Sequence[Path], out: Path, config: Config, runtime: Runtime, params: options.Params
+    data: Sequence[Path],
+    out: Path,
+    settings: ChooseConfig,
+    runtime: Runtime,
+    params: options.Params,
 ) -> None:
     """Train and save. Only then score the test rows, if there are any, and describe the model."""
     replaces = params["overwrite"] or params["resume"]  # A resumed run was allowed to replace it.
@@ -93,7 +101,7 @@ def _train_and_report(
         with _offer_to_resume(out), atomic_folder(out, MODEL, overwrite=replaces) as folder:
             tracker = until_scored.enter_context(tracking(params["track"], out.resolve()))
             version = defaults_version_in(folder) if resume else DEFAULTS_VERSION
-            plan = _load_and_resolve(data, config, runtime, params, version)
+            plan = _load_and_resolve(data, settings, runtime, params, version)
             preset = Path(params["model"]).name
             model = fit(plan, preset=preset, folder=folder, resume=resume, tracker=tracker)
             model.save(folder)
@@ -123,14 +131,15 @@ def _train_and_report(
 
 def _load_and_resolve(
     data: Sequence[Path],
-    config: Config,
+    settings: ChooseConfig,
     runtime: Runtime,
     params: options.Params,
     version: int = DEFAULTS_VERSION,
 ) -> Plan:
+    corpus = load_for_training(data, params)
+    NO_CUSTOM_MODULES.check(config := settings(corpus))
     # Only the first rank has the checkpoint.
     config = with_defaults_of(runtime.ranks.broadcast(version), config)
-    corpus = load_for_training(data, params)
     with runtime.ranks.local_main_first():
         return resolve(config, corpus, runtime)
 

@@ -1,8 +1,7 @@
 """The options that choose a model and change its settings, for every command that trains."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import get_args
+from collections.abc import Callable
+from typing import TYPE_CHECKING, get_args
 
 import click
 
@@ -10,6 +9,11 @@ from syngraph.cli import options
 from syngraph.config import Config, Metric, Weighting
 from syngraph.errors import InputError
 from syngraph.presets import DEFAULT_PRESET, find_config, overridden, setting_changes
+
+if TYPE_CHECKING:
+    from syngraph.data.corpus import Corpus
+
+ChooseConfig = Callable[["Corpus"], Config]
 
 model = click.option(
     "--model",
@@ -58,17 +62,8 @@ training = options.together(
 )
 
 
-def count_targets(data: Sequence[Path], params: options.Params) -> int:
-    """The number of targets in a row. A preset depends on it, so it is needed before reading."""
-    if len(data) == 1 and data[0].is_dir():
-        from syngraph.storage.prepared import PREPARED
-
-        if PREPARED.found_in(data[0]):
-            return PREPARED.read_manifest(data[0]).targets
-    return len(params["target_columns"])
-
-
-def config(name: str, params: options.Params, *, targets: int) -> Config:
+def settings(name: str, params: options.Params) -> ChooseConfig:
+    """A preset depends on the rows. What suits no rows at all is refused now, before reading."""
     assigned = {}
     for assignment in params["assignments"]:
         key, equals, value = assignment.partition("=")
@@ -76,4 +71,16 @@ def config(name: str, params: options.Params, *, targets: int) -> Config:
             raise InputError(f"--set takes KEY=VALUE, as in head.dropout=0.2, not {assignment!r}.")
         assigned[key.strip()] = value.strip()
     named = setting_changes(params | {"multi_label": params["multi_label"] or None})
-    return overridden(find_config(name, targets=targets), assigned, named)
+
+    def config(targets: int, spans: bool = False) -> Config:
+        return overridden(find_config(name, targets=targets, spans=spans), assigned, named)
+
+    errors = []
+    for rows in ((len(params["target_columns"]), False), (1, False), (0, True)):
+        try:
+            config(*rows)
+        except InputError as error:
+            errors.append(error)
+        else:
+            return lambda corpus: config(corpus.num_targets, corpus.has_spans)
+    raise errors[0]

@@ -56,8 +56,10 @@ class Corpus:
 
     @property
     def labels(self) -> list[str]:
-        """Those of the training rows and those that were named, sorted."""
+        """Those of the training rows or of their spans, and those that were named, sorted."""
         found = {label for example in self.splits["train"] for label in example.labels}
+        if self.has_spans:
+            found = {span.label for row in self.splits["train"] for span in row.spans or ()}
         return sorted(found.union(self.label_names))
 
     @property

@@ -61,8 +61,8 @@ class Example:
     @property
     def all_labels(self) -> tuple[str, ...]:
         """Those of the text, or else those of its spans and relations."""
-        annotations = (*(self.spans or ()), *self.relations)
-        return self.labels or tuple(dict.fromkeys(each.label for each in annotations))
+        labels = [x.label for x in self.spans or ()] + [x.label for x in self.relations]
+        return self.labels or tuple(dict.fromkeys(labels))
 
     @property
     def annotations(self) -> tuple[Target | LabelledSpan | Relation, ...]:

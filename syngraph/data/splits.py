@@ -1,9 +1,10 @@
 """Holding out rows: stratified, seeded, and with related rows on one side."""
 
 import logging
+import math
 import random
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -17,19 +18,29 @@ from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
-_MIN_ROWS_TO_SPLIT, _MIN_VAL_ROWS = 100, 20
+_MIN_ROWS_TO_SPLIT, _MIN_VAL_ROWS, _MIN_DOCUMENTS_TO_SPLIT = 100, 20, 5
 _MAX_SHARE_OF_RARE_LABEL = 1 / 3
 
 
-def with_validation(corpus: Corpus, *, share: float, seed: int, basic: bool) -> Corpus:
-    """With a ``share`` of its training rows held out, unless it has validation rows or too few."""
+def with_validation(
+    corpus: Corpus,
+    *,
+    share: float,
+    seed: int,
+    basic: bool,
+    count: Callable[[Sequence[Example]], int] = len,
+) -> Corpus:
+    """With a ``share`` of its training rows held out, unless it has validation rows or too few.
+
+    ``count`` gives the instances that some rows have, so that a few long documents are enough.
+    """
     rows, fixed = list(corpus.splits["train"]), "training takes a fixed number of steps"
     if corpus.splits.get("val") or share == 0 or not rows:
         return corpus
-    if len(rows) < _MIN_ROWS_TO_SPLIT:
+    if (instances := count(rows)) < _MIN_ROWS_TO_SPLIT or len(rows) < _MIN_DOCUMENTS_TO_SPLIT:
         log.warning("%s are too few to validate on, so %s.", plural(len(rows), "row"), fixed)
         return corpus
-    wanted = max(round(share * len(rows)), _MIN_VAL_ROWS)
+    wanted = max(round(share * len(rows)), math.ceil(_MIN_VAL_ROWS * len(rows) / instances))
     train, val = hold_out(rows, rows=wanted, seed=seed, basic=basic)
     if val:
         log.info("Held out %s of %s for validation.", f"{len(val):,}", plural(len(rows), "row"))

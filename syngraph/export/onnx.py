@@ -1,24 +1,27 @@
-"""Writing a model as a folder that predicts without torch, and checking it against the model."""
+"""Writing a model as a folder that predicts without torch, and that answers as the model does."""
 
 import logging
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from syngraph.config import CustomConfig
 from syngraph.data.example import Example
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import SubwordTokenizer, WordTokenizer
 from syngraph.errors import InputError
+from syngraph.export.agreement import (
+    Agreement,
+    compare_answers,
+    require_same_outputs,
+    require_same_scores,
+)
 from syngraph.export.quantization import quantize
 from syngraph.export.tracing import trace
 from syngraph.inference.onnx_backend import OnnxBackend, takes_one_row
 from syngraph.inference.onnx_model import ExportedModel, save_tokenizer
-from syngraph.inference.predictor import Predictor
 from syngraph.models.model import Model
 from syngraph.models.runtime import Runtime
 from syngraph.parsing.bundled import bundle
@@ -27,36 +30,16 @@ from syngraph.parsing.registry import reload_parser
 from syngraph.parsing.spacy import SpacyParser
 from syngraph.storage.facts import model_facts
 from syngraph.storage.manifest import CARD, EXPORT, GRAPH, PARSER, ExportInfo
-from syngraph.tasks.base import TAG_LOGITS
 from syngraph.tree import Tree, Word
 from syngraph.utils.files import atomic_folder
-from syngraph.utils.formatting import ellipsize, plural, quote_list
+from syngraph.utils.formatting import ellipsize, quote_list
 from syngraph.viz.html import render
 
 log = logging.getLogger(__name__)
 
-TOLERANCE = 1e-4
-
 _MAX_BYTES = 2**31  # Of one ONNX file.
 _TRACED_LENGTHS = 5, 9
 _CHECKED_LENGTHS = (*range(1, 25), *range(1, 25), 70, 1_000)
-
-
-@dataclass(frozen=True)
-class Agreement:
-    """How an export's answers differ from its model's, on ``rows`` given or ``made_up``."""
-
-    rows: int
-    changed_labels: int
-    score_difference: float
-    made_up: bool
-
-    def __str__(self) -> str:
-        rows = plural(self.rows, "text") + (" of random words" if self.made_up else "")
-        return (
-            f"Against the model, on {rows}: {plural(self.changed_labels, 'label')} changed, "
-            f"and no score by more than {self.score_difference:.2g}."
-        )
 
 
 def export_model(
@@ -77,13 +60,11 @@ def export_model(
         info = _export_info(model, _bundle_parser(model.info.parsing, parser, folder), int8)
         with _explained_failure(model):
             sample = _made_up(model, _TRACED_LENGTHS[takes_one_row(info.settings) :])
-            graph = trace(model.network, original.task.graphs(sample, model.featurizer))
+            graph = trace(model.network, original.task.encode(sample, model.featurizer))
             traced = replace(
                 original, backend=OnnxBackend(graph.SerializeToString(), info.settings)
             )
-            _require_same(_compare(original, traced, made_up))
-            if model.network.finder is not None:
-                _require_same_tags(original, traced, made_up)
+            require_same_outputs(original, traced, made_up, model.network.output_names)
         if int8:
             quantize(graph)
         (folder / GRAPH).write_bytes(graph.SerializeToString())
@@ -91,10 +72,10 @@ def export_model(
         EXPORT.write_manifest(folder, info)
 
         stored = ExportedModel.load(folder).predictor()
-        agreement = replace(_compare(original, stored, given or made_up), made_up=not given)
+        agreement = replace(compare_answers(original, stored, given or made_up), made_up=not given)
         if not int8:
             with _explained_failure(model):
-                _require_same(agreement)
+                require_same_scores(agreement)
         values = {"info": info, "facts": model_facts(info), "agreement": str(agreement)}
         card = render(
             "export.md", name=out.resolve().name, bundled=(folder / PARSER).is_dir(), **values
@@ -155,31 +136,6 @@ def _made_up(model: Model, lengths: Sequence[int]) -> list[Example]:
             Example(row, text, tree=Tree.from_sentences(text, [words]), targets=targets)
         )
     return model.featurizer.truncate(examples)
-
-
-def _compare(model: Predictor, export: Predictor, examples: Sequence[Example]) -> Agreement:
-    space = model.task.labels
-    theirs, ours = (space.scores(space.raw_scores(x.logits(examples))) for x in (model, export))
-    pairs = zip(space.choose(theirs), space.choose(ours), strict=True)
-    changed = sum(set(before) != set(after) for before, after in pairs)
-    return Agreement(len(examples), changed, float(np.abs(theirs - ours).max()), made_up=True)
-
-
-def _require_same(agreement: Agreement) -> None:
-    if not agreement.score_difference <= TOLERANCE:
-        raise ValueError(f"its scores differ by up to {agreement.score_difference:.2g}")
-
-
-def _require_same_tags(model: Predictor, export: Predictor, examples: Sequence[Example]) -> None:
-    def tag_logits(predictor: Predictor) -> np.ndarray:
-        found = predictor.backend.run(model.task.graphs(examples, model.featurizer), [TAG_LOGITS])
-        return np.concatenate(
-            [x[TAG_LOGITS][: len(e.parsed)] for x, e in zip(found, examples, strict=True)]
-        )
-
-    theirs, ours = tag_logits(model), tag_logits(export)
-    if not np.allclose(theirs, ours, rtol=TOLERANCE, atol=10 * TOLERANCE):
-        raise ValueError("it finds other targets")
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,16 @@ from torch_geometric.data import Batch
 
 from syngraph.data.batching import collate
 from syngraph.data.featurizer import Graph
-from syngraph.models.network import Network
-from syngraph.tasks.base import FAMILIARITY, LOGITS, TAG_LOGITS
+from syngraph.models.network import BaseNetwork
+from syngraph.tasks.base import CANDIDATES, PAIR_LOGITS, SPAN_LOGITS, TAG_LOGITS
 
 _OPSET = 18
-_OUTPUTS = {LOGITS: {0: "texts"}, FAMILIARITY: {0: "texts"}, TAG_LOGITS: {0: "texts", 1: "longest"}}
+_OUTPUT_AXES = {
+    TAG_LOGITS: ("longest",),
+    SPAN_LOGITS: ("longest",),
+    CANDIDATES: ("spans",),
+    PAIR_LOGITS: ("spans", "spans"),
+}
 _ROWS = {
     **dict.fromkeys(("word_count", "token_count"), "texts"),
     "token_id": "tokens",
@@ -31,23 +35,25 @@ _ROWS = {
 
 
 class _WithPlainInputs(nn.Module):
-    def __init__(self, network: Network, names: Sequence[str]) -> None:
+    def __init__(self, network: BaseNetwork, names: Sequence[str]) -> None:
         super().__init__()
         self.network, self.names = network, names
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         graphs = Batch(**dict(zip(self.names, tensors, strict=True)))
-        return tuple(self.network.outputs(graphs, list(_OUTPUTS)).values())
+        return tuple(self.network.outputs(graphs, self.network.output_names).values())
 
 
-def trace(network: Network, sample: Sequence[Graph]) -> onnx.ModelProto:
+def trace(network: BaseNetwork, sample: Sequence[Graph]) -> onnx.ModelProto:
     """It keeps only the inputs that the network reads.
 
     Whatever a layer takes out of a tensor as a Python number stays as it was for ``sample``,
     so the result must be checked on other texts.
     """
     batch, file = collate(sample), io.BytesIO()
-    outputs = list(compress(_OUTPUTS, (network, network.prototypes, network.finder)))
+    outputs = {
+        x: dict(enumerate(["texts", *_OUTPUT_AXES.get(x, ())])) for x in network.output_names
+    }
     axes = {name: {0: _ROWS.get(name, "words")} for name in batch} | {"edge_index": {1: "edges"}}
     register_custom_op_symbolic("aten::mT", _last_two_swapped, _OPSET)
     with warnings.catch_warnings(action="ignore"), _silenced(), torch.no_grad():
@@ -56,8 +62,8 @@ def trace(network: Network, sample: Sequence[Graph]) -> onnx.ModelProto:
             tuple(map(torch.from_numpy, batch.values())),
             file,  # type: ignore[arg-type]
             input_names=list(batch),
-            output_names=outputs,
-            dynamic_axes=axes | _OUTPUTS,
+            output_names=list(outputs),
+            dynamic_axes=axes | outputs,
             opset_version=_OPSET,
             dynamo=False,  # torch.export takes neither packed sequences nor sizes from counts.
         )

@@ -25,7 +25,7 @@ def find_targets(predictor: Predictor, documents: Sequence[Example]) -> Iterator
 
 
 def _predict(predictor: Predictor, documents: Sequence[Example]) -> Iterator[Prediction]:
-    task, parser = predictor.task, predictor.parser_for(documents)
+    task, parser = predictor.classification, predictor.parser_for(documents)
     finding = TargetFinding(task.record, task.labels)
     tracked = track(documents, "Predicting", len(documents))
     for chunk in chunks(tracked, _CHARACTERS_AT_ONCE, lambda document: len(document.text)):

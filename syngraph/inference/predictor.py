@@ -4,12 +4,15 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, tee
+from typing import Any, TypeVar
 
 import numpy as np
 
-from syngraph.data.example import Example, has_trees, parse_examples
+from syngraph.data.example import Example, has_trees, is_blank, parse_examples
 from syngraph.data.featurizer import Featurizer, Graph, edge_relations
+from syngraph.errors import InputError, option
 from syngraph.inference.backend import Backend
 from syngraph.parsing.language import is_other_language
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
@@ -17,6 +20,8 @@ from syngraph.parsing.pipeline import chunks
 from syngraph.parsing.registry import load_parser, reload_parser
 from syngraph.storage.manifest import ModelInfo
 from syngraph.tasks.base import ENCODER_STATES, FAMILIARITY, Answer, Task
+from syngraph.tasks.classification import TextClassification
+from syngraph.tasks.extracted import ExtractedDocument
 from syngraph.tasks.prediction import Prediction
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import quote_list
@@ -29,11 +34,12 @@ TRUNCATED = "truncated: the model read only part of the text"
 _UNREADABLE = "mostly unknown to the model"
 _OTHER_LANGUAGE = "not in English, which is the language that the model reads"
 
+Noted = TypeVar("Noted", Prediction, ExtractedDocument)
 EncoderStates = dict[bytes, Graph]
 """By a text's tokens. Work that shares one of these encodes each text once."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Predictor:
     """Parses, truncates and featurizes as in training, and decodes what the back end gives.
 
@@ -60,14 +66,27 @@ class Predictor:
     def __post_init__(self) -> None:
         self._parser: Parser | None = None
         self._noted_columns = False
-        self.task = self.info.build_task(self.threshold)
+        self.task: Task[Any] = self.info.build_task(self.threshold)
         if self.min_familiarity:
             self.info.check_familiarity()
-        if self.threshold is not None and not self.info.multi_label:
+        if self.info.task.extracts and self.min_score:
+            raise InputError(
+                f"An extractor scores each span and relation. Use {option('threshold')} instead "
+                f"of {option('min_score')}."
+            )
+        if self.threshold is not None and not self.task.labels.multi_label:
             log.warning("This model gives each text one label, so the threshold has no effect.")
 
-    def predict(self, documents: Sequence[Example], *, trees: bool = False) -> Iterator[Prediction]:
-        """One prediction a document, in order. ``trees`` parses even if the model needs none."""
+    @cached_property
+    def classification(self) -> TextClassification:
+        """``task``, for work that only a classifier can do."""
+        return self.info.classification(self.threshold)
+
+    def predict(self, documents: Sequence[Example], *, trees: bool = False) -> Iterator[Any]:
+        """A ``Prediction`` or an ``ExtractedDocument`` for each document, in order.
+
+        ``trees`` parses even if the model needs none.
+        """
         for first in islice(documents, 1):
             self.task.instances(first)  # Rows of the wrong kind are refused before any work.
         found = self.answers(self.task, documents, self.parser_for(documents, trees=trees))
@@ -75,7 +94,7 @@ class Predictor:
             found = track(found, "Predicting", len(documents))
         return map(self._with_missing_columns, count_notes(found, self.info))
 
-    def predict_parsed(self, documents: Iterable[Example]) -> Iterator[Prediction]:
+    def predict_parsed(self, documents: Iterable[Example]) -> Iterator[Any]:
         return count_notes(self.answers(self.task, documents, None), self.info)
 
     def answers(
@@ -137,17 +156,20 @@ class Predictor:
     ) -> np.ndarray:
         """For truncated instances. Those of one without words are 0."""
         outputs = self._prepare(self.task, instances, self.task.outputs, states)()
-        return self.task.logits(instances, outputs)
+        return self.classification.logits(instances, outputs)
 
     def decode(
         self, task: Task[Answer], instances: Sequence[Example], outputs: Sequence[Graph]
     ) -> Iterator[Answer]:
         """The task's answers, and for a prediction, the notes and limits that all tasks share."""
         unreadable = self.featurizer.tokenizer.unreadable([each.parsed for each in instances])
-        rows = zip(task.decode(instances, outputs), outputs, unreadable, strict=True)
+        answers: Iterable[Any] = task.decode(instances, outputs)
+        rows = zip(answers, outputs, unreadable, strict=True)
         for answer, found, is_unreadable in rows:
             if isinstance(answer, Prediction) and answer.scores:
-                answer = self._qualified(answer, found, is_unreadable)  # type: ignore[assignment]
+                answer = self._with_notes(self._abstaining(answer, found), is_unreadable)
+            elif isinstance(answer, ExtractedDocument):
+                answer = self._with_notes(answer, is_unreadable)
             yield answer
 
     def _decoded(
@@ -199,12 +221,15 @@ class Predictor:
             states |= zip(new, self.backend.run(list(new.values()), ENCODER_STATES), strict=True)
         return [graph | states[key] for key, graph in zip(keys, graphs, strict=True)]
 
-    def _qualified(self, found: Prediction, outputs: Graph, is_unreadable: bool) -> Prediction:
-        example = found.example
+    def _abstaining(self, found: Prediction, outputs: Graph) -> Prediction:
         if max(found.scores.values()) < self.min_score:
             found = found.abstaining(f"unsure: under {self.min_score:g}")
         if outputs.get(FAMILIARITY, 1) < self.min_familiarity:
             found = found.abstaining(f"unfamiliar: under {self.min_familiarity:g}")
+        return found
+
+    def _with_notes(self, found: Noted, is_unreadable: bool) -> Noted:
+        example = found.example
         read = example.text[slice(*example.extent)] if example.extent else example.text
         for note, applies in (
             (TRUNCATED, example.parsed.cut),
@@ -218,9 +243,9 @@ class Predictor:
                 found = found.with_note(note)
         return found
 
-    def _with_missing_columns(self, found: Prediction) -> Prediction:
+    def _with_missing_columns(self, found: Noted) -> Noted:
         columns, parts = self.info.reading.text_columns, found.example.text.count("\n\n") + 1
-        if self.has_columns or parts >= len(columns) or not found.scores:
+        if self.has_columns or parts >= len(columns) or is_blank(found.example.text):
             return found
         if not self._noted_columns:
             log.warning(
@@ -241,7 +266,7 @@ class Predictor:
             )
 
 
-def count_notes(predictions: Iterable[Prediction], info: ModelInfo) -> Iterator[Prediction]:
+def count_notes(predictions: Iterable[Noted], info: ModelInfo) -> Iterator[Noted]:
     """Pass them on, and then warn of those whose text the model could not read in full."""
     truncated = unreadable = 0
     for found in predictions:

@@ -4,8 +4,11 @@ The choice is Zhdanov's (2019): k-means over the most unsure, and the row neares
 """
 
 import logging
+import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from heapq import nsmallest
+from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -14,8 +17,11 @@ from sklearn.preprocessing import normalize
 from syngraph.data.checks import row_digest
 from syngraph.data.example import Example, is_blank
 from syngraph.inference.predictor import Predictor
+from syngraph.parsing.sentences import sentence_at
 from syngraph.tasks.base import EMBEDDING
+from syngraph.tasks.extracted import ExtractedDocument
 from syngraph.tasks.prediction import Prediction
+from syngraph.tasks.span_metrics import scored_facts
 
 log = logging.getLogger(__name__)
 
@@ -26,24 +32,55 @@ _ROWS_A_LABEL_TO_HALVE = 2
 
 def suggest(
     predictor: Predictor, examples: Sequence[Example], labelled: Collection[str], top: int
-) -> list[Prediction]:
+) -> list[Any]:
     """The most unsure come first. ``labelled`` has the digests of the model's own rows."""
-    pool = list(predictor.predict(_open_rows(examples, labelled, max(top, _MOST_SCORED))))
-    unsure = sorted(
-        (x for x in pool if x.scores and x.example.parsed.words),
-        key=lambda x: _margin(predictor, x),
-    )
+    rows = _open_rows(examples, labelled, max(top, _MOST_SCORED))
+    if predictor.info.task.extracts:
+        documents, instances = _unsure_documents(predictor, rows)
+        chosen = [documents[at] for at in _varied(predictor, instances, len(labelled), top)]
+        return list(predictor.predict(chosen))
+    found = (x for x in predictor.predict(rows) if x.scores and x.example.parsed.words)
+    unsure = sorted(found, key=lambda x: _margin(predictor, x))
+    instances = [each.example for each in unsure]
+    return [unsure[at] for at in _varied(predictor, instances, len(labelled), top)]
+
+
+def _varied(predictor: Predictor, unsure: Sequence[Example], labelled: int, top: int) -> list[int]:
+    """The positions of ``top`` of these instances, which have the most unsure first."""
     if len(unsure) <= top:
-        return unsure
+        return list(range(len(unsure)))
     # A model with few rows needs typical ones. Borderline rows alone would be all that it knew.
-    rows_a_label = len(labelled) / len(predictor.info.labels)
+    rows_a_label = labelled / len(predictor.info.labels)
     count = len(unsure) / (1 + rows_a_label / _ROWS_A_LABEL_TO_HALVE)
     least = _LEAST_TO_CHOOSE_FROM * top
-    candidates = unsure[: max(least, int(count))]
+    candidates = range(min(len(unsure), max(least, int(count))))
     candidates = candidates[:: -(-len(candidates) // max(least, _MOST_CLUSTERED))]
-    graphs = predictor.task.encode([found.example for found in candidates], predictor.featurizer)
+    graphs = predictor.task.encode([unsure[at] for at in candidates], predictor.featurizer)
     vectors = np.stack([found[EMBEDDING] for found in predictor.backend.run(graphs, [EMBEDDING])])
     return [candidates[at] for at in spread_out(vectors, top)]
+
+
+def _unsure_documents(
+    predictor: Predictor, rows: Sequence[Example]
+) -> tuple[list[Example], list[Example]]:
+    """The documents, and the sentence of each that the extractor is most unsure of.
+
+    They are ranked by the mistakes to expect, over the square root of the words to read.
+    """
+
+    def doubts(found: ExtractedDocument) -> list[tuple[float, int]]:
+        return [(min(x, 1 - x), fact.spans[0].start) for fact, x in scored_facts(found).items()]
+
+    def doubt(found: ExtractedDocument) -> float:
+        return sum(x for x, _ in doubts(found)) / math.sqrt(len(found.example.parsed))
+
+    def least_sure_sentence(found: ExtractedDocument) -> Example:
+        _, start = max(doubts(found), default=(0, found.example.parsed.spans[0][0]))
+        return found.example.within(sentence_at(found.text, start))
+
+    candidates = replace(predictor, threshold=0.0).predict(rows)
+    unsure = sorted((x for x in candidates if x.example.parsed.words), key=doubt, reverse=True)
+    return [x.example.with_tree(None) for x in unsure], list(map(least_sure_sentence, unsure))
 
 
 def spread_out(vectors: np.ndarray, count: int) -> list[int]:
@@ -63,7 +100,7 @@ def _open_rows(examples: Sequence[Example], labelled: Collection[str], most: int
     first: dict[str, int] = {}
     known = set(labelled)
     for at, example in enumerate(examples):
-        if example.labels:
+        if example.is_labelled:
             known.add(row_digest(example))
         elif not (is_blank(example.text) or example.has_blank_target):
             first.setdefault(row_digest(example), at)

@@ -9,7 +9,7 @@ import torch
 from syngraph.config import Config, CustomConfig, EncoderConfig
 from syngraph.data.batching import graph_lengths, same_tokens, sorted_batches
 from syngraph.data.featurizer import Graph
-from syngraph.models.network import Network, to_batch
+from syngraph.models.network import BaseNetwork, to_batch
 from syngraph.models.runtime import Runtime
 from syngraph.tasks.base import ENCODER_STATES
 from syngraph.utils.cache import CacheMode
@@ -28,7 +28,7 @@ class TorchBackend:
 
     def __init__(
         self,
-        network: Network,
+        network: BaseNetwork,
         config: Config,
         runtime: Runtime,
         batch_size: int | None = None,

@@ -20,6 +20,7 @@ from syngraph.config import (
     NoContextConfig,
     RecurrentConfig,
     RoutedConfig,
+    SpanPairConfig,
     TargetCapsuleConfig,
     TargetSyntaxConfig,
     TypedSyntaxConfig,
@@ -29,14 +30,22 @@ from syngraph.data.example import Example
 from syngraph.data.featurizer import Featurizer
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
-from syngraph.models.contexts import FusedContext, NoContext, RecurrentContext, TypedSyntaxContext
+from syngraph.models.contexts import (
+    FusedContext,
+    NoContext,
+    RecurrentContext,
+    ResidualSyntaxContext,
+    TypedSyntaxContext,
+)
 from syngraph.models.custom import CustomContext, CustomHead, CustomModules
 from syngraph.models.evidence import EvidenceHead
+from syngraph.models.extraction import ExtractionNetwork
 from syngraph.models.features.embeddings import WordEmbeddings
 from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.features.encoder_download import find_encoder
 from syngraph.models.heads import ClassCapsuleHead, CnnHead, LinearHead, RoutedCapsuleHead
 from syngraph.models.network import (
+    BaseNetwork,
     Context,
     Features,
     Head,
@@ -47,7 +56,7 @@ from syngraph.models.network import (
 )
 from syngraph.models.position_features import ProximityWeights, TargetPositions
 from syngraph.models.prototypes import PrototypeClassifier
-from syngraph.models.target_layers import SpanTagger, TargetCapsuleHead, TargetSyntaxContext
+from syngraph.models.target_layers import SpanTagger, TargetCapsuleHead
 from syngraph.storage.manifest import ModelInfo
 from syngraph.tree import Tree, Word
 
@@ -65,9 +74,11 @@ def build_features(config: Config, examples: Sequence[Example]) -> Features:
 
 def build_network(
     info: ModelInfo, features: Features, custom: CustomModules, featurizer: Featurizer
-) -> Network:
+) -> BaseNetwork:
     config, labels, relations = info.settings, len(info.labels), len(info.relations)
     custom.check(config)
+    if isinstance(config.head, SpanPairConfig):
+        return ExtractionNetwork(features, info)
     custom = copy.deepcopy(custom)
     # A dry run shows what each slot will get, and lets lazy modules take their shapes.
     hidden, graphs = _sample(features, featurizer, info)
@@ -100,7 +111,7 @@ def _context(config: Config, width: int, relations: int, custom: CustomModules) 
         case TypedSyntaxConfig():
             return TypedSyntaxContext(context, width, relations)
         case TargetSyntaxConfig():
-            return TargetSyntaxContext(context, relations)
+            return ResidualSyntaxContext(context, relations)
         case FusedConfig():
             return FusedContext(context, width)
         case RecurrentConfig():
@@ -110,6 +121,7 @@ def _context(config: Config, width: int, relations: int, custom: CustomModules) 
         case CustomContextConfig():
             assert custom.context is not None
             return CustomContext(custom.context)
+    raise AssertionError(context)
 
 
 def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: CustomModules) -> Head:
@@ -141,6 +153,7 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
         case CustomConfig():
             assert custom.head is not None
             return CustomHead(custom.head, labels, multi_label=multi_label)
+    raise AssertionError(head)
 
 
 def _sample(
@@ -151,7 +164,7 @@ def _sample(
     words = [Word("a", (2 * at, 2 * at + 1), head, relation, "") for at, head in enumerate(heads)]
     marked = tuple(Target(word.text, *word.span) for word in words[::3][: info.task.targets])
     example = Example(1, "a a a a", tree=Tree.from_sentences("a a a a", [words]), targets=marked)
-    graphs = to_batch(info.build_task().graphs([example] * 2, featurizer), torch.device("cpu"))
+    graphs = to_batch(info.classification().graphs([example] * 2, featurizer), torch.device("cpu"))
     shape = int(graphs.word_count.sum()), features.width
     x = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * features.length
     hidden = HiddenStates.pad(x / features.width**0.5, graphs.word_count)

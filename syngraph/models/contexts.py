@@ -11,9 +11,17 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch_geometric.data import Batch
 
-from syngraph.config import FusedConfig, RecurrentConfig, TypedSyntaxConfig
+from syngraph.config import (
+    FusedConfig,
+    RecurrentConfig,
+    SpanSyntaxConfig,
+    TargetSyntaxConfig,
+    TypedSyntaxConfig,
+)
 from syngraph.models.network import HiddenStates
+from syngraph.models.position_features import EMBEDDING_SCALE
 from syngraph.nn import SelfAttention, SyntaxConv, TypedSyntaxConv
+from syngraph.nn.dropout import QuickDropout
 
 
 def typed_graph(
@@ -53,6 +61,44 @@ class TypedSyntaxContext(TypedSyntaxConv):
     def update(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
         x, edges, types = typed_graph(hidden, graphs, self.num_relations or 0)
         return hidden.with_x(self(x, edges, types).view_as(hidden.x))
+
+
+class ResidualSyntaxContext(nn.Module):
+    """Each word's relation, then residual layers of typed syntax between layer norms."""
+
+    def __init__(self, config: TargetSyntaxConfig | SpanSyntaxConfig, relations: int) -> None:
+        super().__init__()
+        width, layers, self.num_relations = config.width, config.syntax_layers, relations
+        self.relations = None
+        if config.syntax:  # The last is a root's.
+            self.relations = nn.Parameter(EMBEDDING_SCALE * torch.randn(relations + 1, width))
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(layers))
+        self.layers = nn.ModuleList(
+            _UngatedConv(width, relations if config.syntax else None) for _ in range(layers)
+        )
+        self.final_norm = nn.LayerNorm(width)
+        self.dropout = QuickDropout(config.dropout)
+
+    def update(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
+        x, edges, types = typed_graph(hidden, graphs, self.num_relations)
+        if self.relations is not None:
+            roots = types.new_full((x.size(0),), self.num_relations)
+            x = x + self.relations.index_select(0, roots.scatter_reduce(0, edges[1], types, "amin"))
+        x = self.dropout(x)
+        for norm, layer in zip(self.norms, self.layers, strict=True):
+            x = x + self.dropout(layer(norm(x), edges, types))
+        return hidden.with_x(self.final_norm(x).view_as(hidden.x))
+
+
+class _UngatedConv(TypedSyntaxConv):
+    """The update alone. Here the tree is what decides, so no gate holds it back."""
+
+    def __init__(self, width: int, relations: int | None) -> None:
+        super().__init__(width, relations)
+        del self.gate
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_type: Tensor) -> Tensor:
+        return self._update(x, edge_index, edge_type)
 
 
 class FusedContext(nn.Module):

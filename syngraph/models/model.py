@@ -26,7 +26,7 @@ from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
 from syngraph.models.features.embeddings import WordEmbeddings
 from syngraph.models.features.encoder import EncoderFeatures
 from syngraph.models.graph_transform import GraphTransform, Transform, restore_transform
-from syngraph.models.network import Features, Network
+from syngraph.models.network import BaseNetwork, Features, Network
 from syngraph.models.runtime import Runtime
 from syngraph.parsing.parser import Parser
 from syngraph.storage.manifest import (
@@ -45,7 +45,7 @@ from syngraph.utils.folder_format import reading
 
 @dataclass
 class Model:
-    """A classifier, as training leaves it or as its folder has it.
+    """A classifier or an extractor, as training leaves it or as its folder has it.
 
     Attributes:
         labelled: The digests of the texts that it had labels for.
@@ -54,7 +54,7 @@ class Model:
     """
 
     info: ModelInfo
-    network: Network
+    network: BaseNetwork
     featurizer: Featurizer
     history: list[Epoch] = field(default_factory=list)
     labelled: set[str] = field(default_factory=set)
@@ -70,6 +70,12 @@ class Model:
         step = transform and GraphTransform(transform, word_tokens, custom.context is None)
         featurizer = Featurizer(tokenizer, config.parsing, info.relations, info.tags, step)
         return cls(info, build_network(info, features, custom, featurizer), featurizer)
+
+    @property
+    def classifier(self) -> Network:
+        """``network``, for code that serves only classifiers."""
+        assert isinstance(self.network, Network)
+        return self.network
 
     def predictor(
         self,
@@ -139,7 +145,7 @@ def _address(tensor: Tensor) -> int:
     return tensor.untyped_storage().data_ptr()
 
 
-def _stored_weights(network: Network) -> dict[str, Tensor]:
+def _stored_weights(network: BaseNetwork) -> dict[str, Tensor]:
     """All but the encoder's, which have a folder of their own."""
     weights = network.state_dict().items()
     return {name: w for name, w in weights if not name.startswith("features.transformer.")}

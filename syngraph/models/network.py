@@ -1,7 +1,9 @@
 """Every model is three slots in a row: features, context and head."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Protocol, Self, cast
 
@@ -125,8 +127,42 @@ class Tagger(Protocol):
         """``(texts,)``"""
 
 
-class Network(nn.Module):
-    """A batch of graphs in, ``(texts, labels)`` of logits out.
+class BaseNetwork(nn.Module, ABC):
+    """What the trainer, the back end and the exporter need of any network."""
+
+    def __init__(self, features: Features, context: Context) -> None:
+        super().__init__()
+        self.features = features
+        self.context = context
+
+    @property
+    @abstractmethod
+    def output_names(self) -> list[str]:
+        """Those that an export has."""
+
+    @abstractmethod
+    def outputs(self, graphs: Batch, names: Sequence[str]) -> dict[str, Tensor]:
+        """Each has a row for each text, and the features are computed once for all."""
+
+    @abstractmethod
+    def loss(self, graphs: Batch) -> Tensor:
+        """``(texts,)``"""
+
+    def lr_factors(self) -> dict[nn.Parameter, float]:
+        """The features', and the context's if it has any."""
+        return self.features.lr_factors() | getattr(self.context, "lr_factors", dict)()
+
+    def trainable_state(self) -> dict[str, Tensor]:
+        """All that training can change, which leaves out frozen features."""
+        return {
+            name: tensor.detach()
+            for name, tensor in self.state_dict(keep_vars=True).items()
+            if tensor.requires_grad or not name.startswith("features.")
+        }
+
+
+class Network(BaseNetwork):
+    """A classifier: a batch of graphs in, ``(texts, labels)`` of logits out.
 
     Where rows have targets, ``marks`` adds position features, and ``finder`` may tag spans.
     Stored weights have these two names.
@@ -142,9 +178,7 @@ class Network(nn.Module):
         marks: PositionFeatures | None = None,
         finder: Tagger | None = None,
     ) -> None:
-        super().__init__()
-        self.features = features
-        self.context = context
+        super().__init__(features, context)
         self.head = head
         self.marks = marks
         self.finder = finder
@@ -155,7 +189,6 @@ class Network(nn.Module):
         return self.head.logits(self.hidden_states(graphs), graphs)
 
     def loss(self, graphs: Batch) -> Tensor:
-        """``(texts,)``"""
         targets = one_hot(graphs.y, self.labels) if graphs.y.dim() == 1 else graphs.y
         features = self.features(graphs)
         loss = self.head.loss(self._in_context(features, graphs), graphs, targets.float())
@@ -167,7 +200,6 @@ class Network(nn.Module):
         return self._in_context(self.features(graphs), graphs)
 
     def outputs(self, graphs: Batch, names: Sequence[str]) -> dict[str, Tensor]:
-        """Each has a row for each text, and the features are computed once for all."""
         features, found = self.features(graphs), {}
         if LOGITS in names:
             found[LOGITS] = self.head.logits(self._in_context(features, graphs), graphs)
@@ -180,6 +212,10 @@ class Network(nn.Module):
         return found
 
     @property
+    def output_names(self) -> list[str]:
+        return [LOGITS, *compress((FAMILIARITY, TAG_LOGITS), (self.prototypes, self.finder))]
+
+    @property
     def prototypes(self) -> PrototypeClassifier | None:
         """The few-shot classifier that the head adds to, if there is one."""
         return getattr(self.head, "prototypes", None)
@@ -187,18 +223,6 @@ class Network(nn.Module):
     def context_input(self, features: HiddenStates, graphs: Batch) -> HiddenStates:
         hidden = features.with_extra_features(graphs)
         return hidden if self.marks is None else self.marks(hidden, graphs)
-
-    def lr_factors(self) -> dict[nn.Parameter, float]:
-        """The features', and the context's if it has any."""
-        return self.features.lr_factors() | getattr(self.context, "lr_factors", dict)()
-
-    def trainable_state(self) -> dict[str, Tensor]:
-        """All that training can change, which leaves out frozen features."""
-        return {
-            name: tensor.detach()
-            for name, tensor in self.state_dict(keep_vars=True).items()
-            if tensor.requires_grad or not name.startswith("features.")
-        }
 
     def _in_context(self, features: HiddenStates, graphs: Batch) -> HiddenStates:
         return self.context.update(self.context_input(features, graphs), graphs)

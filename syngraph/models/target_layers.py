@@ -1,17 +1,15 @@
-"""The layers of the default model for rows with targets: a context, a head, and a tagger."""
+"""The layers of the default model for rows with targets: a head and a tagger."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, gelu
 from torch_geometric.data import Batch
 
-from syngraph.config import TargetCapsuleConfig, TargetSyntaxConfig
-from syngraph.models.contexts import typed_graph
+from syngraph.config import TargetCapsuleConfig
 from syngraph.models.heads import smoothed_cross_entropy
 from syngraph.models.network import HiddenStates, target_means
-from syngraph.models.position_features import EMBEDDING_SCALE, Distances
-from syngraph.nn import ClassCapsules, TypedSyntaxConv
-from syngraph.nn.dropout import QuickDropout
+from syngraph.models.position_features import Distances
+from syngraph.nn import ClassCapsules
 from syngraph.nn.windows import ngram_conv
 from syngraph.tasks.target_arrays import BIO_TAGS, IGNORED
 
@@ -22,44 +20,6 @@ _SHARPNESS = 0.5, 1.0, 2.0
 # Adam moves all weights at one rate, so these set how fast each part of the shortcut learns.
 # Stored models rely on them.
 _DISTANCE_GAIN, _CONTENT_GAIN, _LINEAR_GAIN, _HIDDEN_GAIN = 4.0, 0.3, 0.2, 0.5
-
-
-class TargetSyntaxContext(nn.Module):
-    """Each word's relation, then residual layers of typed syntax between layer norms."""
-
-    def __init__(self, config: TargetSyntaxConfig, relations: int) -> None:
-        super().__init__()
-        width, layers, self.num_relations = config.width, config.syntax_layers, relations
-        self.relations = None
-        if config.syntax:  # The last is a root's.
-            self.relations = nn.Parameter(EMBEDDING_SCALE * torch.randn(relations + 1, width))
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(layers))
-        self.layers = nn.ModuleList(
-            _UngatedConv(width, relations if config.syntax else None) for _ in range(layers)
-        )
-        self.final_norm = nn.LayerNorm(width)
-        self.dropout = QuickDropout(config.dropout)
-
-    def update(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
-        x, edges, types = typed_graph(hidden, graphs, self.num_relations)
-        if self.relations is not None:
-            roots = types.new_full((x.size(0),), self.num_relations)
-            x = x + self.relations.index_select(0, roots.scatter_reduce(0, edges[1], types, "amin"))
-        x = self.dropout(x)
-        for norm, layer in zip(self.norms, self.layers, strict=True):
-            x = x + self.dropout(layer(norm(x), edges, types))
-        return hidden.with_x(self.final_norm(x).view_as(hidden.x))
-
-
-class _UngatedConv(TypedSyntaxConv):
-    """The update alone. Here the tree is what decides, so no gate holds it back."""
-
-    def __init__(self, width: int, relations: int | None) -> None:
-        super().__init__(width, relations)
-        del self.gate
-
-    def forward(self, x: Tensor, edge_index: Tensor, edge_type: Tensor) -> Tensor:
-        return self._update(x, edge_index, edge_type)
 
 
 class TargetCapsuleHead(ClassCapsules):

@@ -11,12 +11,15 @@ from syngraph.nn.conv import SyntaxConv, TypedSyntaxConv
 from syngraph.nn.losses import margin_loss
 from syngraph.nn.routed_capsules import RoutedCapsules
 from syngraph.nn.routing import DynamicRouting, squash
+from syngraph.nn.spans import PairEncoder, SpanEncoder
 
 __all__ = [
     "ClassCapsules",
     "DynamicRouting",
+    "PairEncoder",
     "RoutedCapsules",
     "SelfAttention",
+    "SpanEncoder",
     "SyntaxConv",
     "TypedSyntaxConv",
     "margin_loss",

@@ -1,8 +1,9 @@
 """Descriptions of a model or of prepared data, as lines for people to read."""
 
 from syngraph.parsing.parser import ParserInfo
-from syngraph.presets import PRESETS, RECIPES, find_config, nearest_preset
+from syngraph.presets import PRESETS, RECIPES, nearest_preset
 from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.registry import task_for_rows
 from syngraph.utils.formatting import plural, quote_list
 
 Fact = tuple[str, str]
@@ -11,21 +12,24 @@ Fact = tuple[str, str]
 def model_facts(info: ModelInfo) -> list[Fact]:
     base = info.preset if info.preset in PRESETS | RECIPES else nearest_preset(info.settings)
     task = info.build_task()
-    changed = info.settings.differences_from(find_config(base, targets=info.task.targets))
+    changed = info.settings.differences_from(info.preset_config(base))
     thresholds = [f"{label} {value:.2f}" for label, value in info.thresholds.items()]
     others = f" and {plural(info.unlabelled, 'unlabelled text')}" if info.unlabelled else ""
     return [
         ("preset", base if base == info.preset else f"{base}, as changed by {info.preset}"),
         ("settings", ", ".join(f"{key}={value}" for key, value in changed.items())),
         labels_fact(info.labels, multi_label=info.multi_label),
-        *task.row_facts(info.task.targets, info.reading.target_columns),
+        *task_for_rows(info.task.targets).row_facts(info.task.targets, info.reading.target_columns),
         *task.facts(),
         parser_fact(info.parsing),
         *(("transform", transform.name) for transform in info.transforms),
         *([("parameters", f"{info.parameters:,} trained")] if info.parameters else []),
         ("trained on", f"{plural(info.rows['train'], 'row')}{others}, with seed {info.seed}"),
         *outcome_facts(info),
-        ("scores", "calibrated" if info.calibration else "not calibrated"),
+        (
+            "scores",
+            "calibrated" if info.is_calibrated else "not calibrated",
+        ),
         *([("tuned thresholds", ", ".join(thresholds))] if thresholds else []),
         ("made with", ", ".join(f"{name} {number}" for name, number in info.versions.items())),
     ]

@@ -11,9 +11,11 @@ from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError, option
 from syngraph.parsing.parser import ParserInfo
 from syngraph.parsing.segments import note_truncated
+from syngraph.presets import find_config
 from syngraph.storage import migrations
-from syngraph.tasks.base import TaskRecord
+from syngraph.tasks.base import RELATIONS, SPANS, TaskRecord
 from syngraph.tasks.classification import TextClassification
+from syngraph.tasks.extraction import Extraction
 from syngraph.tasks.label_space import Calibration, LabelSpace
 from syngraph.tasks.registry import recorded_task
 from syngraph.utils.folder_format import FolderFormat
@@ -26,6 +28,8 @@ CHECKPOINT = "checkpoint/run.safetensors"
 HISTORY, WEIGHTS = "history.jsonl", "weights.safetensors"
 VOCABULARY, ENCODER, LABELLED = "vocabulary.json", "encoder", "labelled.json"
 GRAPH, TOKENIZER, PARSER = "model.onnx", "tokenizer.json", "parser"
+
+_SPAN_THRESHOLD, _RELATION_THRESHOLD = 0.5, 0.3  # For raw scores, without validation rows.
 
 
 class Epoch(BaseModel):
@@ -79,7 +83,8 @@ class ModelInfo(BaseModel):
         parameters: How many numbers training could change.
         val_score: That of ``best_epoch``, whose weights the model has, at its final thresholds.
             Epoch 0 is the few-shot classifier without further training.
-        thresholds: Those that were tuned, for calibrated scores.
+        span_calibrations: An extractor's, for its ``SPANS`` and its ``RELATIONS``.
+        thresholds: Those that were tuned, for calibrated scores. An extractor has those two keys.
         notes: What qualifies its scores, such as labels that could not be measured.
     """
 
@@ -105,6 +110,7 @@ class ModelInfo(BaseModel):
     best_epoch: int = 0
     val_score: float | None = None
     calibration: Calibration | None = None
+    span_calibrations: dict[str, Calibration] = {}
     thresholds: dict[str, float] = {}
     notes: list[str] = []
     versions: dict[str, str]
@@ -116,6 +122,10 @@ class ModelInfo(BaseModel):
         return self.settings.labels.multi_label
 
     @property
+    def is_calibrated(self) -> bool:
+        return bool(self.calibration or self.span_calibrations)
+
+    @property
     def has_familiarity(self) -> bool:
         return self.settings.has_prototypes and self.rows["train"] + self.unlabelled > 0
 
@@ -123,6 +133,10 @@ class ModelInfo(BaseModel):
     def needs_parser(self) -> bool:
         """Prototypes that training did not improve on read no tree, and no particular words."""
         return not (self.settings.has_prototypes and self.best_epoch == 0 and not self.transforms)
+
+    def preset_config(self, preset: str) -> Config:
+        """The settings that a preset has for this model's task."""
+        return find_config(preset, targets=self.task.targets, spans=self.task.extracts)
 
     def check_familiarity(self) -> None:
         if not self.has_familiarity:
@@ -142,8 +156,32 @@ class ModelInfo(BaseModel):
             self.settings.changed({"labels.threshold": threshold}).labels.fixed_threshold,
         )
 
-    def build_task(self, threshold: float | None = None) -> TextClassification:
+    def build_task(self, threshold: float | None = None) -> TextClassification | Extraction:
+        """``threshold`` overrules the model's own."""
+        return self.extraction(threshold) if self.task.extracts else self.classification(threshold)
+
+    def classification(self, threshold: float | None = None) -> TextClassification:
+        """Its task, for work that only a classifier can do."""
+        if self.task.extracts:
+            raise InputError("This needs a classifier, and the model is an extractor.")
         return recorded_task(self.task, self.label_space(threshold))
+
+    def extraction(self, threshold: float | None = None) -> Extraction:
+        fixed = self.label_space(threshold).threshold
+        spans, relations = (
+            LabelSpace(
+                names,
+                softmax=True,
+                multi_label=True,  # Each span or relation is right or wrong by itself.
+                calibration=self.span_calibrations.get(kind, Calibration()),
+                threshold=self.thresholds.get(kind, usual) if fixed is None else fixed,
+            )
+            for kind, names, usual in (
+                (SPANS, self.labels, _SPAN_THRESHOLD),
+                (RELATIONS, self.task.relation_labels, _RELATION_THRESHOLD),
+            )
+        )
+        return Extraction(self.task, spans, relations)
 
     def note_truncated(self, count: int) -> None:
         features = self.settings.features

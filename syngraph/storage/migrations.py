@@ -38,6 +38,7 @@ _CHANGED_DEFAULTS: dict[int, dict[str, tuple[object, object]]] = {
 _ADDED_SETTINGS: dict[str, object] = {
     "features.prefix": "",
     "features.window": 0,
+    "features.bands": 1,
     "features.pooling": "mean",
     "context.attention_rate_factor": 1.0,
     "head.prototypes": False,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,7 +15,11 @@ Answer = TypeVar("Answer")
 
 # What a back end can be asked for. Each is an array for each graph.
 LOGITS, FAMILIARITY, TAG_LOGITS, EMBEDDING = "logits", "familiarity", "tag_logits", "embedding"
+SPAN_LOGITS, CANDIDATES, PAIR_LOGITS = "span_logits", "candidates", "pair_logits"
 ENCODER_STATES = "token_state", "summary"
+
+SPANS, RELATIONS = "spans", "relations"
+"""The two kinds of thing that an extractor finds."""
 
 
 class TaskRecord(BaseModel, frozen=True):
@@ -26,13 +30,34 @@ class TaskRecord(BaseModel, frozen=True):
         context: How many sentences are read before the targets, and after them. ``None`` is all.
         finds_targets: Whether the model has learned which spans are targets.
         pair_counts: With two targets, how many rows had them in text order, and how many reversed.
+        longest_span: The most words that an extracted span has.
+        signatures: The labels of each kind of relation: its head's, its own and its tail's.
+        nestings: The labels of each kind of nested span: the inner one's and the outer one's.
     """
 
-    kind: Literal["text-classification", "target-classification"] = "text-classification"
+    kind: Literal["text-classification", "target-classification", "extraction"] = (
+        "text-classification"
+    )
     targets: int = 0
     context: tuple[int, int] | None = None
     finds_targets: bool = False
     pair_counts: tuple[int, int] | None = None
+    longest_span: int = 0
+    signatures: list[tuple[str, str, str]] = []
+    nestings: list[tuple[str, str]] = []
+
+    @property
+    def extracts(self) -> bool:
+        return self.kind == "extraction"
+
+    @property
+    def main_kind(self) -> str:
+        """What an extractor is judged by."""
+        return RELATIONS if self.signatures else SPANS
+
+    @property
+    def relation_labels(self) -> list[str]:
+        return sorted({label for _, label, _ in self.signatures})
 
 
 @dataclass(frozen=True)
@@ -46,8 +71,10 @@ class Task(ABC, Generic[Answer]):
     record: TaskRecord
     labels: LabelSpace
 
-    outputs: ClassVar[tuple[str, ...]]
-    """What ``decode`` needs of the back end."""
+    @property
+    @abstractmethod
+    def outputs(self) -> tuple[str, ...]:
+        """What ``decode`` needs of the back end."""
 
     @abstractmethod
     def instances(self, document: Example) -> list[Example]:

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from syngraph.config import Config, TargetCapsuleConfig, TargetSyntaxConfig
+from syngraph.config import (
+    Config,
+    SpanPairConfig,
+    SpanSyntaxConfig,
+    TargetCapsuleConfig,
+    TargetSyntaxConfig,
+)
 from syngraph.data.example import Example, is_blank
 from syngraph.data.featurizer import Featurizer, Graph
 from syngraph.errors import InputError, by_interface
@@ -37,11 +43,16 @@ class TextClassification(Task[Prediction]):
                 raise InputError(
                     f"{slot.kind} is for rows with targets, and these have none. {remedy}."
                 )
+        refuse_span_slots(config)
         return config
 
     @staticmethod
     def learn(rows: Sequence[Example], config: Config) -> TaskRecord:
         return TaskRecord()
+
+    @staticmethod
+    def count_instances(rows: Sequence[Example]) -> int:
+        return len(rows)
 
     @staticmethod
     def annotations(instance: Example) -> Graph:
@@ -134,3 +145,9 @@ class TextClassification(Task[Prediction]):
 
     def _why_unanswered(self, instance: Example, labels: Sequence[str]) -> str | None:
         return "blank text" if is_blank(instance.text) else None
+
+
+def refuse_span_slots(config: Config) -> None:
+    for slot in (config.context, config.head):
+        if isinstance(slot, SpanSyntaxConfig | SpanPairConfig):
+            raise InputError(f"{slot.kind} is for documents with spans, and these rows have none.")

@@ -33,7 +33,7 @@ class Calibration(BaseModel):
         # As Platt does, count one more mistake and one more success: rows that are all right
         # would otherwise drive every score to 0 or 1.
         doubt = 1 / (len(raw) + 2)
-        targets = np.where(truth, 1 - doubt, doubt / (raw.shape[1] - 1))
+        targets = np.where(truth, 1 - doubt, doubt / max(1, raw.shape[1] - 1))
 
         def loss(point: np.ndarray) -> float:
             logs = cls(slope=np.exp(point[0]), intercept=point[1])._log_scores(raw, multi_label)

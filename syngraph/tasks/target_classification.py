@@ -16,7 +16,7 @@ from syngraph.errors import InputError
 from syngraph.parsing.language import base_language
 from syngraph.parsing.sentences import sentences
 from syngraph.tasks.base import TaskRecord
-from syngraph.tasks.classification import TextClassification
+from syngraph.tasks.classification import TextClassification, refuse_span_slots
 from syngraph.tasks.pair_order import PairOrder, count_orders
 from syngraph.tasks.target_arrays import target_distances
 from syngraph.tasks.target_finding import TaggedRows
@@ -41,6 +41,7 @@ class TargetClassification(TextClassification):
                 "A target is made of words, and features.over=pieces gives subwords. "
                 "Set features.over=words."
             )
+        refuse_span_slots(config)
         # Prototypes know only the whole text, and two joined texts have no one target.
         prototypes = False if config.has_prototypes else None
         return config.changed({"head.prototypes": prototypes, "labels.joined_rows": 0})

@@ -42,7 +42,7 @@ def train_on_prototypes(
     tracker: Tracker,
 ) -> list[str]:
     """Leave the model trained and calibrated, and give the notes that qualify its score."""
-    info, prototypes = model.info, model.network.prototypes
+    info, prototypes = model.info, model.classifier.prototypes
     assert prototypes is not None
     folds = assign_folds(plan.train, _FOLDS, seed=plan.config.training.seed, exactly=False)
     weights = row_weights([row.labels for row in plan.train], plan.config.training.class_weight)

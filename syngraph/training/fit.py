@@ -2,32 +2,28 @@
 
 import logging
 from collections.abc import Sequence
-from itertools import chain, repeat
 from pathlib import Path
 
-import numpy as np
-
-from syngraph.data.checks import note_unknown_labels, row_digest
+from syngraph.data.checks import row_digest
 from syngraph.data.example import Example, parse_examples
-from syngraph.data.featurizer import Graph, edge_relations, names_by_id
+from syngraph.data.featurizer import edge_relations, names_by_id
 from syngraph.errors import InputError, TrainingError
 from syngraph.models.build import build_features
 from syngraph.models.custom import NO_CUSTOM_MODULES, CustomModules
 from syngraph.models.graph_transform import Transform, record_transform
 from syngraph.models.model import Model
-from syngraph.models.runtime import Runtime, library_versions, seeded
-from syngraph.parsing.parser import WORDS_ONLY
+from syngraph.models.runtime import library_versions, seeded
 from syngraph.storage.manifest import ModelInfo
-from syngraph.tasks.registry import task_for_rows
+from syngraph.tasks.registry import task_for
 from syngraph.training.checkpoint import Checkpoint
+from syngraph.training.extraction import train_extractor
 from syngraph.training.few_shot import train_on_prototypes
+from syngraph.training.graphs import featurize
 from syngraph.training.resolve import Plan
-from syngraph.training.sampling import count_joined, joined_rows, row_weights
 from syngraph.training.tracking import NO_TRACKER, Tracker
 from syngraph.training.trainer import Trainer
 from syngraph.training.validation import validate
 from syngraph.utils.folder_format import json_digest
-from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +66,8 @@ def fit(
 
 def _train(model: Model, plan: Plan, checkpoint: Checkpoint | None, tracker: Tracker) -> list[str]:
     """Leave the model trained and calibrated, and give the notes that qualify its score."""
+    if model.info.task.extracts:
+        return train_extractor(model, plan, checkpoint, tracker)
     train, val = featurize(model, plan)
     if plan.config.has_prototypes:
         return train_on_prototypes(model, plan, train, val, checkpoint, tracker)
@@ -97,7 +95,7 @@ def build_model(
         relations=names_by_id(name for e in train for name in edge_relations(e.parsed)),
         tags=names_by_id(tag for e in train for tag in e.parsed.tags),
         transforms=record_transform(transform),
-        task=task_for_rows(corpus.num_targets).learn(train, config),
+        task=task_for(corpus).learn(train, config),
         reading=corpus.reading,
         parsing=corpus.parsing,
         data_hash=data_hash(plan),
@@ -110,38 +108,6 @@ def build_model(
     model.labelled = set(map(row_digest, (*plan.train, *plan.val)))
     info.parameters = sum(p.numel() for p in model.network.parameters() if p.requires_grad)
     return model
-
-
-def featurize(model: Model, plan: Plan) -> tuple[list[Graph], list[Graph]]:
-    """The training graphs, each with its ``y`` and its ``weight``, and the validation graphs."""
-    info, config, featurizer = model.info, plan.config, model.featurizer
-    task = info.build_task()
-    train, val = (
-        featurizer.truncate(each for row in rows for each in task.instances(row))
-        for rows in (plan.train, plan.val)
-    )
-    info.note_truncated(sum(example.parsed.cut for example in (*train, *val)))
-    unreadable = featurizer.tokenizer.unreadable([example.parsed for example in (*train, *val)])
-    info.notes += info.note_unreadable(sum(unreadable), "training text")
-    note_unknown_labels((example.labels for example in val), info.labels)
-    if config.reads_trees and info.parsing.parser == WORDS_ONLY:
-        log.warning("These texts have no trees, so the syntax layers see no edges.")
-    if count := count_joined(config, len(train)):
-        log.info(
-            "Joined %s of texts to teach the model that a text can have several labels.",
-            plural(count, "pair"),
-        )
-        train += featurizer.truncate(joined_rows(train, count, words=config.parsing.max_words))
-
-    graphs = task.training_graphs(train, featurizer)
-    count, weights = (
-        len(graphs),
-        row_weights([x.labels for x in train], config.training.class_weight),
-    )
-    for graph, weight in zip(graphs, chain(weights, repeat(1)), strict=False):
-        graph["weight"] = np.array([weight], np.float32)
-    graphs = _with_cached_states(graphs + task.graphs(val, featurizer), model, plan.runtime)
-    return graphs[:count], graphs[count:]
 
 
 def data_hash(plan: Plan) -> str:
@@ -161,13 +127,3 @@ def rows_digest(examples: Sequence[Example]) -> str:
     return json_digest(
         [e.text, e.labels, e.parsed.heads, e.parsed.relations, *e.annotations] for e in examples
     )
-
-
-def _with_cached_states(graphs: list[Graph], model: Model, runtime: Runtime) -> list[Graph]:
-    features, ranks = model.network.to(runtime.device).features, runtime.ranks
-    with runtime.autocast():
-        if ranks.size > 1:  # Each encodes a share, and finds the rest in a cache that they share.
-            features.with_cached_states(ranks.shard(graphs), "write")
-            ranks.barrier()
-        with ranks.local_main_first():
-            return list(features.with_cached_states(graphs, "write"))

@@ -10,7 +10,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from torch.optim.swa_utils import AveragedModel
 
 from syngraph.config import TrainingConfig
-from syngraph.models.network import Network
+from syngraph.models.network import BaseNetwork
 
 # There, the fused step of torch 2.11 and 2.12 ignores found_inf (pytorch/pytorch#186360).
 _DEVICES_WITHOUT_FOUND_INF = {"mps"}
@@ -19,7 +19,7 @@ _DEVICES_WITHOUT_FOUND_INF = {"mps"}
 class Optimizer:
     """All that turns gradients into an update, for a run of ``steps`` updates."""
 
-    def __init__(self, network: Network, settings: TrainingConfig, *, steps: int) -> None:
+    def __init__(self, network: BaseNetwork, settings: TrainingConfig, *, steps: int) -> None:
         self._named = {name: p for name, p in network.named_parameters() if p.requires_grad}
         self.parameters = list(self._named.values())
         # A user's batch normalisation learns in the forward pass, before a step can be judged.

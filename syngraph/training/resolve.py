@@ -27,7 +27,7 @@ from syngraph.models.features.vector_download import LEARNED, resolve_vectors
 from syngraph.models.runtime import Runtime
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.registry import load_parser
-from syngraph.tasks.registry import task_for_rows
+from syngraph.tasks.registry import task_for
 from syngraph.training.sampling import count_joined
 from syngraph.utils.formatting import did_you_mean, quote_list
 
@@ -124,7 +124,7 @@ def resolve(
         for_trials: Leave the rows to :meth:`Plan.for_trial`, so that all trials share a metric.
     """
     leaks = [] if for_trials else note_leaks(corpus)
-    config = task_for_rows(corpus.num_targets).adapt(config)
+    config = task_for(corpus).adapt(config)
     config = _resolve_parser(config, corpus, custom=parser is not None)
     _check_labels_have_rows(config, corpus)
     config = _resolve_features(config)
@@ -151,12 +151,14 @@ def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, holds_out: bool =
         share = 0
     given = corpus.splits.get("val")
     seed, basic = config.training.seed, config.training.basic_splits
-    corpus = with_validation(corpus, share=share, seed=seed, basic=basic)
+    count = task_for(corpus).count_instances
+    corpus = with_validation(corpus, share=share, seed=seed, basic=basic, count=count)
     train, val = ([e.labels for e in corpus.splits.get(name, [])] for name in ("train", "val"))
     config = _resolve_multi_label(config, train, val)
     recorded = config = _resolve_imbalance(config, train, corpus.labels)
     config = _fit_batch_to_texts(config, corpus.splits["train"])
-    rows, settings = len(train) + count_joined(config, len(train)), config.training
+    rows = count(corpus.splits["train"]) + count_joined(config, len(train))
+    settings = config.training
     is_large = config.tunes_encoder and runtime.device.type == "cpu"
     assert corpus.parsing is not None
     choices = {
@@ -205,7 +207,7 @@ def _check_labels_have_rows(config: Config, corpus: Corpus) -> None:
     able = "the default preset, with a frozen encoder, one label for each text and no targets"
     if not rows:
         raise InputError(f"No row has a label, and names alone can train only {able}.")
-    if named := corpus.label_names.keys() - {label for row in rows for label in row.labels}:
+    if named := corpus.label_names.keys() - {label for row in rows for label in row.all_labels}:
         lost = quote_list(sorted(named))
         log.warning(
             "This model cannot learn %s without rows. A name is enough only for %s.", lost, able

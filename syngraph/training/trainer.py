@@ -18,7 +18,7 @@ from syngraph.data.featurizer import Graph
 from syngraph.errors import TrainingError, option
 from syngraph.models.backend import TorchBackend
 from syngraph.models.model import Model
-from syngraph.models.network import Network, to_batch
+from syngraph.models.network import BaseNetwork, to_batch
 from syngraph.models.runtime import random_states, set_random_states, without_cudnn_attention
 from syngraph.storage.manifest import Epoch
 from syngraph.tasks.base import LOGITS
@@ -215,7 +215,7 @@ class Trainer:
 
 
 def train_step(
-    network: Network, optimizer: Optimizer, batch: Sequence[Graph], plan: Plan
+    network: BaseNetwork, optimizer: Optimizer, batch: Sequence[Graph], plan: Plan
 ) -> Tensor:
     """One update, and the sum of its losses: NaN if it was skipped. Nothing here waits for a GPU.
 

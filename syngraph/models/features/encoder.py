@@ -50,7 +50,7 @@ class EncoderFeatures(nn.Module):
         super().__init__()
         self.config = config
         self.transformer = Transformer(folder, config.pooling).requires_grad_(config.finetune)
-        self.width = self.transformer.width
+        self.width = self.transformer.width * config.bands
         self.vocabulary_size = self.transformer.backend_tokenizer.get_vocab_size()
         limit = min(config.max_pieces, self.transformer.max_tokens)
         self.tokenizer = SubwordTokenizer(
@@ -131,7 +131,8 @@ class EncoderFeatures(nn.Module):
         if cache == "off" or self.config.finetune:
             return None
         precision = torch.is_autocast_enabled(self._device.type)
-        fingerprint = json_digest([self.transformer.content_digest, self.config.layers, precision])
+        mix = self.config.layers if self.config.bands == 1 else [self.config.layers, self.width]
+        fingerprint = json_digest([self.transformer.content_digest, mix, precision])
         encode = self.encode if cache == "write" else None
         return EncoderCache(fingerprint, self.width).states(texts, encode)
 
@@ -177,8 +178,9 @@ class EncoderFeatures(nn.Module):
             texts, rows = (x.to(ids.device) for x in texts.cpu().unique(dim=0, return_inverse=True))
         layers = self.transformer((texts - 1).clamp(min=0), texts > 0)
         summary = _summary(padded.with_x(layers[-1].float()[rows]), self.transformer.pooling)
-        x = mix_layers(layers, self.config.layers).float()[rows]
-        return replace(padded, x=x, summary=summary)
+        x = mix_layers(layers, self.config.layers, self.config.bands).float()[rows]
+        # The cache keeps the summary as one more row of the states.
+        return replace(padded, x=x, summary=summary.repeat(1, self.config.bands))
 
 
 class FrozenEncoder:
@@ -251,17 +253,26 @@ def _with_states(graph: Graph, states: Tensor) -> Graph:
     return graph | {"token_state": states[:-1].numpy(), "summary": states[-1:].numpy()}
 
 
-def mix_layers(states: Sequence[Tensor], layers: int | Literal["half", "all"]) -> Tensor:
+def mix_layers(
+    states: Sequence[Tensor], layers: int | Literal["half", "all"], bands: int = 1
+) -> Tensor:
     """The mean of the top ``layers`` of ``states``, which has each layer's from the bottom up.
 
     The last layer is fitted to the encoder's own task, and those below keep more of the words.
     They differ widely in scale, so each is normalised first. A single one stays as it is.
+    With several ``bands``, the means of so many runs of those layers are concatenated.
     """
     named = {"half": -(-len(states) // 2), "all": len(states)}
     count = named[layers] if isinstance(layers, str) else layers
     # A few encoders shorten the text, or change their width, on the way up.
     top = [each for each in states[-count:] if each.shape == states[-1].shape]
-    if len(top) == 1:
+    if len(top) == bands == 1:
         return top[0]
-    first, *rest = (layer_norm(each.float(), [int(each.size(-1))]) for each in top)
-    return sum(rest, first) / len(top)
+    edges = pairwise(len(top) * band // bands for band in range(bands + 1))
+    means = [_normalized_mean(top[start : max(end, start + 1)]) for start, end in edges]
+    return means[0] if bands == 1 else torch.cat(means, dim=-1)
+
+
+def _normalized_mean(layers: Sequence[Tensor]) -> Tensor:
+    first, *rest = (layer_norm(each.float(), [int(each.size(-1))]) for each in layers)
+    return sum(rest, first) / len(layers)

@@ -1,0 +1,43 @@
+"""The methods that an Extractor and an exported one share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+from syngraph.data.example import examples_of
+from syngraph.inference.predictor import Predictor
+from syngraph.tasks.extracted import ExtractedDocument
+
+
+class Extracting(ABC):
+    @abstractmethod
+    def _predictor(self) -> Predictor: ...
+
+    def predict(self, texts: Iterable[str]) -> list[ExtractedDocument]:
+        """Find the spans and relations of each text. A text may have any number of sentences."""
+        return list(self._predictor().predict(examples_of(texts)))
+
+    def evaluate(self, documents: Iterable[Any]) -> dict[str, Any]:
+        """Score it on annotated documents, with the keys of ``syngraph evaluate --json``."""
+        from syngraph.io.documents import documents_of  # An export predicts without its needs.
+
+        predictor, truth = self._predictor(), documents_of(documents)
+        return predictor.task.score(truth, list(predictor.predict(truth))).model_dump()
+
+    def score(self, documents: Iterable[Any], y: None = None) -> float:
+        """The strict micro F1 of relations, or of spans if the model has no relations."""
+        kind = self._predictor().info.task.main_kind
+        return float(self.evaluate(documents)[kind]["micro"]["f1"])
+
+    @property
+    def notes_(self) -> list[str]:
+        """Warnings from training, such as a count of the annotations that were left out."""
+        return list(self._predictor().info.notes)
+
+
+class ExportedExtractor(Extracting):
+    def __init__(self, predictor: Predictor) -> None:
+        self._only_predictor = predictor
+
+    def _predictor(self) -> Predictor:
+        return self._only_predictor
