@@ -171,6 +171,18 @@ def browse(browser):
 
 
 @pytest.fixture
+def show(browse, tmp_path):
+    """Open what a notebook would show."""
+
+    def show(shown, width):
+        page = f'<meta charset="utf-8"><link rel="icon" href="data:,">{shown.to_html()}'
+        (tmp_path / "shown.html").write_text(page, "utf-8")
+        return browse(tmp_path / "shown.html", width)
+
+    return show
+
+
+@pytest.fixture
 def notes(caplog):
     """Everything that syngraph has said so far, as ``notes.text``."""
     log = logging.getLogger("syngraph")

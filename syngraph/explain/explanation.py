@@ -101,7 +101,7 @@ class Explanation:
         """Self-contained HTML that shows the coloured text, and the weights on its tree."""
         from syngraph.explain.view import ExplanationView
 
-        return render("fragment.html", view=ExplanationView(self))
+        return render("fragment.html", part="explanation", shown=ExplanationView(self))
 
     _repr_html_ = to_html
 

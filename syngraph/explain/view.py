@@ -20,6 +20,7 @@ from syngraph.viz.colours import NO_LABEL, label_colours, tint
 from syngraph.viz.column import column
 from syngraph.viz.drawing import (
     LINE_WIDTH,
+    PHONE_WIDTH,
     Drawing,
     Node,
     caption,
@@ -32,7 +33,6 @@ from syngraph.viz.emoji import whole_emoji
 # Without a minimum, a text in which nothing matters would be as colourful as any other.
 _MIN_FULL_WEIGHT, _MIN_FULL_ARC = 0.1, 0.5
 _NOTABLE = 0.15  # From this share of the full weight, a weight is written out.
-_NARROW = 23.0  # The width of a phone, in ems.
 _LONG_TEXT_WORDS, _PASSAGE_WORDS, _PASSAGES_DRAWN = 400, 40, 5
 
 
@@ -168,7 +168,7 @@ class ExplanationView:
         return self._keyed(arcs(self._drawn_nodes, width, self._underlines), width)
 
     def narrow_tree(self) -> Drawing:
-        return self._keyed(column(self._drawn_nodes, self._underlines), _NARROW)
+        return self._keyed(column(self._drawn_nodes, self._underlines), PHONE_WIDTH)
 
     def picture(self, width: float = LINE_WIDTH) -> Drawing:
         legend = [

@@ -1,9 +1,13 @@
 """An extractor's answer for one document."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from syngraph.data.example import Example
+from syngraph.viz.annotated import AnnotatedText, ShownRelation, ShownSpan
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class FoundSpan(NamedTuple):
@@ -59,3 +63,20 @@ class ExtractedDocument:
             "relations": [relation._asdict() for relation in self.relations],
             **({"note": self.note} if self.note else {}),
         }
+
+    def annotated(self) -> AnnotatedText:
+        spans = [ShownSpan(x.start, x.end, x.label, score=x.score) for x in self.spans]
+        relations = [ShownRelation(x.head, x.tail, x.label, score=x.score) for x in self.relations]
+        return AnnotatedText(self.text, spans, relations, self.span_labels, self.note)
+
+    def to_html(self) -> str:
+        """Self-contained HTML that shows the text with its spans, and its relations as arcs."""
+        return self.annotated().to_html()
+
+    _repr_html_ = to_html
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the text with its spans, and its relations as arcs."""
+        from syngraph.viz.canvas import plot_drawing
+
+        return plot_drawing(self.annotated().picture, ax)

@@ -7,7 +7,7 @@ from itertools import chain, count
 
 INK, GREY, RULE, PALE = "#1c2430", "#66717f", "#dde2e9", "#eef1f5"
 NO_LABEL = "#9aa5b3"  # For what stands for no label: a hue would seem to name one.
-PATH = "#ffe680"
+PATH, MISTAKE, WHITE = "#ffe680", "#c22f2f", "#ffffff"
 
 # The first few stay apart for colour-blind readers.
 _ORANGE, _BLUE = "#f28c38", "#4f9fe6"
@@ -16,9 +16,13 @@ POSITIVE, NEGATIVE = _BLUE, _ORANGE
 """For the sign of a number, in a picture that has no labels."""
 
 
-def label_colours(labels: Iterable[object]) -> dict[str, str]:
-    """By name, given all of a model's labels: so each has the same colour in every picture."""
-    return dict(zip(sorted(map(str, labels)), chain(_HUES, map(_hue, count())), strict=False))
+def label_colours(labels: Iterable[object], others: Iterable[str] = ()) -> dict[str, str]:
+    """By name, given all of a model's labels: so each has the same colour in every picture.
+
+    ``others`` may include labels that the model lacks. They get the colours that are left.
+    """
+    names = dict.fromkeys([*sorted(map(str, labels)), *sorted(others)])
+    return dict(zip(names, chain(_HUES, map(_hue, count())), strict=False))
 
 
 def tint(colour: str, strength: float) -> str:

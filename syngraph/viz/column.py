@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from syngraph.viz.arcs import Underline
 from syngraph.viz.colours import GREY
-from syngraph.viz.drawing import NODE_HEIGHT, SMALL, Box, Drawing, Node, Text, text_width
+from syngraph.viz.drawing import NODE_HEIGHT, SMALL, Box, Drawing, Node, Text, levels, text_width
 
 _STEP, _GAP, _BAR = 1.95, 0.4, 0.25
 _LEG = 0.55  # How far from the middle of its head an arc leaves, to clear the arrow that arrives.
@@ -12,8 +12,9 @@ _INNERMOST, _LEVEL, _ROOM = 0.4, 0.8, 5.5  # Levels move closer where they would
 
 
 def column(nodes: Sequence[Node], underlines: Sequence[Underline] = ()) -> Drawing:
-    levels = _levels(nodes)
-    deepest = max(levels.values(), default=1)
+    heads = {at: node.head for at, node in enumerate(nodes) if node.head is not None}
+    level_of = levels({at: range(*sorted((at, head))) for at, head in heads.items()})
+    deepest = max(level_of.values(), default=1)
     level = min(_LEVEL, _ROOM / deepest)
     left = _INNERMOST + 2 * _GAP + level * (deepest - 1) + _GAP
     weights = left + _GAP + max((node.width for node in nodes), default=0)
@@ -29,7 +30,7 @@ def column(nodes: Sequence[Node], underlines: Sequence[Underline] = ()) -> Drawi
             if text:
                 drawing.texts.append(Text(text, (x, y), SMALL, GREY, "start"))
         if node.head is not None:
-            x = _GAP + level * (deepest - levels[at])
+            x = _GAP + level * (deepest - level_of[at])
             start = _middle(node.head) + (_LEG if at > node.head else -_LEG)
             drawing.lines.append(node.edge([(left, start), (x, start), (x, y), (left, y)], True))
     for words, colour in underlines:
@@ -40,17 +41,3 @@ def column(nodes: Sequence[Node], underlines: Sequence[Underline] = ()) -> Drawi
 
 def _middle(at: int) -> float:
     return _STEP * (at + 0.5)
-
-
-def _levels(nodes: Sequence[Node]) -> dict[int, int]:
-    """For each dependent's arc, from 1: it passes outside the shorter ones beside it."""
-    gaps = {
-        at: slice(*sorted((at, node.head)))
-        for at, node in enumerate(nodes)
-        if node.head is not None
-    }
-    taken, levels = [0] * len(nodes), {}
-    for at, between in sorted(gaps.items(), key=lambda item: item[1].stop - item[1].start):
-        levels[at] = max(taken[between]) + 1
-        taken[between] = [levels[at]] * (between.stop - between.start)
-    return levels

@@ -5,7 +5,7 @@ Lengths are in ems of a word's font, and y grows downward.
 
 import math
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -20,7 +20,7 @@ from syngraph.viz.emoji import EMOJI
 
 Point = tuple[float, float]
 
-LINE_WIDTH = 60.0
+LINE_WIDTH, PHONE_WIDTH = 60.0, 23.0
 NODE_HEIGHT = 1.6
 SMALL = 0.82  # The size of the type for relations and notes.
 THIN_LINE, OUTLINE, HALO = 0.07, 0.14, 0.7
@@ -129,6 +129,19 @@ class Drawing:
         self.width = max(self.width, at[0] + other.width)
         self.height = max(self.height, at[1] + other.height)
 
+    def mirrored(self) -> Self:
+        """From right to left. Its texts must be anchored at their middles."""
+
+        def across(point: Point, width: float = 0.0) -> Point:
+            return self.width - point[0] - width, point[1]
+
+        return replace(
+            self,
+            boxes=[replace(box, at=across(box.at, box.width)) for box in self.boxes],
+            lines=[replace(line, points=list(map(across, line.points))) for line in self.lines],
+            texts=[replace(text, at=across(text.at)) for text in self.texts],
+        )
+
 
 @dataclass(frozen=True)
 class Node:
@@ -184,6 +197,16 @@ def mark_targets(nodes: Sequence[Node], target_mask: np.ndarray) -> list[Node]:
         replace(node, in_target=bool(target_mask[at].any()), on_path=path[at], bold=at in bold)
         for at, node in enumerate(nodes)
     ]
+
+
+def levels(stretches: Mapping[int, range]) -> dict[int, int]:
+    """For each stretch, from 1: it passes outside the shorter ones that it overlaps."""
+    taken: dict[int, int] = {}
+    found = {}
+    for name, stretch in sorted(stretches.items(), key=lambda item: len(item[1])):
+        found[name] = 1 + max((taken.get(at, 0) for at in stretch), default=0)
+        taken |= dict.fromkeys(stretch, found[name])
+    return found
 
 
 def stacked(drawings: Iterable[Drawing], *, gap: float) -> Drawing:

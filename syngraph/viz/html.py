@@ -11,7 +11,16 @@ from markupsafe import Markup
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, points, printable, signed
 from syngraph.version import __version__
 from syngraph.viz import colours
-from syngraph.viz.drawing import HALO, OUTLINE, THIN_LINE, Line, Point, padded
+from syngraph.viz.drawing import (
+    HALO,
+    LINE_WIDTH,
+    OUTLINE,
+    PHONE_WIDTH,
+    THIN_LINE,
+    Line,
+    Point,
+    padded,
+)
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -32,7 +41,8 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.globals |= {"colours": colours, "version": __version__}
-    environment.globals |= {"widths": {"thin": THIN_LINE, "outline": OUTLINE, "halo": HALO}}
+    strokes = {"thin": THIN_LINE, "outline": OUTLINE, "halo": HALO}
+    environment.globals["widths"] = strokes | {"page": 0.9 * LINE_WIDTH, "phone": PHONE_WIDTH}
     environment.filters |= {
         "plural": plural,
         "padded": padded,

@@ -1,7 +1,6 @@
 """Explanations as a browser and a picture show them, on a phone and on a laptop."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from syngraph.explain.explanation import Arc, Explanation, Phrase, WeightedWord
 from syngraph.explain.view import ExplanationView
 from syngraph.viz.colours import INK, NO_LABEL, label_colours
 from syngraph.viz.emoji import whole_emoji
+from tests.support.pages import assert_legible
 from tests.support.samples import EMOJI, HOSTILE, WIDTHS
 
 ORDINARY = (
@@ -20,7 +20,6 @@ ORDINARY = (
     "called about it yesterday were no help at all."
 )
 BAD, GOOD = label_colours(["negative", "positive"]).values()
-BOXES = "all => all.map(x => x.getBoundingClientRect().toJSON())"
 
 
 def made_up(text, weights, arcs=None, scores=None, **fields):
@@ -39,16 +38,6 @@ def made_up(text, weights, arcs=None, scores=None, **fields):
     return Explanation(text, (label,), scores, label, tuple(words), (), arcs=tuple(edges), **fields)
 
 
-@pytest.fixture
-def show(browse, tmp_path):
-    def show(explanation, width):
-        page = f'<meta charset="utf-8"><link rel="icon" href="data:,">{explanation.to_html()}'
-        (tmp_path / "shown.html").write_text(page, "utf-8")
-        return browse(tmp_path / "shown.html", width)
-
-    return show
-
-
 @pytest.fixture(scope="module")
 def explained(run, model, tmp_path_factory):
     path = tmp_path_factory.mktemp("explained") / "why.html"
@@ -58,21 +47,12 @@ def explained(run, model, tmp_path_factory):
     return path
 
 
-def apart(a, b):
-    across = min(a["right"], b["right"]) - max(a["left"], b["left"])
-    return across < 1 or min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) < 1
-
-
 @pytest.mark.parametrize("width", WIDTHS)
 def test_a_tree_is_read_without_zooming_or_scrolling_sideways(browse, explained, width):
     article = browse(explained, width).locator("article").nth(2)
     texts = article.locator("svg:visible text")
     assert set(syngraph.parse(ORDINARY).words) <= set(texts.all_text_contents())
-    boxes = texts.evaluate_all(BOXES)
-    assert all(0 <= box["left"] < box["right"] <= width for box in boxes)
-    assert all(apart(*pair) for pair in combinations(boxes, 2))
-    pixels = "all => all.map(x => x.getAttribute('font-size') * x.getScreenCTM().a)"
-    assert min(texts.evaluate_all(pixels)) >= 11
+    assert_legible(texts, width)
 
 
 def test_markup_stays_text_and_emoji_stay_whole(browse, explained):
