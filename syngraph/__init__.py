@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from syngraph.data.corpus import parse
     from syngraph.errors import InputError, SyngraphError
     from syngraph.explain.explanation import Explanation
+    from syngraph.io.graphml import write_graphml
     from syngraph.models.inspect import Insides
     from syngraph.tasks.extracted import ExtractedDocument
     from syngraph.tree import Tree
     from syngraph.viz.capsules import plot_capsules
+    from syngraph.viz.graph import plot_graph
     from syngraph.viz.trees import plot_adjacency, plot_tree, to_networkx
 
 _MODULES = {
@@ -40,8 +42,10 @@ _MODULES = {
     "parse": "data.corpus",
     "plot_adjacency": "viz.trees",
     "plot_capsules": "viz.capsules",
+    "plot_graph": "viz.graph",
     "plot_tree": "viz.trees",
     "to_networkx": "viz.trees",
+    "write_graphml": "io.graphml",
 }
 __all__ = [
     "Classifier",
@@ -57,8 +61,10 @@ __all__ = [
     "parse",
     "plot_adjacency",
     "plot_capsules",
+    "plot_graph",
     "plot_tree",
     "to_networkx",
+    "write_graphml",
 ]
 
 

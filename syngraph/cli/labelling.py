@@ -62,7 +62,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
             click.echo(f"Only {plural(len(found), 'row')} can still be labelled.", err=True)
         asked = source.label_columns or reading.label_columns or ["label"]
         writer = RowWriter(
-            type(predictor.classification), path, chosen, reading.label_separator, params["raw"]
+            path, chosen, reading.label_separator, params["raw"], type(predictor.classification)
         )
         writer.suggestions(found, source.table, asked)
 
@@ -119,5 +119,5 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **params: A
             err=True,
         )
         task = task_for_rows(corpus.num_targets)
-        writer = RowWriter(task, path, chosen, corpus.reading.label_separator, params["raw"])
+        writer = RowWriter(path, chosen, corpus.reading.label_separator, params["raw"], task)
         writer.label_issues(ranked[: top or disputed], corpus.tables.get("train"))

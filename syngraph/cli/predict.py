@@ -72,7 +72,7 @@ def predict(
         if params["find_targets"]:
             extra = found_target_columns((*info.reading.target_columns, "target")[0], source.table)
         task, separator = type(info.classification()), info.reading.label_separator
-        writer = RowWriter(task, path, output_format, separator, params["raw"])
+        writer = RowWriter(path, output_format, separator, params["raw"], task)
         writer.predictions(predictions, source.table, extra, raw_scores=params["raw_scores"])
 
 

@@ -126,7 +126,7 @@ def _draw(drawing: Drawing, ax: Axes) -> Axes:
     edges = [INK if box.outlined else RULE for box in drawing.boxes]
     widths = [em * (OUTLINE if box.outlined else THIN_LINE) for box in drawing.boxes]
     ax.add_collection(
-        PatchCollection(boxes, facecolors=colours, edgecolors=edges, linewidths=widths)
+        PatchCollection(boxes, facecolors=colours, edgecolors=edges, linewidths=widths, zorder=2)
     )
 
     def stroke(lines: list[Line], colour: str, width: float) -> None:

@@ -15,7 +15,7 @@ from rich.cells import cell_len
 
 from syngraph.tree_paths import Paths
 from syngraph.utils.formatting import ellipsize
-from syngraph.viz.colours import GREY, INK, PALE
+from syngraph.viz.colours import GREY, INK, PALE, WHITE
 from syngraph.viz.emoji import EMOJI
 
 Point = tuple[float, float]
@@ -236,6 +236,13 @@ def caption(text: str, *, size: float = 1.0, colour: str = INK) -> Drawing:
     height = 1.4 * size
     line = Text(text, (0, height / 2), size, colour, "start")
     return Drawing(text_width(text, size), height, texts=[line])
+
+
+def pill(text: str, hint: str, colour: str = INK) -> Drawing:
+    """The label of a line, which hides the lines that pass behind it."""
+    width, height = text_width(text, SMALL) + 0.6, 1.4 * SMALL
+    label = Text(text, (width / 2, height / 2), SMALL, colour)
+    return Drawing(width, height, [Box((0, 0), width, height, WHITE, hint)], texts=[label])
 
 
 def paragraph(text: str, width: float) -> Drawing:

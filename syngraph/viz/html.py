@@ -42,7 +42,7 @@ def _environment() -> Environment:
     )
     environment.globals |= {"colours": colours, "version": __version__}
     strokes = {"thin": THIN_LINE, "outline": OUTLINE, "halo": HALO}
-    environment.globals["widths"] = strokes | {"page": 0.9 * LINE_WIDTH, "phone": PHONE_WIDTH}
+    environment.globals["widths"] = strokes | {"page": 0.95 * LINE_WIDTH, "phone": PHONE_WIDTH}
     environment.filters |= {
         "plural": plural,
         "padded": padded,

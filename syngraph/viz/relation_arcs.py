@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from syngraph.viz.colours import GREY, INK, MISTAKE, WHITE
-from syngraph.viz.drawing import SMALL, Box, Drawing, Line, Point, Text, levels, text_width
+from syngraph.viz.colours import GREY, INK, MISTAKE
+from syngraph.viz.drawing import Drawing, Line, Point, levels, pill
 from syngraph.viz.text_lines import TEXT_HEIGHT, Piece, is_right_to_left, text_lines
 
 _LOWEST, _LEVEL, _BARE_LEVEL, _LINE_GAP = 0.45, 1.35, 0.6, 0.45
 _LANE, _MARGIN = 0.6, 3.6  # Lanes move closer where they would need a wider margin.
 _LEG = 0.55  # How far from the middle of its head an arc leaves, to clear the arrow that arrives.
-_LABEL_HEIGHT, _STRENGTH = 1.15, 0.25
+_STRENGTH = 0.25
 
 
 class Link(NamedTuple):
@@ -24,8 +24,8 @@ class Link(NamedTuple):
     is_mistake: bool
 
     @property
-    def width(self) -> float:
-        return text_width(self.label, SMALL) + 0.6
+    def pill(self) -> Drawing:
+        return pill(self.label, self.hint, MISTAKE if self.is_mistake else INK)
 
 
 def relation_arcs(pieces: Sequence[Piece], links: Sequence[Link], width: float) -> Drawing:
@@ -58,7 +58,7 @@ class _Layout:
         self.heights: dict[tuple[int, int], float] = {}  # The y of each link over each line.
         for number, line in enumerate(self.lines):
             rises = self._rises(number)
-            above = max((rise + _LABEL_HEIGHT / 2 for rise in rises.values()), default=0)
+            above = max((rise + _LEVEL / 2 for rise in rises.values()), default=0)
             self.tops.append(self.height + _LINE_GAP + above + line.padding)
             self.heights |= {(at, number): self.tops[-1] - line.padding - rises[at] for at in rises}
             self.height = self.tops[-1] + TEXT_HEIGHT + line.padding
@@ -79,7 +79,7 @@ class _Layout:
         for at, link in enumerate(self.links):
             ends = [self.anchors[x].x for x in (link.head, link.tail) if self.line_of[x] == line]
             if self.line_of[link.tail] == line:
-                ends += [self._label_x(at) + side * link.width / 2 for side in (-1, 1)]
+                ends += [self._label_x(at) + side * link.pill.width / 2 for side in (-1, 1)]
                 labelled.add(at)
             if ends:
                 left = self.lanes.get(at, min(ends))
@@ -95,7 +95,7 @@ class _Layout:
     def _label_x(self, at: int) -> float:
         """In the middle of an arc, or near the arrow of one that comes from the margin."""
         link = self.links[at]
-        tail, half = self.anchors[link.tail].x, link.width / 2
+        tail, half = self.anchors[link.tail].x, link.pill.width / 2
         wanted = tail - half - 0.7 if at in self.lanes else (self._start(at) + tail) / 2
         return max(half, min(wanted, self.width - half))
 
@@ -114,9 +114,6 @@ class _Layout:
         down = self._leg(at, link.tail, self.anchors[link.tail].x)[::-1]
         x, y = self._label_x(at), down[0][1]
         around = [(self.lanes[at], up[1][1]), (self.lanes[at], y)] if at in self.lanes else []
-        stroke, ink = (MISTAKE, MISTAKE) if link.is_mistake else (GREY, INK)
-        drawing.lines.append(Line([*up, *around, *down], True, _STRENGTH, stroke))
-        corner = (x - link.width / 2, y - _LABEL_HEIGHT / 2)
-        drawing.boxes.append(Box(corner, link.width, _LABEL_HEIGHT, WHITE, link.hint))
-        drawing.texts.append(Text(link.label, (x, y), SMALL, ink))
-        drawing.width = max(drawing.width, x + link.width / 2)
+        colour, label = MISTAKE if link.is_mistake else GREY, link.pill
+        drawing.lines.append(Line([*up, *around, *down], True, _STRENGTH, colour))
+        drawing.place(label, (x - label.width / 2, y - label.height / 2))

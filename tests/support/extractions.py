@@ -44,3 +44,15 @@ HEBREW = extracted(
     [(0, 1, "based in")],
     row=3,
 )
+
+
+def network(nodes, edges, random):
+    """A document for each span, and one for each relation between two of them."""
+    spans = [
+        (f"{random.choice(['Mill', 'Harbour Works'])} {at}.", LABELS[at % 3]) for at in range(nodes)
+    ]
+    groups = [[span] for span in spans] + [random.sample(spans, 2) for _ in range(edges)]
+    return [
+        extracted(" ".join(x for x, _ in own), own, [(0, 1, "supplies")] if own[1:] else [], row)
+        for row, own in enumerate(groups, start=1)
+    ]

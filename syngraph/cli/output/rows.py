@@ -30,14 +30,48 @@ _Record = dict[str, object]
 
 
 @dataclass(frozen=True)
-class RowWriter:
+class Writer:
     """Writes to ``out``, or else to standard output. ``separator`` joins a row's labels."""
 
-    task: type[TextClassification]
     out: Path | None
     format: str
     separator: str | None
     raw: bool
+
+    def _write(
+        self, table: Iterable[list[str]], records: Iterable[_Record], sheet: Iterable[list[str]]
+    ) -> None:
+        """Only the format that is written is read, so the three may share an iterator."""
+        out = self.out
+        if self.format == "xlsx":
+            assert out is not None
+            write_xlsx(out, sheet)
+            return
+        # Without a byte order mark, Excel reads a CSV file in the system's legacy encoding.
+        encoding = "utf-8-sig" if self.format == "csv" else "utf-8"
+        with out.open("w", encoding=encoding, newline="") if out else nullcontext(sys.stdout) as to:
+            if self.format == "jsonl":
+                to.writelines(_json_lines(records))
+            elif self.format == "csv":
+                write_csv(to, sheet, raw=self.raw)
+            else:
+                header, *rest = table
+                to.write(format_table([header, *rest], numeric={0, header.index("score")}) + "\n")
+
+    def _sheet(
+        self, columns: Sequence[str], added: Sequence[str], rows: Iterable[tuple[Row, list[str]]]
+    ) -> Iterator[list[str]]:
+        """The header, then each of the input's rows followed by its cells for ``added``."""
+        yield [*columns, *(_unused(name, columns) for name in added)]
+        for cells, more in rows:
+            yield [*(cell_text(cell, self.separator or "|") for cell in cells), *more]
+
+
+@dataclass(frozen=True)
+class RowWriter(Writer):
+    """For a classifier's results."""
+
+    task: type[TextClassification]
 
     def predictions(
         self, found: Iterable[Prediction], table: Table, extra: Columns, *, raw_scores: bool
@@ -74,7 +108,7 @@ class RowWriter:
                 self._record(example, note, label=label, suggested=suggested, score=score)
             )
             own = (example.text, *self.task.subject_cells(example), label)
-            added = [Typed(str(row), row), suggested, _score_cell(score)]
+            added = [number_cell(row), suggested, score_cell(score)]
             rows.append((table.rows[row - 1] if table else own, added, note))
         columns = table.columns if table else ("text", *self.task.subject_columns, "label")
         sheet = self._sheet_with_notes(columns, ["row", "suggested", "score"], rows)
@@ -88,31 +122,11 @@ class RowWriter:
             example, label, score = each.example, self._join(each.labels), max(each.scores.values())
             lines.append((example, (label, f"{score:.2f}"), each.note))
             records.append(self._record(example, each.note, label=label, score=score))
-            cells = [*[""] * len(blank), label, _score_cell(score)]
+            cells = [*[""] * len(blank), label, score_cell(score)]
             rows.append((table.rows[example.row - 1], cells, each.note))
         added = [*blank, suggestion_column(asked[0]), SCORE_COLUMN]
         sheet = self._sheet_with_notes(table.columns, added, rows)
         self._write(self._table(("suggested", "score"), lines), records, sheet)
-
-    def _write(
-        self, table: Iterable[list[str]], records: Iterable[_Record], sheet: Iterable[list[str]]
-    ) -> None:
-        """Only the format that is written is read, so the three may share an iterator."""
-        out = self.out
-        if self.format == "xlsx":
-            assert out is not None
-            write_xlsx(out, sheet)
-            return
-        # Without a byte order mark, Excel reads a CSV file in the system's legacy encoding.
-        encoding = "utf-8-sig" if self.format == "csv" else "utf-8"
-        with out.open("w", encoding=encoding, newline="") if out else nullcontext(sys.stdout) as to:
-            if self.format == "jsonl":
-                to.writelines(_json_lines(records))
-            elif self.format == "csv":
-                write_csv(to, sheet, raw=self.raw)
-            else:
-                header, *rest = table
-                to.write(format_table([header, *rest], numeric={0, header.index("score")}) + "\n")
 
     def _table(self, columns: Sequence[str], lines: Iterable[_Line]) -> Iterator[list[str]]:
         """It shows the start of what the model read, such as the sentence of a target."""
@@ -127,14 +141,6 @@ class RowWriter:
     def _record(self, example: Example, note: str | None, **values: object) -> _Record:
         record = {"row": example.row, "text": example.text, **values, **self.task.subject(example)}
         return record | {"note": note} if note else record
-
-    def _sheet(
-        self, columns: Sequence[str], added: Sequence[str], rows: Iterable[tuple[Row, list[str]]]
-    ) -> Iterator[list[str]]:
-        """The header, then each of the input's rows followed by its cells for ``added``."""
-        yield [*columns, *(_unused(name, columns) for name in added)]
-        for cells, more in rows:
-            yield [*(cell_text(cell, self.separator or "|") for cell in cells), *more]
 
     def _sheet_with_notes(
         self,
@@ -154,7 +160,7 @@ class RowWriter:
         runner_up = max(others, key=scores.__getitem__, default=None)
         if top and not found.labels:
             note += f"; the top label is {top}"
-        first, second = ("" if x is None else _score_cell(scores[x]) for x in (top, runner_up))
+        first, second = ("" if x is None else score_cell(scores[x]) for x in (top, runner_up))
         return [self._join(found.labels), first, runner_up or "", second, note]
 
     def _join(self, labels: Sequence[str]) -> str:
@@ -167,15 +173,12 @@ def found_target_columns(wanted: str, table: Table) -> Columns:
     def target(example: Example) -> Target:
         return next(iter(example.targets), Target(""))
 
-    def number(value: int | None) -> str:
-        return "" if value is None else Typed(str(value), value)
-
     name = _unused(wanted, [*table.columns, "row"])
     return {
-        "row": lambda example: number(example.row),
+        "row": lambda example: number_cell(example.row),
         name: lambda example: target(example).text,
-        f"{name}_start": lambda example: number(target(example).start),
-        f"{name}_end": lambda example: number(target(example).end),
+        f"{name}_start": lambda example: number_cell(target(example).start),
+        f"{name}_end": lambda example: number_cell(target(example).end),
     }
 
 
@@ -187,7 +190,11 @@ def _json_lines(records: Iterable[_Record]) -> Iterator[str]:
         yield f'{before}"text": {escaped(record["text"])}{after}\n'
 
 
-def _score_cell(score: float) -> str:
+def number_cell(value: int | None) -> str:
+    return "" if value is None else Typed(str(value), value)
+
+
+def score_cell(score: float) -> str:
     return Typed(f"{score:.4f}", round(score, 4))
 
 

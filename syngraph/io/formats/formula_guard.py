@@ -12,7 +12,12 @@ from syngraph.io.write import needs_guard
 
 _CLOSING_QUOTE = re.compile(r"'(?!\w)")
 # What suggest, predict and audit add to a table.
-_OUR_COLUMNS = ((SCORE_COLUMN,), ("runner_up_score",), ("row", "suggested", "score"))
+_OUR_COLUMNS = (
+    (SCORE_COLUMN,),
+    ("runner_up_score",),
+    ("row", "score", "sentence", "note"),
+    ("row", "suggested", "score"),
+)
 
 
 def without_guards(table: Table, *, is_csv: bool) -> Table:
