@@ -1,8 +1,9 @@
 """Distances in a text's graph, and the path between its targets."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class Paths:
         for first, second in pairwise(sorted(roots)):
             self._join(first, second, _BETWEEN_SENTENCES)
 
+    @classmethod
+    def of(cls, heads: Sequence[int | None]) -> Self:
+        return cls(len(heads), ((head, at) for at, head in enumerate(heads) if head is not None))
+
     def distances(self, sources: np.ndarray) -> np.ndarray:
         """``(words,)``: from each word to the nearest at which ``sources`` is true."""
         found = [UNREACHABLE] * len(self._neighbours)
@@ -46,6 +51,16 @@ class Paths:
             return inside
         detour = self.distances(target_mask[:, 0]) + self.distances(target_mask[:, 1])
         return np.asarray(inside | (detour == detour.min(initial=UNREACHABLE - 1)))
+
+    def shortest(self, sources: np.ndarray, goals: np.ndarray) -> list[int]:
+        """In order, the words of one shortest path from any of ``sources`` to any of ``goals``."""
+        if not (sources.any() and goals.any()):
+            return []
+        left = self.distances(goals)
+        path = [int(np.where(sources, left, UNREACHABLE).argmin())]
+        while 0 < left[path[-1]] < UNREACHABLE:
+            path.append(min(self._neighbours[path[-1]], key=lambda x: left[x[0]] + x[1])[0])
+        return path
 
     def _join(self, first: int, second: int, length: int) -> None:
         self._neighbours[first].append((second, length))

@@ -65,7 +65,7 @@ def test_notebooks_learn_their_real_reviews(path, tmp_path, monkeypatch, datapat
 
 
 def check_notebook(path):
-    """The last one finds made-up reviews in the place of its corpus, and takes smaller vectors."""
+    """The fourth finds made-up reviews in the place of its corpus, and takes smaller vectors."""
     for split, rows in zip(
         SPLITS, (reviews()[:160] * 2, reviews()[160:200], reviews()[200:]), strict=True
     ):
@@ -75,5 +75,7 @@ def check_notebook(path):
     shown = [output for cell in cells for output in run_cell("".join(cell["source"]), names)]
     assert shown
     accuracies = [value for name, value in names.items() if name.endswith("accuracy")]
-    assert len(accuracies) == (0, 1, 2, 1)[NOTEBOOKS.index(path)]
+    assert len(accuracies) == (0, 1, 2, 1, 0)[NOTEBOOKS.index(path)]
     assert all(accuracy > 0.7 for accuracy in accuracies)
+    if "graph" in path.stem.split("_"):
+        assert names["graph"].has_edge("Ironbark (company)", "Millbrook Ovens (company)", "owns")

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from syngraph.api.model_folder import PredictorOptions, format_of, load_model
 from syngraph.data.example import Example
 from syngraph.errors import InputError, command_line
 from syngraph.inference.predictor import Predictor
-from syngraph.tasks.prediction import Prediction
 from syngraph.utils.folder_format import file_digest
 from syngraph.utils.parallel import worker_pool
 from syngraph.utils.progress import no_progress_bars, progress_bar
@@ -22,12 +22,12 @@ _ONE_AT_A_TIME = threading.Lock()  # A Dask worker has several threads, and one 
 
 def predict_on_cluster(
     address: str, folder: Path, options: PredictorOptions, examples: Sequence[Example]
-) -> Iterator[Prediction]:
-    """Yield a prediction for each example, in order."""
+) -> Iterator[Any]:
+    """Yield what ``Predictor.predict`` would."""
     kind = format_of(folder)
     model = folder.resolve(), file_digest(folder / kind.manifest)
     with worker_pool(address) as pool, progress_bar("Predicting", len(examples)) as advance:
-        pending: deque[Future[list[Prediction]]] = deque()
+        pending: deque[Future[list[Any]]] = deque()
         for start in range(0, len(examples), _ROWS_PER_TASK):
             end = start + _ROWS_PER_TASK
             pending.append(pool.executor.submit(_predict, *model, options, examples[start:end]))
@@ -39,7 +39,7 @@ def predict_on_cluster(
 
 def _predict(
     folder: Path, digest: str, options: PredictorOptions, examples: Sequence[Example]
-) -> list[Prediction]:
+) -> list[Any]:
     with _ONE_AT_A_TIME, command_line(), no_progress_bars():
         return list(_load(folder, digest, options).predict(examples))
 

@@ -52,6 +52,8 @@ def explain(
 ) -> None:
     """Show which words and phrases decided each text's label.
 
+    For an extractor, show each relation on its dependency tree.
+
     FILE is a table, or has one text on each line. Use '-' to read standard input.
     """
     options.check_input(file, texts)
@@ -63,14 +65,19 @@ def explain(
     with heavy_imports():
         from syngraph.api.model_folder import load_model
         from syngraph.cli.inputs import has_all_columns, read_unlabelled
-        from syngraph.cli.output.explanations import write_explanations
+        from syngraph.cli.output.explanations import write_explanations, write_paths
 
         loaded = load_model(model)
+    if extracts := loaded.info.task.extracts:
+        options.refuse_for_extractor("targets", "target_columns", "label", "method", "insides")
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
     with destination.writing() as path:
         source = read_unlabelled(file, texts, loaded.info, params)
         predictor.has_columns = has_all_columns(source, loaded.info)
-        write_explanations(loaded, predictor, source.examples, out, path, params)
+        if extracts:
+            write_paths(predictor, source.examples, out, path, params["as_json"])
+        else:
+            write_explanations(loaded, predictor, source.examples, out, path, params)
 
 
 @click.command()
@@ -154,7 +161,7 @@ def tree(text: str, out: Path | None, style: str, **params: Any) -> None:
             write_picture(LAYOUTS[style](nodes_of(parsed)), path, out.suffix.lower())
         return
 
-    from syngraph.viz.layers import branches
+    from syngraph.viz.branches import branches
 
     words = [ellipsize(word, 40) for word in parsed.words]
     drawn = map("{} {}".format, branches(parsed), words)

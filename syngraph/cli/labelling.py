@@ -19,7 +19,7 @@ from syngraph.utils.formatting import plural
     "--top", type=options.COUNT, default=50, show_default=True, help="How many rows to list."
 )
 @options.json_lines
-@options.output
+@options.output()
 @options.texts
 @options.label_column
 @options.model_parser
@@ -76,7 +76,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
     help="How many rows to list.  [default: all rows where the model disagrees with the label]",
 )
 @options.json_lines
-@options.output
+@options.output()
 @click.option(
     "--folds", type=click.IntRange(min=2), default=5, show_default=True, help="The number of folds."
 )

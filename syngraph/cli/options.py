@@ -1,7 +1,7 @@
 """Options that mean the same on every command that takes them, and what they choose."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -22,6 +22,7 @@ Params = dict[str, Any]
 PATH = click.Path(path_type=Path)
 COUNT = click.IntRange(min=1)
 
+_DEFAULT = click.core.ParameterSource.DEFAULT
 _FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
 
 
@@ -254,19 +255,27 @@ as_json = click.option(
     is_flag=True,
     help="Print one JSON object. Metrics are fractions, not percentages.",
 )
-output = together(
-    click.option(
-        "--format",
-        "output_format",
-        type=click.Choice(["table", "csv", "xlsx", "jsonl"]),
-        help="The output format.  [default: from the extension of --out, or else table]",
-    ),
-    click.option(
-        "--out", type=PATH, metavar="FILE", help="Write to this file instead of standard output."
-    ),
-    overwrite_file,
-    flag("--raw", "In CSV, do not add a ' before cells that a spreadsheet would run as formulas."),
-)
+
+
+def output(*other_formats: str) -> Decorator:
+    return together(
+        click.option(
+            "--format",
+            "output_format",
+            type=click.Choice(["table", "csv", "xlsx", "jsonl", *other_formats]),
+            help="The output format.  [default: from the extension of --out, or else table]",
+        ),
+        click.option(
+            "--out",
+            type=PATH,
+            metavar="FILE",
+            help="Write to this file instead of standard output.",
+        ),
+        overwrite_file,
+        flag(
+            "--raw", "In CSV, do not add a ' before cells that a spreadsheet would run as formulas."
+        ),
+    )
 
 
 def fields_of(dataclass: type, params: Params) -> Params:
@@ -299,17 +308,31 @@ def format_or_json(params: Params, out: Path | None) -> str:
     return chosen_format("jsonl" if params["as_json"] else params["output_format"], out)
 
 
-def chosen_format(named: str | None, out: Path | None) -> str:
-    if named == "xlsx" and out is None:
-        raise click.UsageError("--format xlsx needs --out FILE.xlsx.")
+def chosen_format(named: str | None, out: Path | None, other_formats: Sequence[str] = ()) -> str:
+    """Each of ``other_formats`` is also a file's extension."""
+    if named in ("xlsx", *other_formats) and out is None:
+        raise click.UsageError(f"--format {named} needs --out FILE.{named}.")
     if named or out is None:
         return named or "table"
+    if (suffix := out.suffix.lower()[1:]) in other_formats:
+        return suffix
     if out.suffix.lower() not in _FORMATS:
         raise InputError(
             f"Cannot tell the format of {out}. End its name with .csv, .xlsx or .jsonl, or pass "
             "--format."
         )
     return _FORMATS[out.suffix.lower()]
+
+
+def refuse_for_extractor(*names: str) -> None:
+    """Fail if any of these options, named as parameters, was given."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is not _DEFAULT:
+            raise InputError(
+                f"{option.opts[0]} applies only to a classifier, and this model is an extractor. "
+                "Leave the option out."
+            )
 
 
 def check_input(file: Path | None, texts: tuple[str, ...]) -> None:

@@ -14,16 +14,18 @@ from syngraph.errors import InputError
 from syngraph.utils.limits import TEXT_CHARACTERS
 from syngraph.utils.progress import no_progress_bars
 
+_GRAPH_FORMATS = ("graphml", "html")
+
 
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.argument("file", type=options.DATA, required=False)
 @click.option(
-    "--text", "texts", multiple=True, help="A text to classify. Repeat the option for more texts."
+    "--text", "texts", multiple=True, help="A text to label. Repeat the option for more texts."
 )
 @options.targets
 @options.find_targets
-@options.output
+@options.output(*_GRAPH_FORMATS)
 @click.option(
     "--batch-size", type=options.COUNT, help="The maximum number of texts to score at once."
 )
@@ -37,7 +39,10 @@ from syngraph.utils.progress import no_progress_bars
 def predict(
     model: Path, file: Path | None, texts: tuple[str, ...], out: Path | None, **params: Any
 ) -> None:
-    """Classify new texts. The output has one row for each input row.
+    """Classify new texts, or extract their spans and relations.
+
+    A classifier writes one row for each input row. An extractor writes one row for each relation,
+    or for each span if it has no relations. It can also write FILE.graphml or FILE.html.
 
     FILE is a table, a file with one text on each line, or a folder of text files.
     Use '-' to read standard input.
@@ -45,7 +50,7 @@ def predict(
     options.check_input(file, texts)
     destination = Destination(out, file, model, params["overwrite"])
     options.check_targets(texts, params)
-    output_format = options.chosen_format(params["output_format"], out)
+    output_format = options.chosen_format(params["output_format"], out, _GRAPH_FORMATS)
     if params["raw_scores"] and output_format != "jsonl":
         raise click.UsageError("--raw-scores needs --format jsonl.")
     on_cluster = isinstance(options.chosen_workers(params), str)
@@ -53,13 +58,21 @@ def predict(
         from syngraph.api.model_folder import format_of, load_model
         from syngraph.cli.cluster import predict_on_cluster
         from syngraph.cli.inputs import has_all_columns, read_and_predict, read_unlabelled
+        from syngraph.cli.output.extractions import ExtractionWriter
         from syngraph.cli.output.rows import Columns, RowWriter, found_target_columns
         from syngraph.inference.predictor import count_notes
 
+        info = format_of(model).read_manifest(model)
+        if info.task.extracts:
+            options.refuse_for_extractor("targets", "target_columns", "find_targets", "raw_scores")
+        elif output_format in _GRAPH_FORMATS:
+            raise InputError(
+                f"Only an extractor writes {output_format}, and this model is a classifier. Write "
+                "a .csv, .xlsx or .jsonl file. For a page, use syngraph summarize or explain."
+            )
         asked = options.predictor_options(params)
         predictor = None if on_cluster else asked.predictor(load_model(model), params["workers"])
 
-    info = predictor.info if predictor else format_of(model).read_manifest(model)
     with destination.writing() as path:
         if predictor:
             source, predictions = read_and_predict(predictor, file, texts, params)
@@ -68,12 +81,16 @@ def predict(
             asked = replace(asked, has_columns=has_all_columns(source, info))
             found = predict_on_cluster(params["scheduler"], model, asked, source.examples)
             predictions = count_notes(found, info)
+        written = path, output_format, info.reading.label_separator, params["raw"]
+        if info.task.extracts:
+            writer = ExtractionWriter(*written, has_relations=bool(info.task.relation_labels))
+            writer.documents(predictions, source.table)
+            return
         extra: Columns = {}
         if params["find_targets"]:
             extra = found_target_columns((*info.reading.target_columns, "target")[0], source.table)
-        task, separator = type(info.classification()), info.reading.label_separator
-        writer = RowWriter(path, output_format, separator, params["raw"], task)
-        writer.predictions(predictions, source.table, extra, raw_scores=params["raw_scores"])
+        rows = RowWriter(*written, type(info.classification()))
+        rows.predictions(predictions, source.table, extra, raw_scores=params["raw_scores"])
 
 
 @click.command(context_settings={"show_default": True})

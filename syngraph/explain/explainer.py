@@ -12,6 +12,7 @@ from syngraph.errors import InputError, SyngraphError
 from syngraph.explain.ablation import log_odds_keeping, log_odds_lost_by_edge
 from syngraph.explain.attribution import attribute
 from syngraph.explain.explanation import DEFAULT_METHOD, Arc, Explanation, Method, unread_spans
+from syngraph.explain.extraction import ExtractionExplanation
 from syngraph.inference.predictor import Predictor
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.registry import load_parser
@@ -43,6 +44,14 @@ class Explainer:
             raise InputError(f"There is no method {method!r}. {advice}")
         pairs = zip(self.predictor.predict(examples, trees=True), examples, strict=True)
         return (self.explain_one(found, label, example.tree, method) for found, example in pairs)
+
+    def explain_extractions(self, examples: Sequence[Example]) -> Iterator[ExtractionExplanation]:
+        """For an extractor: one an example, in order."""
+        reads_trees = self.predictor.info.settings.reads_trees
+        for found, given in zip(
+            self.predictor.predict(examples, trees=True), examples, strict=True
+        ):
+            yield ExtractionExplanation(found, self._shown(found.example, given.tree), reads_trees)
 
     def explain_one(
         self,

@@ -3,8 +3,10 @@
 A false break can part a target from what is said of it, so a doubtful break is not taken.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import itemgetter
 
 import regex
 
@@ -55,6 +57,12 @@ def sentences(text: str) -> tuple[Span, ...]:
         for x in _parts(text, *span)
     )
     return tuple(own.span() for part in parts if (own := _CONTENT.search(text, *part)))
+
+
+def sentence_at(text: str, character: int) -> Span:
+    """The sentence that has this character, which is not a space."""
+    found = sentences(text)
+    return found[bisect_right(found, character, key=itemgetter(0)) - 1]
 
 
 def _parts(text: str, start: int, end: int) -> Iterator[Span]:

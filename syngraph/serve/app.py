@@ -1,6 +1,7 @@
 """The server's routes, and its limits on requests."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 from urllib.parse import parse_qs
@@ -14,9 +15,20 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from syngraph.data.targets import MAX_TARGETS
 from syngraph.errors import InputError
 from syngraph.explain.explanation import DEFAULT_METHOD
+from syngraph.explain.extraction_view import ExtractionView
 from syngraph.explain.view import ExplanationView
 from syngraph.serve.batcher import Batcher
-from syngraph.serve.schemas import Error, Explanations, Health, Predictions, Texts, TextsToExplain
+from syngraph.serve.schemas import (
+    Error,
+    Explanations,
+    Extractions,
+    ExtractionsOnTrees,
+    Health,
+    PlainTexts,
+    Predictions,
+    Texts,
+    TextsToExplain,
+)
 from syngraph.version import __version__
 from syngraph.viz.html import render
 
@@ -85,20 +97,7 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         ),
     )
     app.add_middleware(BodyLimit, max_bytes=limits.body)
-
-    @app.post("/predict", response_model=Predictions, **_ROUTE_OPTIONS)
-    async def predict(body: Texts) -> object:
-        """Returns the labels and scores of each text, in order."""
-        _check_count(len(body.texts), limits.texts, "--max-texts")
-        predictions = await batcher.predict(body.examples())
-        return {"results": [found.to_dict() for found in predictions]}
-
-    @app.post("/explain", response_model=Explanations, **_ROUTE_OPTIONS)
-    async def explain(body: TextsToExplain) -> object:
-        """Returns the predictions, with weights for words, arcs and the strongest phrases."""
-        _check_count(len(body.texts), limits.explained, "--max-explained")
-        found = await batcher.explain(body.examples(), body.label, body.method)
-        return {"results": [{"row": row, **x.to_dict()} for row, x in enumerate(found, start=1)]}
+    (_add_extraction if info.task.extracts else _add_classification)(app, batcher, limits)
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health")
@@ -107,7 +106,9 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         return Health(
             status="ok",
             model=name,
+            task=info.task.kind,
             labels=info.labels,
+            relation_labels=info.task.relation_labels,
             multi_label=info.multi_label,
             targets=info.task.targets,
             limits=asdict(limits),
@@ -123,12 +124,49 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         texts = [text.replace("\r\n", "\n") for text in form.get("text", [])[:1]]
         targets = [*form.get("target", []), *[""] * MAX_TARGETS][: info.task.targets]
         examples = Texts(texts=texts, targets=[[*targets]] * len(texts)).examples()
-        views = map(ExplanationView, await batcher.explain(examples, None, DEFAULT_METHOD))
+        views: Iterable[object]
+        if info.task.extracts:
+            views = map(ExtractionView, await batcher.explain_extractions(examples))
+        else:
+            views = map(ExplanationView, await batcher.explain(examples, None, DEFAULT_METHOD))
         lines = "".join(texts).split("\n")
         values = {"title": name, "labels": info.labels, "lines": lines, "views": list(views)}
-        return HTMLResponse(render("try.html", targets=targets, **values))
+        return HTMLResponse(
+            render("try.html", targets=targets, extracts=info.task.extracts, **values)
+        )
 
     return app
+
+
+def _add_classification(app: FastAPI, batcher: Batcher, limits: RequestLimits) -> None:
+    @app.post("/predict", response_model=Predictions, **_ROUTE_OPTIONS)
+    async def predict(body: Texts) -> object:
+        """Returns the labels and scores of each text, in order."""
+        _check_count(len(body.texts), limits.texts, "--max-texts")
+        predictions = await batcher.predict(body.examples())
+        return {"results": [found.to_dict() for found in predictions]}
+
+    @app.post("/explain", response_model=Explanations, **_ROUTE_OPTIONS)
+    async def explain(body: TextsToExplain) -> object:
+        """Returns the predictions, with weights for words, arcs and the strongest phrases."""
+        _check_count(len(body.texts), limits.explained, "--max-explained")
+        found = await batcher.explain(body.examples(), body.label, body.method)
+        return {"results": [{"row": row, **x.to_dict()} for row, x in enumerate(found, start=1)]}
+
+
+def _add_extraction(app: FastAPI, batcher: Batcher, limits: RequestLimits) -> None:
+    @app.post("/predict", response_model=Extractions, **_ROUTE_OPTIONS)
+    async def predict(body: PlainTexts) -> object:
+        """Returns the spans and relations of each text, in order."""
+        _check_count(len(body.texts), limits.texts, "--max-texts")
+        return {"results": [found.to_dict() for found in await batcher.predict(body.examples())]}
+
+    @app.post("/explain", response_model=ExtractionsOnTrees, **_ROUTE_OPTIONS)
+    async def explain(body: PlainTexts) -> object:
+        """Returns the spans and relations, with the tree and each relation's path through it."""
+        _check_count(len(body.texts), limits.explained, "--max-explained")
+        found = await batcher.explain_extractions(body.examples())
+        return {"results": [x.to_dict() | {"row": row} for row, x in enumerate(found, start=1)]}
 
 
 def _check_count(count: int, limit: int, option: str) -> None:

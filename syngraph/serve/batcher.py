@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any, TypeVar
 
 from syngraph.data.batching import graph_lengths, sorted_batches
 from syngraph.data.example import Example
@@ -14,11 +15,12 @@ from syngraph.data.featurizer import Graph
 from syngraph.data.targets import Target
 from syngraph.explain.explainer import Explainer
 from syngraph.explain.explanation import Explanation, Method
+from syngraph.explain.extraction import ExtractionExplanation
 from syngraph.inference.backend import Backend
 from syngraph.inference.predictor import Predictor
-from syngraph.tasks.prediction import Prediction
 
-_Request = tuple[Sequence[Example], Future[list[Prediction]]]
+_Request = tuple[Sequence[Example], Future[list[Any]]]
+_Found = TypeVar("_Found")
 
 _SLICE_TOKENS = 256  # A prediction waits for at most one slice, of about ten sentences.
 
@@ -58,10 +60,12 @@ class Batcher:
 
     def warm_up(self) -> None:
         """Load all that an explanation needs, and fail now if any of it is missing."""
-        list(self._explainer.explain(self._sample))
+        explainer, extracts = self._explainer, self.predictor.info.task.extracts
+        list((explainer.explain_extractions if extracts else explainer.explain)(self._sample))
 
-    async def predict(self, examples: Sequence[Example]) -> list[Prediction]:
-        answer: Future[list[Prediction]] = Future()
+    async def predict(self, examples: Sequence[Example]) -> list[Any]:
+        """What ``Predictor.predict`` gives."""
+        answer: Future[list[Any]] = Future()
         self._waiting.append((examples, answer))
         self._thread.submit(self._answer_waiting)
         return await asyncio.wrap_future(answer)
@@ -69,11 +73,21 @@ class Batcher:
     async def explain(
         self, examples: Sequence[Example], label: str | None, method: Method
     ) -> list[Explanation]:
-        """Explain one text at a time, so that other clients get their turn in between."""
+        return await self._in_turn(
+            lambda one: self._explainer.explain(one, label, method), examples
+        )
 
-        def one(example: Example) -> Explanation:
-            [explanation] = self._explainer.explain([example], label, method)
-            return explanation
+    async def explain_extractions(self, examples: Sequence[Example]) -> list[ExtractionExplanation]:
+        return await self._in_turn(self._explainer.explain_extractions, examples)
+
+    async def _in_turn(
+        self, work: Callable[[list[Example]], Iterable[_Found]], examples: Sequence[Example]
+    ) -> list[_Found]:
+        """One text at a time, so that other clients get their turn in between."""
+
+        def one(example: Example) -> _Found:
+            [found] = work([example])
+            return found
 
         return [await asyncio.wrap_future(self._thread.submit(one, each)) for each in examples]
 

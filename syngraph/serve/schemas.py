@@ -1,6 +1,6 @@
 """The JSON bodies of the server's requests and responses."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
@@ -15,12 +15,18 @@ Text = Annotated[str, BeforeValidator(lambda x: encodable(x) if isinstance(x, st
 GivenTarget = Text | tuple[StrictInt, StrictInt] | None
 
 
-class Texts(BaseModel):
+class PlainTexts(BaseModel):
     model_config = ConfigDict(
         extra="forbid", json_schema_extra={"examples": [{"texts": ["not bad at all"]}]}
     )
 
     texts: list[Text]
+
+    def examples(self) -> list[Example]:
+        return examples_of(self.texts)
+
+
+class Texts(PlainTexts):
     targets: list[Annotated[list[GivenTarget], Field(max_length=MAX_TARGETS)]] | None = Field(
         None,
         description="If the model takes targets, give a list of them for each text. A target is "
@@ -52,9 +58,12 @@ class Target(BaseModel):
     end: int | None
 
 
-class Predicted(BaseModel):
+class Result(BaseModel):
     row: int = Field(description="The position of the text in the request, counted from 1.")
     text: str
+
+
+class Predicted(Result):
     targets: list[Target] | None = Field(None, description="Present if the model takes targets.")
     label: str | None = Field(description="Null if the text got no label. The note says why.")
     labels: list[str] = Field(description="All predicted labels, with the top one first.")
@@ -64,16 +73,23 @@ class Predicted(BaseModel):
     )
 
 
-class Phrase(BaseModel):
+class Excerpt(BaseModel):
     text: str
     start: int
     end: int
+
+
+class Phrase(Excerpt):
     weight: float = Field(description="Positive if it supports the explained label.")
 
 
-class Word(Phrase):
+class TreeWord(Excerpt):
     head: int | None = Field(description="An index into words, or null for a root.")
     relation: str
+
+
+class Word(TreeWord, Phrase):
+    pass
 
 
 class Arc(BaseModel):
@@ -106,10 +122,55 @@ class Explanations(BaseModel):
     results: list[Explained]
 
 
+class FoundSpan(Span):
+    label: str
+    text: str
+    score: float
+
+
+class Relation(BaseModel):
+    head: int = Field(description="An index into spans, like tail.")
+    tail: int
+    label: str
+    score: float
+
+
+class RelationWithPath(Relation):
+    path: list[int] = Field(
+        description="The way through the tree from the head to the tail, as indices into words. It "
+        "does not measure what the model relied on."
+    )
+
+
+class _WithSpans(Result):
+    spans: list[FoundSpan] = Field(description="Offsets count characters. The end is excluded.")
+    note: str | None = Field(None, description="A warning, such as that the text was truncated.")
+
+
+class Extracted(_WithSpans):
+    relations: list[Relation]
+
+
+class ExtractedOnTree(_WithSpans):
+    relations: list[RelationWithPath]
+    words: list[TreeWord]
+    method: Literal["tree-path"]
+
+
+class Extractions(BaseModel):
+    results: list[Extracted]
+
+
+class ExtractionsOnTrees(BaseModel):
+    results: list[ExtractedOnTree]
+
+
 class Health(BaseModel):
     status: str
     model: str
-    labels: list[str]
+    task: str = Field(description="text-classification, target-classification or extraction.")
+    labels: list[str] = Field(description="For an extractor, these are the labels of spans.")
+    relation_labels: list[str] = Field(description="It is empty for a classifier.")
     multi_label: bool
     targets: int = Field(description="The number of targets that each text needs.")
     limits: dict[str, int]

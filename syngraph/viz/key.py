@@ -24,6 +24,11 @@ def stroke(meaning: str, strength: float = 0.0, colour: str = GREY) -> Drawing:
     return _entry(Drawing(lines=[line]), meaning)
 
 
+def path(meaning: str) -> Drawing:
+    entry = stroke(meaning)
+    return replace(entry, lines=[replace(line, bold=True) for line in entry.lines])
+
+
 def of_weights(nodes: Sequence[Node]) -> list[Drawing]:
     """The widest and the thinnest line of each colour, with its weight."""
     drawn = sorted((node for node in nodes if node.strength), key=lambda node: -(node.weight or 0))
@@ -38,8 +43,7 @@ def of_targets(nodes: Sequence[Node]) -> list[Drawing]:
     if any(node.in_target for node in nodes):
         entries.append(swatch("target", PALE, outlined=True))
     if any(node.bold for node in nodes):
-        entries.append(path := stroke("path between the targets"))
-        path.lines = [replace(line, bold=True) for line in path.lines]
+        entries.append(path("path between the targets"))
     return entries
 
 

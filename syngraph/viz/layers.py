@@ -1,11 +1,10 @@
-"""A tree in layers under its root: as a drawing, and in box-drawing characters."""
+"""A tree in layers under its root."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
 
 import networkx as nx
 
-from syngraph.tree import Tree
 from syngraph.viz.colours import GREY
 from syngraph.viz.drawing import (
     LINE_WIDTH,
@@ -23,9 +22,6 @@ _RELATION, _FORK = 1.2, 1.3  # The heights of a relation's label, and of the edg
 
 Outline = list[tuple[float, float]]
 """The left and right end of each layer of a subtree, measured from its root."""
-
-_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_CHARACTERS = " ╵╷│╴┘┐┤╶└┌├─┴┬┼"  # By the sum of the directions that each reaches in.
 
 
 def layers(nodes: Sequence[Node], width: float = LINE_WIDTH) -> Drawing:
@@ -88,21 +84,3 @@ def _shifted(outline: Outline, by: float) -> Outline:
 
 def _joined(left: Outline, right: Outline) -> Outline:
     return [((a or b)[0], (b or a)[1]) for a, b in zip_longest(left, right)]
-
-
-def branches(tree: Tree) -> list[str]:
-    """For each word, the lines to its left. A word's dependents hang from its column."""
-    graph = tree.to_networkx()
-    generations = list(nx.topological_generations(graph))
-    columns = {at: 2 * depth + 1 for depth, words in enumerate(generations) for at in words}
-    grid = [[0] * (2 * len(generations)) for _ in tree.words]
-    for at, head in enumerate(tree.heads):
-        start = 0 if head is None else columns[head]
-        grid[at][start] |= _RIGHT
-        for column in range(start + 1, len(grid[at])):
-            grid[at][column] |= _LEFT | _RIGHT
-        if head is not None:
-            for row in range(min(at, head), max(at, head)):
-                grid[row][start] |= _DOWN
-                grid[row + 1][start] |= _UP
-    return ["".join(_CHARACTERS[cell] for cell in row) for row in grid]

@@ -10,17 +10,20 @@ from rich.console import Console
 from rich.text import Text
 
 from syngraph.cli import options
+from syngraph.cli.output.paths import print_paths
 from syngraph.cli.terminal import format_table, json_line
 from syngraph.data.example import Example
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
+from syngraph.explain.extraction import ExtractionExplanation
+from syngraph.explain.extraction_view import ExtractionView
 from syngraph.explain.view import ExplanationView, Segment
 from syngraph.inference.predictor import Predictor
 from syngraph.storage.manifest import ExportInfo, StoredModel
 from syngraph.utils.formatting import ellipsize, printable, signed
 from syngraph.utils.progress import track
 from syngraph.viz.colours import INK
-from syngraph.viz.drawing import stacked
+from syngraph.viz.drawing import Drawing, stacked
 from syngraph.viz.html import render
 
 if TYPE_CHECKING:
@@ -47,11 +50,7 @@ def write_explanations(
     rows: _Rows = zip(examples, views, strict=True)
     if out and path:
         suffix = out.suffix.lower()
-        if suffix in (".svg", ".png") and len(examples) > _MAX_IN_PICTURE:
-            raise InputError(
-                f"A picture can show up to {_MAX_IN_PICTURE} texts, but there are "
-                f"{len(examples):,}. Write FILE.html instead."
-            )
+        _check_fits_picture(suffix, len(examples))
         rows = list(track(rows, "Explaining", len(examples)))
         if suffix == ".jsonl":
             path.write_bytes("".join(_json(*row) + "\n" for row in rows).encode())
@@ -63,14 +62,53 @@ def write_explanations(
             page = render("explanations.html", title="Explanations", rows=shown)
             path.write_bytes(page.encode())
         else:
-            from syngraph.viz.canvas import write_picture  # Only it needs matplotlib.
-
-            write_picture(stacked((view.picture() for _, view in rows), gap=1.5), path, suffix)
+            _write_pictures((view.picture() for _, view in rows), path, suffix)
     if params["as_json"]:
         for row in rows:
             click.echo(_json(*row))
     elif out is None:
         _print(rows)
+
+
+def write_paths(
+    predictor: Predictor,
+    examples: Sequence[Example],
+    out: Path | None,
+    path: Path | None,
+    as_json: bool,
+) -> None:
+    """The same for an extractor."""
+    found: Iterable[ExtractionExplanation] = Explainer(predictor).explain_extractions(examples)
+    if out and path:
+        suffix = out.suffix.lower()
+        _check_fits_picture(suffix, len(examples))
+        found = list(found)
+        views = map(ExtractionView, found)
+        if suffix == ".jsonl":
+            path.write_bytes("".join(json_line(each.to_dict()) + "\n" for each in found).encode())
+        elif suffix == ".html":
+            path.write_bytes(render("paths.html", title="Explanations", views=views).encode())
+        else:
+            _write_pictures((view.picture() for view in views), path, suffix)
+    if as_json:
+        for each in found:
+            click.echo(json_line(each.to_dict()))
+    elif out is None:
+        print_paths(map(ExtractionView, found))
+
+
+def _check_fits_picture(suffix: str, texts: int) -> None:
+    if suffix in (".svg", ".png") and texts > _MAX_IN_PICTURE:
+        raise InputError(
+            f"A picture can show up to {_MAX_IN_PICTURE} texts, but there are {texts:,}. "
+            "Write FILE.html instead."
+        )
+
+
+def _write_pictures(pictures: Iterable[Drawing], path: Path, suffix: str) -> None:
+    from syngraph.viz.canvas import write_picture  # Only it needs matplotlib.
+
+    write_picture(stacked(pictures, gap=1.5), path, suffix)
 
 
 def _inspector(

@@ -1,15 +1,13 @@
 """What an extractor found: as rows, as a graph, or as a page."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from operator import itemgetter
 from pathlib import Path
 
 from syngraph.cli.output.rows import Writer, number_cell, score_cell
 from syngraph.cli.terminal import text_width
 from syngraph.data.table import Row, Table, cell_text
-from syngraph.parsing.sentences import sentences
+from syngraph.parsing.sentences import sentence_at
 from syngraph.tasks.extracted import ExtractedDocument, FoundSpan
 from syngraph.utils.formatting import ellipsize, plural
 from syngraph.viz.annotated import AnnotatedText
@@ -140,5 +138,4 @@ class ExtractionWriter(Writer):
 
 
 def _sentence(text: str, span: FoundSpan) -> str:
-    found = sentences(text)
-    return text[slice(*found[bisect_right(found, span.start, key=itemgetter(0)) - 1])]
+    return text[slice(*sentence_at(text, span.start))]

@@ -18,14 +18,14 @@ async function explain(signal) {
   const answer = await fetch("", { method: "POST", body, signal });
   if (!answer.ok) return { message: (await answer.json()).detail };
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  return { html: page.getElementById("result").innerHTML, message: "Explained." };
+  return { html: page.getElementById("result").innerHTML, message: "Done." };
 }
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   request.abort();
   const [values, { signal }] = [typed(), (request = new AbortController())];
-  progress.textContent = "Explaining…";
+  progress.textContent = "Working…";
   const silence = { message: "There was no answer from the server. Check that it is still running." };
   const { html = "", message } = await explain(signal).catch(() => silence);
   if (signal.aborted) return;
