@@ -18,6 +18,7 @@ from playwright.sync_api import sync_playwright
 from stanza.resources import common
 from support.browser import find_chromium
 
+import syngraph
 from syngraph.cli.main import main
 from syngraph.config import EncoderConfig
 from syngraph.data.options import ReadOptions
@@ -25,7 +26,7 @@ from syngraph.io.corpus import load_corpus
 from syngraph.io.table_reader import read_file
 from syngraph.utils.cache import cache_folder
 from syngraph.utils.folder_format import file_digest
-from tests.support import tiny_encoders
+from tests.support import documents, tiny_encoders
 from tests.support.samples import SMALL_OPTIONS, reviews, write_csv
 from tests.support.server import Server
 
@@ -249,6 +250,19 @@ def prepared(run, data, tmp_path_factory):
 def model(run, prepared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model") / "model"
     run("train", prepared, "--out", folder, *SMALL_OPTIONS)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def extractor():
+    """It knows companies, places and products. Do not change it."""
+    model = syngraph.Extractor(vectors="learned", settings=documents.SETTINGS)
+    return model.fit(documents.documents(120))
+
+
+@pytest.fixture(scope="session")
+def extractor_folder(extractor, tmp_path_factory):
+    extractor.save(folder := tmp_path_factory.mktemp("extractor") / "model")
     return folder
 
 

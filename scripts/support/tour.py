@@ -48,7 +48,7 @@ def tour(out: Path, file: Path | None) -> None:
         model.save(folder)
 
     predictor = model.predictor(plan.runtime)
-    accuracy = evaluate(predictor, plan.corpus).metrics.accuracy
+    accuracy = evaluate(predictor, plan.corpus).headline["accuracy"]
     click.echo(f"\nHeld-out accuracy: {accuracy:.1%} on {len(test):,} rows\n")
     shown = random.Random(0).sample(test, min(SHOWN, len(test)))
     lines = [

@@ -48,7 +48,7 @@ from syngraph.utils.files import atomic_file, write_text
 @options.flag(
     "--random-trees", "Also train each syntax model on random trees, to test whether syntax helps."
 )
-@options.flag("--no-baselines", "Leave out the two linear baselines.")
+@options.flag("--no-baselines", "Leave out the linear baselines, or the extractor without trees.")
 @options.as_json
 @options.flag("--overwrite", "Replace runs that used different rows or settings.")
 @options.val

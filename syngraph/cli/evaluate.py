@@ -61,10 +61,9 @@ def evaluate(
         from syngraph.api.model_folder import load_model
         from syngraph.cli.inputs import load_for_testing
         from syngraph.cli.output.metrics import describe_diff, describe_evaluation
-        from syngraph.evaluation.diff import diff_models
+        from syngraph.evaluation.diff import diff_evaluations
         from syngraph.evaluation.evaluate import evaluate, seen_rows, without_rows
         from syngraph.evaluation.report import Report
-        from syngraph.explain.explainer import Explainer
 
         loaded, asked = load_model(model), options.predictor_options(params)
     predictor = asked.predictor(loaded, params["workers"])
@@ -96,7 +95,7 @@ def evaluate(
                 earlier = evaluate(old, without_rows(old_corpus, left_out))
             exact = loaded.info.reading.exact_labels or params["exact_labels"]
             metric = loaded.info.settings.training.metric
-            diff = diff_models(earlier.answers, evaluation.answers, metric, exact_labels=exact)
+            diff = diff_evaluations(earlier, evaluation, metric, exact_labels=exact)
         if evaluation.seen:
             notes.append(evaluation.about_seen())
         evaluation = replace(evaluation, notes=[*notes, *evaluation.notes])
@@ -113,8 +112,8 @@ def evaluate(
         if path:
             noun = f"{params['split']} row" if params["split"] else "row"
             basis = f"Measured on {plural(evaluation.metrics.rows, noun)} of {data.resolve().name}."
-            explainer = None if params["no_texts"] else Explainer(predictor)
-            page = Report(model.resolve().name, loaded, basis, evaluation, explainer, diff).page()
+            quoting = None if params["no_texts"] else predictor
+            page = Report(model.resolve().name, loaded, basis, evaluation, quoting, diff).page()
             path.write_bytes(page.encode())
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from syngraph.cli.options import Params, fields_of
 from syngraph.data.corpus import Corpus
@@ -18,7 +19,6 @@ from syngraph.errors import InputError
 from syngraph.inference.finder import find_targets
 from syngraph.inference.predictor import Predictor
 from syngraph.storage.manifest import ModelInfo
-from syngraph.tasks.prediction import Prediction
 
 
 def read_options(params: Params) -> ReadOptions:
@@ -60,7 +60,7 @@ def read_and_predict(
     params: Params,
     *,
     trees: bool = False,
-) -> tuple[InputFile, Iterator[Prediction]]:
+) -> tuple[InputFile, Iterator[Any]]:
     info, predict = predictor.info, partial(predictor.predict, trees=trees)
     if params["find_targets"]:
         info = info.model_copy(update={"reading": replace(info.reading, target_columns=())})

@@ -35,6 +35,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
     with heavy_imports():
         from syngraph.api.model_folder import format_of
         from syngraph.cli.inputs import has_all_columns, read_options
+        from syngraph.cli.output.extractions import ExtractionWriter
         from syngraph.cli.output.rows import RowWriter
         from syngraph.io.table_reader import read_partly_labelled
         from syngraph.labelling import suggest as suggestions
@@ -60,11 +61,13 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
             )
         if len(found) < top:
             click.echo(f"Only {plural(len(found), 'row')} can still be labelled.", err=True)
-        asked = source.label_columns or reading.label_columns or ["label"]
-        writer = RowWriter(
-            path, chosen, reading.label_separator, params["raw"], type(predictor.classification)
-        )
-        writer.suggestions(found, source.table, asked)
+        output = path, chosen, reading.label_separator, params["raw"]
+        if info.task.extracts:
+            ExtractionWriter(*output, bool(info.task.signatures)).suggestions(found, source.table)
+        else:
+            asked = source.label_columns or reading.label_columns or ["label"]
+            writer = RowWriter(*output, type(predictor.classification))
+            writer.suggestions(found, source.table, asked)
 
 
 @click.command()

@@ -16,8 +16,8 @@ from syngraph.cli.output.metrics import describe_training
 from syngraph.cli.training_options import ChooseConfig
 from syngraph.errors import InputError
 from syngraph.evaluation.evaluate import Evaluation, evaluate, seen_rows
+from syngraph.evaluation.extraction import ExtractionEvaluation
 from syngraph.evaluation.report import Report
-from syngraph.explain.explainer import Explainer
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.distributed import process_group
 from syngraph.models.runtime import Runtime
@@ -109,7 +109,7 @@ def _train_and_report(
         split = next((name for name in ("test", "val") if plan.corpus.splits.get(name)), None)
         # Validation rows need not be encoded again. Test rows are scored as predict would.
         predictor = model.predictor(runtime, cache="read" if split == "val" else "off")
-        evaluation: Evaluation | None
+        evaluation: Evaluation | ExtractionEvaluation | None
         if split != "test" and model.held_out is not None:
             evaluation = evaluate(predictor, plan.corpus, split or "train", model.held_out)
         else:
@@ -119,12 +119,13 @@ def _train_and_report(
             evaluation = replace(evaluation, seen=seen_rows(model.labelled, plan.corpus))
             for note in evaluation.notes:
                 log.warning("%s", note)
-            named = {f"test_{name}": value for name, value in tested.by_name().items()}
+            named = {f"test_{name}": value for name, value in evaluation.headline.items()}
             tracker.log_metrics(named, epoch=model.info.epochs)
 
     # Training a model without trees needs no parser, and must not fetch one for this.
-    explainer = None if params["no_texts"] else Explainer(model.predictor(runtime), parses=False)
-    report = Report(out.resolve().name, model, _basis(evaluation, split), evaluation, explainer)
+    explaining = None if params["no_texts"] else model.predictor(runtime)
+    basis = _basis(evaluation, split)
+    report = Report(out.resolve().name, model, basis, evaluation, explaining, parses=False)
     mistakes = _write_reports(out, report, modes, pages=not params["no_report"])
     click.echo(describe_training(out, model.info, evaluation if tested else None, mistakes))
 
@@ -154,7 +155,7 @@ def _offer_to_resume(out: Path) -> Iterator[None]:
         raise
 
 
-def _basis(evaluation: Evaluation | None, split: str | None) -> str:
+def _basis(evaluation: Evaluation | ExtractionEvaluation | None, split: str | None) -> str:
     if evaluation is None:
         return "No rows were held out, so there are no metrics. Run syngraph evaluate on new rows."
     rows = evaluation.metrics.rows
@@ -177,11 +178,11 @@ def _write_reports(
     model: Path, report: Report, modes: Mapping[str, int], *, pages: bool
 ) -> Path | None:
     """People share models, so the page that quotes texts goes next to the folder. Return it."""
-    without_texts, beside = replace(report, explainer=None), _mistakes_page(model.resolve())
+    without_texts, beside = replace(report, predictor=None), _mistakes_page(model.resolve())
     write_text(model / CARD, without_texts.card(), modes[CARD])
     if pages:
         write_text(model / REPORT, without_texts.page(), modes[REPORT])
-    if not (pages and report.explainer and report.evaluation and report.evaluation.mistakes):
+    if not (pages and report.predictor and report.evaluation and report.evaluation.mistakes):
         beside.unlink(missing_ok=True)  # It would describe the model that was replaced.
         return None
     files = (model / name for name in (MODEL.manifest, REPORT))

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
 from scipy.sparse import csr_array
-from sklearn.preprocessing import MultiLabelBinarizer
 
 from syngraph.config import Metric
-from syngraph.data.example import LabelSets
+from syngraph.evaluation.scoring import Answers
+from syngraph.tasks.span_metrics import Fact
 
 _DRAWS, _DRAWS_AT_ONCE = 2_000, 100
 
@@ -48,8 +48,11 @@ class _Counts:
     present: np.ndarray  # (draws,): how many labels are true of some row
 
     @classmethod
-    def of(cls, true: csr_array, found: csr_array, draws: Iterator[np.ndarray]) -> Self:
-        hits, errors = true * found, abs(true - found)
+    def of(
+        cls, true: csr_array, found: csr_array, labels: csr_array, draws: Iterator[np.ndarray]
+    ) -> Self:
+        """``true`` and ``found`` are ``(rows, answers)``, and ``labels`` ``(answers, labels)``."""
+        hits, errors, true = (x @ labels for x in (true * found, abs(true - found), true))
         right = errors.sum(1) == 0
         parts = [
             (times @ right / times.sum(1), times @ hits, times @ errors, (times @ true > 0).sum(1))
@@ -59,7 +62,7 @@ class _Counts:
 
     def metric(self, metric: Metric) -> np.ndarray:
         if metric == "macro-f1":  # Over the true labels, which are the same for every model.
-            return np.asarray(_f1(self.hits, self.errors).sum(1) / self.present)
+            return np.asarray(_f1(self.hits, self.errors).sum(1) / self.present.clip(min=1))
         if metric == "micro-f1":
             return _f1(self.hits.sum(1), self.errors.sum(1))
         return self.accuracy
@@ -71,27 +74,29 @@ class PairedBootstrap:
     A model's runs are drawn too, as in Sellam et al. 2022, so an interval also covers the seed.
 
     Args:
-        runs: For each model, each run's labels for the rows of ``truth``.
+        runs: For each model, each run's labels or facts for the rows of ``truth``.
         groups: Each row's group, numbered from 0. Rows of one group are drawn together.
     """
 
     def __init__(
         self,
-        truth: LabelSets,
-        runs: Mapping[str, Sequence[LabelSets]],
+        truth: Answers,
+        runs: Mapping[str, Sequence[Answers]],
         groups: Sequence[int] | None = None,
     ) -> None:
         self._groups = np.arange(len(truth)) if groups is None else np.asarray(groups)
-        binarizer = MultiLabelBinarizer(sparse_output=True)
-        binarizer.fit(chain(truth, *chain(*runs.values())))
-        self.labels: list[str] = binarizer.classes_.tolist()
-        true = csr_array(binarizer.transform(truth))
+        every = dict.fromkeys(chain.from_iterable(chain(truth, *chain(*runs.values()))))
+        numbers = {answer: number for number, answer in enumerate(every)}
+        labels = [answer.label if isinstance(answer, Fact) else answer for answer in every]
+        self.labels: list[str] = sorted(set(labels))
+        places = {label: place for place, label in enumerate(self.labels)}
+        self._labels = _indicators([[label] for label in labels], places)
+        true = _indicators(truth, numbers)
         self._answers = {
-            name: [csr_array(binarizer.transform(run)) for run in each]
-            for name, each in runs.items()
+            name: [_indicators(run, numbers) for run in each] for name, each in runs.items()
         }
         self._counts = {
-            name: [_Counts.of(true, found, self._draws()) for found in each]
+            name: [_Counts.of(true, found, self._labels, self._draws()) for found in each]
             for name, each in self._answers.items()
         }
 
@@ -121,7 +126,13 @@ class PairedBootstrap:
         ours, theirs = self._answers[first], self._answers[second]
         rows = np.arange(len(self._groups))
         members = csr_array((np.ones(len(rows)), (self._groups, rows)))
-        return members @ abs(sum(ours) * len(theirs) - sum(theirs) * len(ours))
+        return members @ abs(sum(ours) * len(theirs) - sum(theirs) * len(ours)) @ self._labels
+
+
+def _indicators(rows: Answers, columns: Mapping[Any, int]) -> csr_array:
+    cells = [(at, columns[each]) for at, row in enumerate(rows) for each in set(row)]
+    places = np.array(cells, int).reshape(-1, 2).T
+    return csr_array((np.ones(len(cells), int), places), shape=(len(rows), len(columns)))
 
 
 def _difference(first: list[np.ndarray], second: list[np.ndarray], *, changes: int) -> Difference:

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch_geometric.data import Data
 
-from syngraph.config import Config, EncoderConfig, NoContextConfig, TrainingConfig
+from syngraph.config import Config, EncoderConfig, NoContextConfig, SpanPairConfig, TrainingConfig
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example
 from syngraph.data.featurizer import tree_edges
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Candidate:
-    """``control_of`` names the model that this one repeats on random trees."""
+    """``control_of`` names the model that this one repeats on random trees, or without any."""
 
     name: str
     config: Config
@@ -34,7 +34,7 @@ class Candidate:
     def run(self, plan: Plan, folder: Path) -> TrialResult:
         if self.baseline:
             return self.baseline.run_trial(plan)
-        if self.control_of:
+        if self.control_of and self.config.reads_trees:
             plan = replace(plan, corpus=with_random_trees(plan.corpus, plan.config.training.seed))
         return run_trial(plan, folder)
 
@@ -46,12 +46,16 @@ def control_name(model: str) -> str:
 def make_candidates(
     models: Sequence[tuple[str, Config]], *, baselines: bool, random_trees: bool
 ) -> list[Candidate]:
-    """The baselines come first, since they are quick."""
-    candidates = _baselines([config for _, config in models]) if baselines else []
+    """The baselines come first, since they are quick. An extractor's is itself without trees."""
+    extracts = any(isinstance(config.head, SpanPairConfig) for _, config in models)
+    candidates = _baselines([config for _, config in models]) if baselines and not extracts else []
     for name, config in models:
         candidates.append(Candidate(name, config))
         if random_trees and config.reads_trees:
             candidates.append(replace(candidates[-1], name=control_name(name), control_of=name))
+        if baselines and extracts and config.reads_trees:
+            plain = config.changed({"context.syntax": False})
+            candidates.append(Candidate(f"{name}+no-trees", plain, control_of=name))
     if random_trees and not any(each.control_of for each in candidates):
         log.warning("None of these models reads trees, so --random-trees has no effect.")
     names = [each.name.casefold() for each in candidates]  # As folders, on any file system.

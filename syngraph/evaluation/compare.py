@@ -20,10 +20,10 @@ from syngraph.evaluation.cross_validation import (
 )
 from syngraph.evaluation.leaderboard import Comparison, FinishedRun, leaderboard
 from syngraph.evaluation.results import RunFiles, RunRecord, run_files
+from syngraph.evaluation.scoring import LabelScoring, scoring_for
 from syngraph.models.custom import NO_CUSTOM_MODULES
 from syngraph.models.runtime import Runtime, library_versions
 from syngraph.storage.migrations import hashed_settings, hashed_splits
-from syngraph.tasks.metrics import compute_metric
 from syngraph.training.caveats import unmeasured
 from syngraph.training.fit import other_evidence, rows_digest
 from syngraph.training.resolve import Plan, resolve
@@ -56,9 +56,10 @@ class _Trial:
     splits: Sequence[str]
     files: RunFiles
     key: str
+    scoring: LabelScoring
 
     def finished(self) -> FinishedRun | None:
-        record, labels = self.files.record(), self.files.labels(len(self.positions))
+        record, labels = self.files.record(), self.files.answers(len(self.positions), self.scoring)
         if record is None or labels is None or record.key != self.key:
             return None
         return FinishedRun(self.candidate, self.seed, self.fold, self.positions, labels, record)
@@ -77,10 +78,12 @@ class _Trial:
             settings=plan.recorded.by_key(),
             versions=library_versions(),
         )
-        self.files.write(record, result.predictions, self.splits)
-        truth = [found.example.labels for found in result.predictions]
-        predicted = [found.labels for found in result.predictions]
-        return compute_metric(plan.config.training.metric, truth, predicted, comparable=True)
+        scoring, rows = self.scoring, zip(result.predictions, self.splits, strict=True)
+        lines = [scoring.line(found) | {"split": split} for found, split in rows]
+        self.files.write(record, lines)
+        truth = [scoring.truth(found.example) for found in result.predictions]
+        figures = scoring.figures(truth, list(map(scoring.answer, lines)))
+        return figures.of(plan.config.training.metric)
 
 
 def compare(
@@ -126,9 +129,9 @@ def compare(
     if folds:
         notes = unlearnable(scored, held_out[0]) + comparison.notes
     else:
-        labels = sorted({label for row in corpus.splits["train"] for label in row.labels})
+        labels = sorted({label for row in corpus.splits["train"] for label in row.all_labels})
         notes = (
-            unmeasured(labels, [row.labels for row in scored], "the test rows") + comparison.notes
+            unmeasured(labels, [x.all_labels for x in scored], "the test rows") + comparison.notes
         )
     return comparison.model_copy(update={"notes": leaks + notes})
 
@@ -153,13 +156,14 @@ def _trials(
     parts = [hashed_settings(plan.recorded), digests, groups, folds, _sources(plan.config)]
     key = json_digest(parts + hashed_splits(plan.config) + other_evidence(plan))
     splits, pooled = zip(*_scored(corpus, folds), strict=True)
+    scoring = scoring_for(pooled)
     for seed, held in enumerate(held_out):
         for number, positions in enumerate(held, start=1):
             fold = number if folds else None
             rows = fold_corpus(corpus, pooled, positions) if folds else corpus
             origins = [splits[at] for at in positions]
             files = run_files(out, candidate.name, seed, fold)
-            yield _Trial(candidate, plan, rows, seed, fold, positions, origins, files, key)
+            yield _Trial(candidate, plan, rows, seed, fold, positions, origins, files, key, scoring)
 
 
 def _sources(config: Config) -> list[str]:

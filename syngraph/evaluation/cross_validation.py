@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from syngraph.config import EncoderConfig
 from syngraph.data.corpus import Corpus
@@ -13,7 +14,7 @@ from syngraph.data.splits import assign_folds
 from syngraph.errors import InputError
 from syngraph.models.features.encoder import FrozenEncoder
 from syngraph.storage.manifest import Epoch
-from syngraph.tasks.prediction import Prediction
+from syngraph.tasks.extraction import by_sentence
 from syngraph.training.fit import fit
 from syngraph.training.resolve import Plan
 from syngraph.utils.formatting import quote_list
@@ -23,7 +24,7 @@ from syngraph.utils.formatting import quote_list
 class TrialResult:
     """A prediction for each test row, and the score on the validation rows."""
 
-    predictions: list[Prediction]
+    predictions: list[Any]
     val_score: float | None
     history: Sequence[Epoch] = ()
 
@@ -35,7 +36,7 @@ def fold_positions(rows: Sequence[Example], folds: int, seed: int, basic: bool) 
 
 def unlearnable(rows: Sequence[Example], held_out: Iterable[Sequence[int]]) -> list[str]:
     """A note on any label that only one fold has: it is never trained on when it is scored."""
-    folds = Counter(x for fold in held_out for x in {x for at in fold for x in rows[at].labels})
+    folds = Counter(x for fold in held_out for x in {x for at in fold for x in rows[at].all_labels})
     lone = sorted(label for label, count in folds.items() if count == 1)
     note = f"Some labels could not be measured: only one fold has {quote_list(lone, most=100)}."
     return [note] if lone else []
@@ -45,11 +46,10 @@ def fold_corpus(corpus: Corpus, rows: Sequence[Example], held_out: Collection[in
     """``rows`` at the positions ``held_out`` as the test split, and the others to train on."""
     held_out = set(held_out)
     train = [row for at, row in enumerate(rows) if at not in held_out]
-    if len(labels := {label for row in train for label in row.labels}) < 2:
+    if len(labels := {label for row in train for label in row.labels}) < 2 and not corpus.has_spans:
         raise InputError(
             f"When one fold is held out, all other rows have the label {quote_list(labels)}. Each "
-            "label needs "
-            "several different texts, in several groups."
+            "label needs several different texts, in several groups."
         )
     return replace(corpus, splits={"train": train, "test": [rows[at] for at in sorted(held_out)]})
 
@@ -66,5 +66,7 @@ def encode_ahead(plan: Plan) -> None:
     """Cache a frozen encoder's states for all trials, or the first would pay for the rest."""
     features = plan.config.features
     if isinstance(features, EncoderConfig) and not features.finetune:
-        examples = chain(*plan.corpus.splits.values())
+        examples: Iterable[Example] = chain(*plan.corpus.splits.values())
+        if plan.corpus.has_spans:
+            examples = chain.from_iterable(map(by_sentence, examples))
         FrozenEncoder(features, examples, plan.config.parsing, plan.runtime)

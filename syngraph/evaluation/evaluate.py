@@ -10,11 +10,13 @@ import numpy as np
 
 from syngraph.data.checks import note_unknown_labels, row_digest
 from syngraph.data.corpus import Corpus
+from syngraph.data.example import Example, has_spans
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
+from syngraph.evaluation.extraction import ExtractionEvaluation, unknown_labels
 from syngraph.evaluation.tradeoff import Tradeoff
 from syngraph.inference.predictor import TRUNCATED, Predictor, count_notes
-from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY
+from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
 from syngraph.storage.manifest import ModelInfo
 from syngraph.tasks.base import LOGITS
 from syngraph.tasks.metrics import (
@@ -97,6 +99,10 @@ class Evaluation:
         )
 
     @property
+    def headline(self) -> dict[str, float]:
+        return {str(name): value for name, value in self.metrics.by_name().items()}
+
+    @property
     def truncated(self) -> int:
         return sum(TRUNCATED in (answer.note or "") for answer in self.answers)
 
@@ -141,13 +147,29 @@ class Evaluation:
 
 def evaluate(
     predictor: Predictor, corpus: Corpus, split: str = "test", logits: np.ndarray | None = None
-) -> Evaluation:
+) -> Evaluation | ExtractionEvaluation:
     """Pass ``logits`` to score cross-validated predictions instead of the predictor's."""
-    labels, examples = predictor.info.labels, corpus.splits[split]
+    info, examples = predictor.info, corpus.splits[split]
+    if has_spans(examples) != info.task.extracts:
+        model, rows = ("an extractor", "lack") if info.task.extracts else ("a classifier", "have")
+        raise InputError(f"This model is {model}, and these rows {rows} spans. Give other rows.")
+    parser = None if _has_trees_for(info, corpus) else predictor.parser_for(examples)
+    if not info.task.extracts:
+        return _evaluate_classifier(predictor, examples, split, parser, logits)
+    found = count_notes(predictor.answers(predictor.task, examples, parser, cache="write"), info)
+    kind, notes = info.task.main_kind, unknown_labels(info, examples)
+    return ExtractionEvaluation(kind, list(examples), list(found), notes)
+
+
+def _evaluate_classifier(
+    predictor: Predictor,
+    examples: Sequence[Example],
+    split: str,
+    parser: Parser | None,
+    logits: np.ndarray | None,
+) -> Evaluation:
+    labels = predictor.info.labels
     note_unknown_labels((example.labels for example in examples), labels)
-    parser = None
-    if not _has_trees_for(predictor.info, corpus):
-        parser = predictor.parser_for(examples)
     if logits is None:
         predictions = predictor.answers(predictor.task, examples, parser, cache="write")
         predictions = count_notes(predictions, predictor.info)
@@ -165,7 +187,7 @@ def evaluate(
             mistakes.append(Mistake(found, e.tree))
     mistakes.sort(key=lambda mistake: -mistake.worst()[0])
 
-    metrics = predictor.task.score([found.example for found in chosen], chosen)
+    metrics = predictor.classification.score([found.example for found in chosen], chosen)
     truth, predicted = [a.truth for a in answers], [a.predicted for a in answers]
     metric, rows = predictor.info.settings.training.metric, f"the {split} rows"
     notes = unmeasured(labels, truth, rows) + no_better(metric, truth, predicted, rows)

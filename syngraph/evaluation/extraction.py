@@ -54,7 +54,8 @@ class ExtractionEvaluation:
 
     def calibration_error(self, kind: str) -> float:
         """The mean gap between the score of what was found and how often it is right."""
-        scores, right = [], []
+        scores: list[float] = []
+        right: list[bool] = []
         for truth, found in zip(self.truth, self.found, strict=True):
             scores += [each.score for each in getattr(found, kind)]
             right += map(set(FACTS[kind](truth)).__contains__, FACTS[kind](found))

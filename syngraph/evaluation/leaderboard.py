@@ -3,19 +3,18 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations, groupby
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from syngraph.config import Metric
-from syngraph.data.example import Example, LabelSets
+from syngraph.data.example import Example
 from syngraph.data.splits import assign_groups
 from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
 from syngraph.evaluation.results import RunRecord
-from syngraph.tasks.metrics import PrecisionRecall, compute_metric, compute_metrics
-from syngraph.training.caveats import no_better
+from syngraph.evaluation.scoring import Answers, LabelScoring, scoring_for
+from syngraph.tasks.metrics import PrecisionRecall
 from syngraph.utils.formatting import plural, points
 
 if TYPE_CHECKING:  # It imports torch, which evaluating an export does without.
@@ -32,7 +31,7 @@ class FinishedRun:
     seed: int
     fold: int | None
     positions: Sequence[int]
-    labels: LabelSets
+    labels: Answers
     record: RunRecord
 
 
@@ -68,7 +67,7 @@ class Pair(Difference):
 class Comparison(BaseModel):
     """``models`` has the best first, and ``differences`` every pair with the better one first.
 
-    ``notes`` say what qualifies the scores.
+    ``notes`` say what qualifies the scores. An extractor's ``subject`` is spans or relations.
     """
 
     metric: Metric
@@ -79,12 +78,14 @@ class Comparison(BaseModel):
     models: list[Entry]
     differences: list[Pair]
     notes: list[str] = []
+    subject: str = ""
 
     @property
     def basis(self) -> str:
         folds = f"{plural(self.rows, 'row')} in {self.folds} folds"
         rows = folds if self.folds else plural(self.rows, "test row")
-        return f"{self.metric.capitalize()} on {rows}, with {plural(self.seeds, 'seed')}"
+        subject = f" of {self.subject}" if self.subject else ""
+        return f"{self.metric.capitalize()}{subject} on {rows}, with {plural(self.seeds, 'seed')}"
 
     def pair(self, first: str, second: str) -> Pair:
         [found] = (x for x in self.differences if {x.first, x.second} == {first, second})
@@ -121,16 +122,26 @@ def leaderboard(
     rows: Sequence[Example], runs: Sequence[FinishedRun], metric: Metric, basic_splits: bool
 ) -> Comparison:
     """``rows`` are those that were scored, and ``runs`` has each candidate's together."""
-    truth = [row.labels for row in rows]
+    scoring = scoring_for(rows)
+    truth = list(map(scoring.truth, rows))
+
+    def score(answers: Answers) -> float:
+        return scoring.figures(truth, answers).of(metric)
+
     by_model = {name: list(group) for name, group in groupby(runs, lambda run: run.candidate.name)}
     by_seed = {name: _by_seed(group, len(rows)) for name, group in by_model.items()}
-    models = [_entry(group, by_seed[name], truth, metric) for name, group in by_model.items()]
+    scores = {name: list(map(score, seeds)) for name, seeds in by_seed.items()}
+    models = [
+        _entry(group, scores[name], [_run_metrics(run, scoring, truth, metric) for run in group])
+        for name, group in by_model.items()
+    ]
     models.sort(key=lambda model: -model.mean)
     groups = assign_groups(rows, basic_splits)
     bootstrap = PairedBootstrap(truth, by_seed, groups)
     pairs = combinations([model.name for model in models], 2)
     return Comparison(
         metric=metric,
+        subject=scoring.subject,
         rows=len(rows),
         groups=len(set(groups)),
         seeds=len(by_seed[models[0].name]),
@@ -143,13 +154,13 @@ def leaderboard(
         notes=[
             note
             for name, seeds in by_seed.items()
-            for best in [max(seeds, key=partial(compute_metric, metric, truth, comparable=True))]
-            for note in no_better(metric, truth, best, "these rows", f"{name} at its best", groups)
+            for best in [seeds[scores[name].index(max(scores[name]))]]
+            for note in scoring.doubts(metric, truth, best, f"{name} at its best", groups)
         ],
     )
 
 
-def _by_seed(runs: Sequence[FinishedRun], rows: int) -> list[LabelSets]:
+def _by_seed(runs: Sequence[FinishedRun], rows: int) -> list[Answers]:
     """Each seed's folds together answer every row once."""
     answers = {
         (run.seed, at): labels
@@ -160,41 +171,41 @@ def _by_seed(runs: Sequence[FinishedRun], rows: int) -> list[LabelSets]:
     return [[answers[seed, at] for at in range(rows)] for seed in seeds]
 
 
-def _entry(
-    finished: Sequence[FinishedRun], by_seed: Sequence[LabelSets], truth: LabelSets, metric: Metric
-) -> Entry:
+def _entry(finished: Sequence[FinishedRun], by_seed: list[float], runs: list[RunMetrics]) -> Entry:
     candidate = finished[0].candidate
-    runs = [_run_metrics(run, truth, metric) for run in finished]
     return Entry(
         name=candidate.name,
         control_of=candidate.control_of,
-        mean=statistics.mean(
-            compute_metric(metric, truth, labels, comparable=True) for labels in by_seed
-        ),
+        mean=statistics.mean(by_seed),
         spread=statistics.stdev(run.score for run in runs) if len(runs) > 1 else None,
         seconds=statistics.mean(run.seconds for run in runs),
         runs=runs,
     )
 
 
-def _run_metrics(run: FinishedRun, truth: LabelSets, metric: Metric) -> RunMetrics:
-    found = compute_metrics([truth[at] for at in run.positions], run.labels, comparable=True)
+def _run_metrics(
+    run: FinishedRun, scoring: LabelScoring, truth: Answers, metric: Metric
+) -> RunMetrics:
+    found = scoring.figures([truth[at] for at in run.positions], run.labels)
     return RunMetrics(
         seed=run.seed,
         fold=run.fold,
-        score=found.by_name()[metric],
+        score=found.of(metric),
         val_score=run.record.val_score,
         seconds=run.record.seconds,
-        **found.model_dump(include={"accuracy", "micro", "macro"}),
+        **found._asdict(),
     )
 
 
 def _about_syntax(real: Pair) -> str:
     gap = f"{points(real.difference)} points, from {points(real.low)} to {points(real.high)}"
+    control = "no" if real.second.endswith("+no-trees") else "random"
     if real.noise:
         return (
             f"There is no sign that syntax helps {real.first}: the difference between real and "
-            f"random trees is not significant ({gap})."
+            f"{control} trees is not significant ({gap})."
         )
     effect = "helps" if real.difference > 0 else "hurts"
-    return f"Syntax {effect} {real.first}: the difference between real and random trees is {gap}."
+    return (
+        f"Syntax {effect} {real.first}: the difference between real and {control} trees is {gap}."
+    )

@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from syngraph.errors import InputError
+from syngraph.evaluation.scoring import Answers, LabelScoring
 from syngraph.storage.manifest import Epoch
 from syngraph.storage.migrations import DEFAULTS_VERSION, defaults_version
-from syngraph.tasks.prediction import Prediction
 from syngraph.utils.files import check_writable, lock_output, write_text
 from syngraph.utils.folder_format import JUNK_FILES
 
@@ -49,21 +49,15 @@ class RunFiles:
     def lines(self) -> list[dict[str, Any]]:
         return list(map(json.loads, self.stem.with_suffix(".jsonl").read_bytes().splitlines()))
 
-    def labels(self, rows: int) -> list[list[str]] | None:
+    def answers(self, rows: int, scoring: LabelScoring) -> Answers | None:
         try:
             lines = self.lines()
-            return [line["labels"] for line in lines] if len(lines) == rows else None
+            return list(map(scoring.answer, lines)) if len(lines) == rows else None
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 
-    def write(
-        self, record: RunRecord, predictions: Sequence[Prediction], splits: Sequence[str]
-    ) -> None:
+    def write(self, record: RunRecord, lines: Sequence[dict[str, Any]]) -> None:
         self.stem.with_suffix(".json").unlink(missing_ok=True)
-        lines = (
-            found.to_dict(raw_scores=True) | {"truth": found.example.labels, "split": split}
-            for found, split in zip(predictions, splits, strict=True)
-        )
         write_text(self.stem.with_suffix(".jsonl"), "".join(json.dumps(x) + "\n" for x in lines))
         write_text(self.stem.with_suffix(".json"), record.model_dump_json(indent=2))
         for unfinished in self.stem.parent.glob(f"{self.stem.name}.*.partial"):

@@ -49,10 +49,10 @@ class WrongSentence:
                 spans.setdefault((start, end), ShownSpan(start - shift, end - shift, label, *own))
         places = {span: at for at, span in enumerate(spans)}
         relations = [
-            ShownRelation(places[head[:2]], places[tail[:2]], fact.label, *_shown(fact, *rest))
-            for kind, fact, *rest in self.outcomes
-            if kind == RELATIONS
-            for head, tail in [fact.spans]
+            ShownRelation(places[head[:2]], places[tail[:2]], each.fact.label, *_shown(each))
+            for each in self.outcomes
+            if each.kind == RELATIONS
+            for head, tail in [each.fact.spans]
         ]
         return AnnotatedText(self.text, list(spans.values()), relations, span_labels)
 
@@ -88,10 +88,9 @@ def _offsets(fact: Fact) -> tuple[Span, ...]:
     return tuple(span[:2] for span in fact.spans)
 
 
-def _shown(
-    relation: Fact, status: Status | None, expected: Fact | None
-) -> tuple[Status | None, str | None]:
+def _shown(outcome: Outcome) -> tuple[Status | None, str | None]:
     """Where only the label of a span is wrong, that span shows the mistake."""
+    _, relation, status, expected = outcome
     if expected and expected.label == relation.label:
         return None, None
     return status, expected and expected.label

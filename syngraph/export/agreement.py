@@ -9,7 +9,6 @@ import numpy as np
 from syngraph.data.example import Example
 from syngraph.inference.predictor import Predictor
 from syngraph.tasks.base import SPAN_LOGITS, TAG_LOGITS
-from syngraph.tasks.extracted import ExtractedDocument
 from syngraph.tasks.span_metrics import scored_facts
 from syngraph.utils.formatting import plural
 

@@ -162,7 +162,7 @@ def inspect_example(model: Model, example: Example, device: torch.device) -> Ins
         example = example.with_tree(example.parsed.keeping(np.flatnonzero(shown).tolist()))
     if not (tree := example.parsed).words:
         raise InputError("The text has no words, so there is nothing to look at.")
-    network = model.network.to(device).eval()
+    network = model.classifier.to(device).eval()
     graphs = to_batch(model.info.classification().encode([example], model.featurizer), device)
     features = network.context_input(network.features(graphs), graphs)
     hidden = network.context.update(features, graphs)

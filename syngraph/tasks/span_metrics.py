@@ -92,7 +92,8 @@ def score_facts(truth: Sequence[Collection[Fact]], found: Sequence[Collection[Fa
     }
     true: list[PrecisionRecall] = [per_label[label] for label in wanted]
     means = {
-        name: fmean([getattr(x, name) for x in true] or [0]) for name in PrecisionRecall.model_fields
+        name: fmean([getattr(x, name) for x in true] or [0])
+        for name in PrecisionRecall.model_fields
     }
     return Scores(
         micro=_rates(hits.total(), given.total(), wanted.total()),

@@ -21,7 +21,8 @@ from syngraph.io.corpus import load_corpus
 from syngraph.models.network import Network, to_batch
 from syngraph.models.runtime import Runtime
 from syngraph.presets import PRESETS
-from syngraph.training.fit import build_model, featurize
+from syngraph.training.fit import build_model
+from syngraph.training.graphs import featurize
 from syngraph.training.optimizer import Optimizer
 from syngraph.training.resolve import Plan, resolve
 from syngraph.training.trainer import train_step
@@ -52,7 +53,7 @@ def measure(data: Path, most_steps: int | None) -> Iterator[str]:
     torch.manual_seed(0)
     model, batch_size = build_model(plan), plan.config.training.batch_size
     graphs, _ = featurize(model, plan)
-    lengths, network = graph_lengths(graphs), model.network.eval()
+    lengths, network = graph_lengths(graphs), model.classifier.eval()
     padded = textbook_form(network, padded_to=max(lengths))
     sample = to_batch(random.Random(0).sample(graphs, batch_size), plan.runtime.device)
     with torch.no_grad():

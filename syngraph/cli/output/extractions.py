@@ -1,6 +1,6 @@
 """What an extractor found: as rows, as a graph, or as a page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +40,23 @@ class ExtractionWriter(Writer):
             )
             records = (document.to_dict() for document in found)
             self._write(self._table(found), records, self._sheet(table.columns, added, rows))
+
+    def suggestions(self, found: Sequence[ExtractedDocument], table: Table) -> None:
+        """A line for each document. It has no ``spans``, so that nobody trains on the guesses."""
+        lines, records, rows = [["row", "score", "text"]], [], []
+        from syngraph.tasks.span_metrics import scored_facts  # An export lacks its needs.
+
+        for document in found:
+            row, scores = document.example.row, scored_facts(document)
+            score = min(scores.values(), default=0.0)
+            guesses = [fact.describe(document.text) for fact in scores]
+            lines.append([str(row), f"{score:.2f}", ellipsize(document.text, text_width())])
+            records.append(
+                {"row": row, "text": document.text, "suggested": guesses, "score": score}
+            )
+            cells = [number_cell(row), ellipsize("; ".join(guesses), 1_000), score_cell(score)]
+            rows.append((table.rows[row - 1], cells))
+        self._write(lines, records, self._sheet(table.columns, ["row", "suggested", "score"], rows))
 
     @property
     def _columns(self) -> tuple[str, ...]:

@@ -1,25 +1,34 @@
 """The results of training, evaluation and comparison, as tables for a person to read."""
 
+from itertools import islice
 from pathlib import Path
 
 from syngraph.cli.terminal import format_table, text_width
 from syngraph.evaluation.bootstrap import Difference
 from syngraph.evaluation.diff import ChangedRow, MetricChange, ModelDiff
 from syngraph.evaluation.evaluate import Evaluation
+from syngraph.evaluation.extraction import ExtractionEvaluation
 from syngraph.evaluation.leaderboard import Comparison
 from syngraph.storage.facts import outcome_facts
 from syngraph.storage.manifest import REPORT, ModelInfo
 from syngraph.tasks.metrics import Confusion, Metrics, PrecisionRecall
+from syngraph.tasks.span_metrics import Scores
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, points, printable
 
 _MAX_LABELS_IN_MATRIX, _ROWS_SHOWN = 15, 10
 
 
 def describe_training(
-    out: Path, info: ModelInfo, tested: Evaluation | None, mistakes: Path | None = None
+    out: Path,
+    info: ModelInfo,
+    tested: Evaluation | ExtractionEvaluation | None,
+    mistakes: Path | None = None,
 ) -> str:
     rows = [("model", str(out)), *outcome_facts(info)]
-    if tested is not None:
+    if isinstance(tested, ExtractionEvaluation):
+        count = plural(tested.metrics.rows, "row")
+        rows += [(f"test {name}", f"{x:.1%} on {count}") for name, x in tested.headline.items()]
+    elif tested is not None:
         rows.append(("test accuracy", _accuracy(tested.metrics)))
         if tested.seen:
             rows.append(("", tested.about_seen()))
@@ -32,24 +41,52 @@ def describe_training(
     return format_table(rows)
 
 
-def describe_evaluation(evaluation: Evaluation) -> str:
+def describe_evaluation(evaluation: Evaluation | ExtractionEvaluation) -> str:
+    if isinstance(evaluation, ExtractionEvaluation):
+        return _describe_extraction(evaluation)
     metrics = evaluation.metrics
-    rows = [
-        ("label", "precision", "recall", "F1", "rows"),
-        *((name, *_percentages(f), f"{f.rows:,}") for name, f in metrics.per_label.items()),
-        ("",) * 5,
-        ("micro average", *_percentages(metrics.micro), ""),
-        ("macro average", *_percentages(metrics.macro), ""),
-    ]
+    counts = {label: of.rows for label, of in metrics.per_label.items()}
     headline = f"{metrics.accuracy_name.capitalize()} {_accuracy(metrics)}"
     if evaluation.seen:
         headline += f". {evaluation.about_seen()}"
-    parts = [headline, format_table(rows, numeric=range(1, 5))]
+    parts = [headline, _by_label(metrics, counts, "label", "rows")]
     if metrics.confusion and len(metrics.per_label) <= _MAX_LABELS_IN_MATRIX:
         parts.append(_confusion(metrics.confusion))
     elif evaluation.mistakes:
         parts.append(_most_common_mistakes(evaluation))
     return "\n\n".join([*parts, _coverage(evaluation)])
+
+
+def _describe_extraction(evaluation: ExtractionEvaluation) -> str:
+    figures = " and ".join(f"{name} {value:.1%}" for name, value in evaluation.headline.items())
+    parts = [f"Strict {figures} on {plural(evaluation.metrics.rows, 'row')}"]
+    for kind in evaluation.kinds:
+        scores, wrong = evaluation.metrics.of(kind), evaluation.mistake_counts(kind)
+        counts = {label: of.count for label, of in scores.per_label.items()}
+        parts.append(_by_label(scores, counts, kind, "count"))
+        parts.append(", ".join(f"{count:,} {status}" for status, count in wrong.items()) + ".")
+    mistakes = (
+        (str(each.document.row), x.status, x.fact.describe(each.document.text), each.text)
+        for each in evaluation.mistakes
+        for x in each.outcomes
+        if x.status and x.kind == evaluation.kind
+    )
+    if first := list(islice(mistakes, _ROWS_SHOWN)):
+        rows = [(*x[:2], ellipsize(x[2], 50), ellipsize(x[3], text_width() - 20)) for x in first]
+        table = format_table([("row", "mistake", "", "sentence"), *rows], numeric={0})
+        parts.append(f"The first mistakes (--report FILE.html shows more):\n{table}")
+    return "\n\n".join(parts)
+
+
+def _by_label(metrics: Metrics | Scores, counts: dict[str, int], noun: str, counted: str) -> str:
+    rows = [
+        (noun, "precision", "recall", "F1", counted),
+        *((name, *_percentages(x), f"{counts[name]:,}") for name, x in metrics.per_label.items()),
+        ("",) * 5,
+        ("micro average", *_percentages(metrics.micro), ""),
+        ("macro average", *_percentages(metrics.macro), ""),
+    ]
+    return format_table(rows, numeric=range(1, 5))
 
 
 def _accuracy(metrics: Metrics) -> str:
