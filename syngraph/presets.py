@@ -135,7 +135,8 @@ _EXTRACTOR = Config(
 ).changed(
     {
         "features.layers": "all",
-        "features.bands": 3,
+        "features.bands": 2,
+        "features.auto_english": "distilbert/distilroberta-base",
         "training.auto_epochs": 16,
         "training.patience": 16,
         "training.min_steps": 500,

@@ -39,14 +39,13 @@ class SpanContext(nn.Module):
         self.syntax = ResidualSyntaxContext(config, relations)
 
     def update(self, hidden: HiddenStates, graphs: Batch) -> HiddenStates:
-        x = self.words(hidden.x).float()
+        x = self.words(hidden.x)
         x = x * self.word_dropout(torch.ones_like(x[..., :1]))
         marks = self.shapes(graphs.word_shape)
         if self.tags is not None:
             marks = marks + self.tags(graphs.tag)
         x = x + HiddenStates.pad(marks, graphs.word_count).x
-        with torch.autocast(x.device.type, enabled=False):  # Its many steps are small.
-            x = x + self._recurrent(self.dropout(self.norm(x)), hidden.mask)
+        x = x + self._recurrent(self.dropout(self.norm(x)), hidden.mask)
         return self.syntax.update(hidden.with_x(x), graphs)
 
     def _recurrent(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -144,13 +143,21 @@ class ExtractionNetwork(BaseNetwork):
         return [SPAN_LOGITS] if self.head.pairs is None else [SPAN_LOGITS, CANDIDATES, PAIR_LOGITS]
 
     def loss(self, graphs: Batch) -> Tensor:
-        return self.head.loss(self.context.update(self.features(graphs), graphs), graphs)
+        features = self.features(graphs)
+        with _in_full_precision(features):
+            return self.head.loss(self.context.update(features, graphs), graphs)
 
     def outputs(self, graphs: Batch, names: Sequence[str]) -> dict[str, Tensor]:
         features = self.features(graphs)
-        hidden = self.context.update(features, graphs)
-        found = self.head.outputs(hidden, graphs) | {EMBEDDING: features.pooled()}
+        with _in_full_precision(features):
+            found = self.head.outputs(self.context.update(features, graphs), graphs)
+        found[EMBEDDING] = features.pooled()
         return {name: array for name, array in found.items() if name in names}
+
+
+def _in_full_precision(features: HiddenStates) -> torch.autocast:
+    """These layers are narrow and their shapes seldom recur, so bf16 would make them slower."""
+    return torch.autocast(features.x.device.type, enabled=False)
 
 
 def _embedding(count: int, width: int) -> nn.Embedding:
@@ -167,7 +174,7 @@ def _classifier(width: int, labels: int) -> nn.Linear:
 
 def _label_scores(logits: Tensor, is_span: Tensor) -> Tensor:
     """``(texts, words * widths)``: the probability of each span's best label, or -1 for padding."""
-    return logits.float().softmax(-1)[..., 1:].amax(-1).masked_fill(~is_span, -1).flatten(1)
+    return logits.softmax(-1)[..., 1:].amax(-1).masked_fill(~is_span, -1).flatten(1)
 
 
 def _summed_cross_entropy(logits: Tensor, labels: Tensor, counts: Tensor) -> Tensor:

@@ -59,16 +59,16 @@ class SpanEncoder(nn.Module):
         rows = x.size(1) * torch.arange(x.size(0), device=x.device)[:, None, None]
         ends = rows + (starts + offsets).clamp(max=x.size(1) - 1)  # Rows of x.flatten(0, 1).
         first, last, mean, head = self.words(x).chunk(4, dim=-1)
-        sums = mean.float().cumsum(1)
+        sums = mean.cumsum(1)
         means = (_rows(sums, ends) - (sums - mean)[:, :, None]) / (1 + offsets[:, None])
-        spans = first[:, :, None] + _rows(last, ends) + (means + self.widths.weight).to(last.dtype)
+        spans = first[:, :, None] + _rows(last, ends) + means + self.widths.weight
         if heads is not None:
             to_head = (heads.flatten()[ends] - starts)[:, :, None]
             width = offsets[:, None]
             is_exit = ((offsets <= width) & ((to_head < 0) | (to_head > width))).long()
             top = ends.gather(2, (is_exit * offsets).amax(-1))
             # One table for both terms, since the spans far outnumber the nodes.
-            table = head[:, :, None] + self.exits.weight.to(head.dtype)
+            table = head[:, :, None] + self.exits.weight
             count = is_exit.sum(-1).clamp(1, _MOST_EXITS)
             spans = spans + _rows(table, _MOST_EXITS * top + count - 1)
         return silu(spans), starts + offsets < mask.sum(1)[:, None, None]

@@ -116,7 +116,8 @@ def _checked_config(name: str, folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{refusal} it needs custom code, which syngraph never runs. Choose another."
         )
-    if config.get("position_embedding_type") in ("relative_key", "relative_key_query"):
+    is_relative = config.get("position_embedding_type") in ("relative_key", "relative_key_query")
+    if is_relative and config.get("model_type") != "modernbert":  # It has never read that key.
         raise InputError(
             f"{refusal} transformers would ignore its relative position embeddings. Choose another."
         )
