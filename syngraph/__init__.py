@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from syngraph.data.corpus import parse
     from syngraph.errors import InputError, SyngraphError
     from syngraph.explain.explanation import Explanation
+    from syngraph.explain.extraction import ExtractionExplanation
     from syngraph.io.graphml import write_graphml
     from syngraph.models.inspect import Insides
     from syngraph.tasks.extracted import ExtractedDocument
@@ -32,6 +33,7 @@ _MODULES = {
     "Classifier": "api.classifier",
     "Explanation": "explain.explanation",
     "ExtractedDocument": "tasks.extracted",
+    "ExtractionExplanation": "explain.extraction",
     "Extractor": "api.extractor",
     "GraphDataset": "api.dataset",
     "InputError": "errors",
@@ -51,6 +53,7 @@ __all__ = [
     "Classifier",
     "Explanation",
     "ExtractedDocument",
+    "ExtractionExplanation",
     "Extractor",
     "GraphDataset",
     "InputError",

@@ -2,11 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from syngraph.api.base import one_example
 from syngraph.data.example import examples_of
+from syngraph.explain.explainer import Explainer
+from syngraph.explain.extraction import ExtractionExplanation
 from syngraph.inference.predictor import Predictor
 from syngraph.tasks.extracted import ExtractedDocument
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 class Extracting(ABC):
@@ -16,6 +22,22 @@ class Extracting(ABC):
     def predict(self, texts: Iterable[str]) -> list[ExtractedDocument]:
         """Find the spans and relations of each text. A text may have any number of sentences."""
         return list(self._predictor().predict(examples_of(texts)))
+
+    def graph(self, texts: Iterable[str]) -> "nx.MultiDiGraph[str]":
+        """Merge all that it finds in the texts into one ``networkx.MultiDiGraph``.
+
+        Spans with the same label and spelling are one node, named like ``Porto (place)``. Nodes
+        and edges have ``label``, ``count`` and ``row_numbers``, which count the texts from 1. A
+        node also has ``text``, and an edge's key is its label.
+        """
+        from syngraph.tasks.mention_graph import merge_mentions  # An export may lack networkx.
+
+        return merge_mentions(self._predictor().predict(examples_of(texts)))
+
+    def explain(self, text: str) -> ExtractionExplanation:
+        """Show each relation of a text on its dependency tree, with the path between its spans."""
+        [found] = Explainer(self._predictor()).explain_extractions(one_example(text))
+        return found
 
     def evaluate(self, documents: Iterable[Any]) -> dict[str, Any]:
         """Score it on annotated documents, with the keys of ``syngraph evaluate --json``."""

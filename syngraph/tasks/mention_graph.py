@@ -10,11 +10,7 @@ from syngraph.tasks.extracted import ExtractedDocument, FoundSpan
 
 
 def merge_mentions(documents: Iterable[ExtractedDocument]) -> "nx.MultiDiGraph[str]":
-    """Spans with the same label and spelling are one node, named like ``Porto (place)``.
-
-    Nodes and edges have ``label``, ``count`` and ``row_numbers``. A node also has ``text``, and an
-    edge's key is its label.
-    """
+    """Spans with the same label and spelling are one node, as ``Extractor.graph`` describes."""
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     for document in documents:
         graph.graph["span_labels"] = list(document.span_labels)
