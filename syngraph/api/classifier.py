@@ -23,8 +23,6 @@ from syngraph.data.python_labels import (
     label_names,
 )
 from syngraph.errors import InputError
-from syngraph.explain.explainer import Explainer
-from syngraph.inference.predictor import Predictor
 from syngraph.io.corpus import load_lists
 from syngraph.models.custom import CustomModules
 from syngraph.models.graph_transform import Transform, record_transform, restore_transform
@@ -39,7 +37,6 @@ from syngraph.storage.manifest import ModelInfo
 from syngraph.tasks.base import EMBEDDING
 from syngraph.training.fit import fit
 from syngraph.training.resolve import as_multi_label, resolve
-from syngraph.utils.cache import CacheMode
 
 if TYPE_CHECKING:
     from syngraph.models.inspect import Insides
@@ -211,7 +208,6 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def _set_model(self, model: Model, parser: str | Parser | None) -> Self:
         super()._set_model(model, parser)
-        self._explainers: dict[Predictor, Explainer] = {}
         # scikit-learn's scorers take two numbers for a binary problem, and would keep only one
         # column of predict_proba. They do not if the numbers are objects.
         dtype = object if self._two_columns() else None
@@ -223,10 +219,7 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._model.info
 
-    def _explainer(self, cache: CacheMode = "off") -> Explainer:
-        if (predictor := self._predictor(cache)) not in self._explainers:
-            self._explainers[predictor] = Explainer(predictor)
-        return self._explainers[predictor]
+    _explainer = Estimator._explainer  # Predicting comes first, and only declares it.
 
 
 def classifier_of(

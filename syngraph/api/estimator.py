@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from syngraph.config import Precision
 from syngraph.data.example import TextRow, examples_of
 from syngraph.errors import InputError
+from syngraph.explain.explainer import Explainer
 from syngraph.inference.predictor import Predictor
 from syngraph.labelling.suggest import suggest
 from syngraph.models.model import Model
@@ -109,6 +110,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _set_model(self, model: Model, parser: str | Parser | None) -> Self:
         self._model, self._parser = model, parser
         self._predictors: dict[tuple[object, ...], Predictor] = {}
+        self._explainers: dict[Predictor, Explainer] = {}
         self._runtime()  # A wrong device is refused now.
         return self
 
@@ -121,6 +123,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 self._runtime(), parser=self._parser, threshold=self.threshold, cache=cache
             )
         return self._predictors[key]
+
+    def _explainer(self, cache: CacheMode = "off") -> Explainer:
+        if (predictor := self._predictor(cache)) not in self._explainers:
+            self._explainers[predictor] = Explainer(predictor)
+        return self._explainers[predictor]
 
 
 def stored_arguments(info: ModelInfo) -> dict[str, Any]:

@@ -19,6 +19,9 @@ class Extracting(ABC):
     @abstractmethod
     def _predictor(self) -> Predictor: ...
 
+    def _explainer(self) -> Explainer:
+        return Explainer(self._predictor())
+
     def predict(self, texts: Iterable[str]) -> list[ExtractedDocument]:
         """Find the spans and relations of each text. A text may have any number of sentences."""
         return list(self._predictor().predict(examples_of(texts)))
@@ -36,7 +39,7 @@ class Extracting(ABC):
 
     def explain(self, text: str) -> ExtractionExplanation:
         """Show each relation of a text on its dependency tree, with the path between its spans."""
-        [found] = Explainer(self._predictor()).explain_extractions(one_example(text))
+        [found] = self._explainer().explain_extractions(one_example(text))
         return found
 
     def evaluate(self, documents: Iterable[Any]) -> dict[str, Any]:

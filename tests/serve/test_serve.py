@@ -289,6 +289,30 @@ def test_the_page_works_without_scripts(url, browser):
     assert page.get_by_label("Text").input_value() == text
 
 
+def test_an_extractor_is_served(run, extractor_folder, tmp_path, browser):
+    texts = ["Norvik is based in Oslo. 👍🏽 </text><script>alert(1)</script>", " "]
+    with serving(extractor_folder, tmp_path / "log") as url:
+        for route, option in (("predict", "--format=jsonl"), ("explain", "--json")):
+            found = requests.post(f"{url}/{route}", json={"texts": texts}).json()["results"]
+            assert found == printed(run, route, extractor_folder, texts, option)
+            assert found[0]["relations"][0]["label"] == "based in"
+        refused = requests.post(f"{url}/explain", json={"texts": texts, "method": "shapley"})
+        assert refused.status_code == 422
+        health = requests.get(f"{url}/health").json()
+        assert (health["task"], health["relation_labels"]) == ("extraction", ["based in", "makes"])
+        assert "RelationWithPath" in requests.get(f"{url}/docs").text
+
+        for width, scripts in zip(WIDTHS, (True, False), strict=True):
+            window = {"width": width, "height": 800}
+            page = browser.new_page(viewport=window, java_script_enabled=scripts)
+            page.goto(url)
+            page.get_by_label("Text").fill(texts[0])
+            page.get_by_role("button").click()
+            expect(page.locator(".annotated svg:visible").first).to_contain_text("based in")
+            assert "<script>" in page.text_content(".annotated")
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
 def test_a_port_in_use_is_named(run, model):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         refused = run("serve", model, f"--port={taken.getsockname()[1]}", status=2)

@@ -84,6 +84,17 @@ def test_a_cluster_that_loses_a_worker_predicts_alike(run, model, cluster, tmp_p
         assert found == expected | {"scores": pytest.approx(expected["scores"], abs=1e-5)}
 
 
+@needs_fork
+def test_a_cluster_extracts_alike(run, extractor_folder, cluster, put, monkeypatch):
+    monkeypatch.setattr(sys.modules[predict_on_cluster.__module__], "_ROWS_PER_TASK", 3)
+    file = put("Norvik makes rope.\nNothing happened.\nNorvik is based in Oslo.\n" * 12, "new.txt")
+    here, there = (
+        run("predict", extractor_folder, file, *x).stdout for x in ([], ["--scheduler", cluster])
+    )
+    assert "based in" in there
+    assert there == here
+
+
 def test_a_scheduler_that_is_not_there_is_named(run, data, tmp_path, monkeypatch):
     monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.1)
     with socket.socket() as silent:
