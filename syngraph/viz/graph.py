@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import networkx as nx
 
+from syngraph.errors import InputError
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural
 from syngraph.viz import key
 from syngraph.viz.colours import GREY, label_colours, tint
@@ -50,13 +51,18 @@ def plot_graph(
     """
     from syngraph.viz.canvas import plot_drawing
 
+    if not isinstance(graph, nx.DiGraph) or not all("count" in x for x in graph.nodes.values()):
+        raise InputError(
+            "plot_graph draws the graph that Extractor.graph returns. For a dependency tree, use "
+            "plot_tree."
+        )
     return plot_drawing(GraphView(graph, max_nodes).picture, ax)
 
 
 class GraphView:
     def __init__(self, graph: "nx.MultiDiGraph[str]", max_nodes: int = _MOST_NODES) -> None:
         self.graph, self.max_nodes = graph, max_nodes
-        labels = {label for _, label in graph.nodes(data="label")}
+        labels = {node["label"] for node in graph.nodes.values()}
         self.colour_of = label_colours(graph.graph.get("span_labels", ()), labels)
 
     @cached_property

@@ -35,7 +35,7 @@ def _spread(distances: np.ndarray) -> np.ndarray:
     at = np.array(list(nx.kamada_kawai_layout(graph, weight=None).values()))
     at /= np.mean([np.linalg.norm(at[a] - at[b]) for a, b in graph.edges])
     turned: np.ndarray = at @ np.linalg.svd(at, full_matrices=False).Vh.T
-    return turned
+    return turned.round(1)  # So that a chain is level.
 
 
 def _separated(at: np.ndarray, halves: np.ndarray, width: float) -> np.ndarray:

@@ -92,3 +92,8 @@ def test_an_empty_graph_and_a_loop_can_be_drawn():
     assert "empty" in syngraph.plot_graph(merge_mentions([])).texts[0].get_text()
     loop = merge_mentions([extracted("Porto", [("Porto", "place")], [(0, 0, "near")])])
     assert [x.get_text() for x in syngraph.plot_graph(loop).texts] == ["Porto", "near", "place"]
+
+
+def test_another_kind_of_graph_is_refused():
+    with pytest.raises(syngraph.InputError, match="use plot_tree"):
+        syngraph.plot_graph(nx.path_graph(2, nx.DiGraph))

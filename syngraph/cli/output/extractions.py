@@ -138,7 +138,7 @@ class ExtractionWriter(Writer):
                 yield document
 
         view = GraphView(merge_mentions(keeping_first()))
-        counts = plural(sum(count for _, count in view.graph.nodes(data="count")), "span")
+        counts = plural(sum(node["count"] for node in view.graph.nodes.values()), "span")
         if self.has_relations:
             counts += f" and {plural(sum(edge.mentions for edge in view.edges), 'relation')}"
         page = render(
