@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from syngraph.parsing.segments import overlapping, tree_within
@@ -31,7 +30,7 @@ class ExtractionExplanation:
     tree: Tree
     reads_trees: bool
 
-    @cached_property
+    @property
     def paths(self) -> list[list[int]]:
         """For each relation, the positions in ``tree`` of the words from its head to its tail."""
         has_tree = any(self.tree.relations)
