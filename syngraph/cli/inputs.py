@@ -26,6 +26,11 @@ def read_options(params: Params) -> ReadOptions:
     return options.with_label_columns(params.get("label_columns", ()))
 
 
+def remembered_options(info: ModelInfo) -> ReadOptions:
+    """How the model's training file was read. One that was fitted in Python had no file."""
+    return replace(info.reading, task=info.task.kind)
+
+
 def load_data(data: Sequence[Path], params: Params) -> Corpus:
     from syngraph.io.corpus import load_corpus
     from syngraph.io.label_names import read_label_names
@@ -48,8 +53,9 @@ def load_for_testing(data: Path, info: ModelInfo, params: Params) -> Corpus:
     from syngraph.io.corpus import load_split
 
     split, options = params["split"], read_options(params)
+    remembered = remembered_options(info)
     return load_split(
-        data, split, options, role="test", remembered=info.reading, known_labels=info.labels
+        data, split, options, role="test", remembered=remembered, known_labels=info.labels
     )
 
 
@@ -63,7 +69,6 @@ def read_and_predict(
 ) -> tuple[InputFile, Iterator[Any]]:
     info, predict = predictor.info, partial(predictor.predict, trees=trees)
     if params["find_targets"]:
-        info = info.model_copy(update={"reading": replace(info.reading, target_columns=())})
         predict = partial(find_targets, predictor)
     source = read_unlabelled(file, texts, info, params)
     predictor.has_columns = has_all_columns(source, info)
@@ -83,8 +88,11 @@ def read_unlabelled(
         from syngraph.io.table_reader import read_file
 
         source, options = file or STANDARD_INPUT, read_options(params)
+        remembered = remembered_options(info)
+        if params.get("find_targets"):  # Like an extractor, it is given only the texts.
+            remembered = replace(remembered, task="extraction")
         return read_file(
-            source, options, labelled=False, remembered=info.reading, known_labels=info.labels
+            source, options, labelled=False, remembered=remembered, known_labels=info.labels
         )
     if not (targets := params["targets"]):
         examples = examples_of(texts)

@@ -181,7 +181,14 @@ label_names = click.option(
     help="A list, table or JSON file with the names of the labels and optional descriptions. With "
     "it, you can train without labelled rows.",
 )
-corpus = together(texts, labels, groups, parsing)
+task = click.option(
+    "--task",
+    type=click.Choice(["text-classification", "target-classification", "extraction"]),
+    help="What to learn from a file with spans or targets: labels for whole texts, labels for "
+    "given targets, or finding the spans and relations.  [default: from the file]",
+)
+reading = together(texts, labels, groups, task)
+corpus = together(reading, parsing)
 val = click.option(
     "--val",
     type=DATA,

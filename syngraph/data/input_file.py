@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from syngraph.data.example import Example
 from syngraph.data.labels import LeftOut
+from syngraph.data.options import TaskName
 from syngraph.data.table import Table
 
 
@@ -15,6 +16,8 @@ class InputFile:
     Attributes:
         splits: The examples of each split, if a column assigns them to several.
         left_out: For each row that an annotation tool's file does not label, the reason.
+        task: What it was read for, unless its columns show that.
+        tool: The program or the corpus whose form it has.
     """
 
     table: Table
@@ -24,3 +27,5 @@ class InputFile:
     target_columns: tuple[str, ...] = ()
     splits: Mapping[str, Sequence[Example]] = field(default_factory=dict)
     left_out: Mapping[int, LeftOut] = field(default_factory=dict)
+    task: TaskName | None = None
+    tool: str | None = None

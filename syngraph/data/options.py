@@ -2,7 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Literal, Self
+
+from syngraph.data.table import Table
+
+TaskName = Literal["text-classification", "target-classification", "extraction"]
 
 SPLIT_BY_NAME = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -18,6 +22,7 @@ class ReadOptions:
     Attributes:
         flag_columns: Several columns instead of ``label_column``, of 0s and 1s or of names.
         learn_none: Whether a row without a label is one to which no label applies.
+        task: What to read from a file that marks spans or targets.
     """
 
     text_columns: tuple[str, ...] = ()
@@ -33,6 +38,7 @@ class ReadOptions:
     quote: str | None = None
     split_column: str | None = None
     learn_none: bool = False
+    task: TaskName | None = None
 
     @property
     def label_columns(self) -> tuple[str, ...]:
@@ -64,7 +70,26 @@ class Hints:
 
     @property
     def target_columns(self) -> tuple[str, ...]:
-        return self.options.target_columns or self.remembered.target_columns
+        needs_none = self.task == "text-classification" or self.wants_only_texts
+        return self.options.target_columns or (() if needs_none else self.remembered.target_columns)
+
+    def has_target_columns(self, table: Table) -> bool:
+        return bool(self.target_columns) and table.has(*self.target_columns)
+
+    @property
+    def task(self) -> TaskName | None:
+        """``None`` leaves the choice to the file."""
+        options, remembered = self.options, self.remembered
+        if task := options.task or remembered.task:
+            return task
+        if options.target_columns or remembered.target_columns:
+            return "target-classification"
+        return "text-classification" if remembered.label_columns else None
+
+    @property
+    def wants_only_texts(self) -> bool:
+        """An extractor that is to predict is given no spans and no targets."""
+        return self.task == "extraction" and not self.labelled
 
     @property
     def label_columns(self) -> tuple[str, ...]:

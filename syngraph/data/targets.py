@@ -99,6 +99,13 @@ def spelled_alike(first: str, second: str) -> bool:
     return plain_spelling(first).replace(" ", "") == plain_spelling(second).replace(" ", "")
 
 
+def is_whole_words(text: str, start: int, end: int) -> bool:
+    """Whether the offsets are within the text, and neither at a space nor inside a word."""
+    if not 0 <= start < end <= len(text) or text[start].isspace() or text[end - 1].isspace():
+        return False
+    return not any(_WITHIN_WORD.match(text, edge) for edge in (start, end))
+
+
 def with_appended(text: str, targets: Sequence[Target]) -> tuple[str, list[Span]]:
     """The text followed by the targets that it lacks, and each target's span in that."""
     spans = []
@@ -139,5 +146,5 @@ def _whole_word_matches(text: str, words: str) -> Iterator[Span]:
     pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms))
     # A lookahead, or a match that fails the test below could hide one that overlaps it.
     for found in re.finditer(f"(?=({pattern}))", text, re.IGNORECASE):
-        if not any(_WITHIN_WORD.match(text, edge) for edge in found.span(1)):
+        if is_whole_words(text, *found.span(1)):
             yield found.span(1)

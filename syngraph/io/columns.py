@@ -7,7 +7,6 @@ import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from syngraph.data.labels import NoLabels, as_flag, count_known_labels, normalize_label
 from syngraph.data.options import SPLIT_BY_NAME, Hints
@@ -17,6 +16,7 @@ from syngraph.errors import InputError
 from syngraph.io.annotations.base import Annotations
 from syngraph.io.formats.headers import LABEL_NAMES, TEXT_NAMES, name_key
 from syngraph.io.suggestion_sheet import asked_columns, guessed_columns
+from syngraph.io.target_columns import TargetColumns, find_target_columns
 from syngraph.utils.formatting import did_you_mean, plural, quote_list
 
 log = logging.getLogger(__name__)
@@ -32,13 +32,6 @@ _TIME_WORD = re.compile(
 )
 _LETTERS = re.compile(r"[^\W\d_]+")
 _FEWEST_IDS = 10
-
-
-class TargetColumns(NamedTuple):
-    """The column of a target's words, and those of its start and its end if there are any."""
-
-    words: int
-    offsets: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -58,18 +51,23 @@ class Columns:
     targets: tuple[TargetColumns, ...]
 
 
-def choose_columns(table: Table, hints: Hints, annotations: Annotations) -> Columns:
-    """Take the named columns, and guess each other column if there is only one choice."""
+def choose_columns(
+    table: Table, hints: Hints, annotations: Annotations, *, has_label: bool
+) -> Columns:
+    """Take the named columns, and guess each other column if there is only one choice.
+
+    ``has_label`` is false if the labels are not in a column, but on spans or targets.
+    """
     options, remembered = hints.options, hints.remembered
     text = options.text_columns or _if_present(table, remembered.text_columns)
     texts = tuple(_index_of(table, name) for name in text)
-    question, labels = _named_labels(table, hints, annotations)
+    question, labels = _named_labels(table, hints, annotations) if has_label else (None, ())
     group = options.group_column
     if group and group == remembered.group_column and not _has_column(table, group):
         group = None  # Only the training file is split, so only it needs its groups.
     group_at = None if group is None else _index_of(table, group)
     spans = _all_target_columns(table, hints)
-    targets = [index for words, offsets in spans for index in (words, *offsets)]
+    targets = [index for each in spans for index in each.places]
     if both := [table.columns[index] for index in labels if index in texts]:
         raise InputError(
             f"{table.name}: {both[0]!r} cannot be both the text and the label. "
@@ -90,10 +88,10 @@ def choose_columns(table: Table, hints: Hints, annotations: Annotations) -> Colu
     label = question or labels
     guess.exclude(texts)
     if not split_name:  # A split column is never the label, even if it is ignored.
-        found = guess.split(needs_label=not label and not annotations.questions)
+        found = guess.split(needs_label=has_label and not label and not annotations.questions)
         guess.exclude([found])
         split = found if split_name is None else None
-    if is_guess := hints.labelled and not label:
+    if is_guess := has_label and hints.labelled and not label:
         not_labels = {*hints.not_labels, *annotations.imported}
         guess.exclude(names=not_labels)
         taken = {table.columns[at] for at in (*texts, *targets, group_at, split) if at is not None}
@@ -168,16 +166,8 @@ def _all_target_columns(table: Table, hints: Hints) -> tuple[TargetColumns, ...]
         )
     if len(names) > MAX_TARGETS or len(set(names)) < len(names):
         raise InputError("Give --target-column once, or twice with different columns.")
-    return tuple(_target_columns(table, name) for name in names)
-
-
-def _target_columns(table: Table, name: str) -> TargetColumns:
-    words = _index_of(table, name)
-    edges = [f"{table.columns[words]}_{edge}" for edge in ("start", "end")]
-    found = [edge for edge in edges if _has_column(table, edge)]
-    if len(found) == 1:
-        raise InputError(f"{table.name} needs both of the columns {quote_list(edges)}, or neither.")
-    return TargetColumns(words, tuple(_index_of(table, edge) for edge in found))
+    is_only = len(names) == 1
+    return tuple(find_target_columns(table, _index_of(table, x), is_only=is_only) for x in names)
 
 
 def _split_name(table: Table, hints: Hints) -> str | None:

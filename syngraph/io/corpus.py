@@ -10,14 +10,16 @@ from syngraph.data.arrow_examples import Examples
 from syngraph.data.corpus import SPLITS, Corpus
 from syngraph.data.example import LabelSets, as_list, examples_of, is_missing
 from syngraph.data.labels import NoLabels, common_spellings
-from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions
+from syngraph.data.options import SPLIT_BY_NAME, Hints, ReadOptions, TaskName
 from syngraph.errors import InputError, option
 from syngraph.io.formats.annotators import find_annotators
+from syngraph.io.formats.brat import is_annotation_file
 from syngraph.io.formats.detect import Source, read_table
 from syngraph.io.formats.parts import holds_labels
 from syngraph.io.formats.raw_file import plain_name
 from syngraph.io.formats.text_folder import list_folder
-from syngraph.io.split_builder import SplitBuilder, new_texts, respell, sort_rows
+from syngraph.io.spellings import respell
+from syngraph.io.split_builder import SplitBuilder, new_texts, sort_rows
 from syngraph.storage.prepared import PREPARED, open_prepared
 from syngraph.utils.formatting import quote_list
 
@@ -191,9 +193,11 @@ def _choose(data: Path, splits: Collection[str], split: str | None, default: str
 
 def _refuse_other_options(prepared: Corpus, asked: ReadOptions) -> None:
     """Prepared data has been read already, so such an option would silently do nothing."""
+    kind: TaskName = "target-classification" if prepared.num_targets else "text-classification"
+    reading = replace(prepared.reading, task="extraction" if prepared.has_spans else kind)
     for name, value in asdict(asked).items():
         is_given = value or (name, value) == ("split_column", "")
-        if is_given and value != getattr(prepared.reading, name):
+        if is_given and value != getattr(reading, name):
             singular = name.replace("flag_", "label_").replace("columns", "column")
             raise InputError(
                 f"{prepared.name} is prepared data. Give {option(singular)} to syngraph preprocess."
@@ -205,6 +209,8 @@ def split_files(data: Path) -> dict[str, Source]:
     if not data.is_dir():
         return {"train": data}
     entries = list_folder(data)
+    if any(map(is_annotation_file, entries)):  # Each file is a document, whatever its name.
+        return {"train": data}
     folders = [path for path in entries if path.is_dir()]
     # A folder of texts is a label, even if named test, unless the folders are all the splits.
     are_splits = folders == [path for path in entries if _stem(path) in SPLIT_BY_NAME]

@@ -30,7 +30,8 @@ def flagged_labels(table: Table, names: Mapping[int, str]) -> Iterator[Labels]:
             if as_flag(cell) is None:
                 raise InputError(
                     f"{table.name}, row {number}: {table.columns[at]!r} has {quote_list([cell])}, "
-                    "where 0 or 1 should be. Fix the cell, or name one --label-column."
+                    "where 0 or 1 should be. Fix the cell, or name one --label-column. If "
+                    "each column is an aspect, pass --task target-classification."
                 )
         yield flagged({names[at]: cell for at, cell in cells.items()})
 

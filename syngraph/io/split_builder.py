@@ -14,12 +14,13 @@ from syngraph.data.checks import answer_key, subject_key, text_key
 from syngraph.data.corpus import Corpus
 from syngraph.data.example import Example, count_targets, has_trees, is_blank
 from syngraph.data.input_file import InputFile
-from syngraph.data.labels import NO_LABEL, LeftOut, NoLabels, common_spellings, respelled
+from syngraph.data.labels import NO_LABEL, LeftOut, NoLabels
 from syngraph.data.options import Hints, ReadOptions
 from syngraph.data.table import Table
 from syngraph.errors import InputError, option
 from syngraph.io.columns import is_clearly_label
 from syngraph.io.formats.detect import Source, opened, read_table
+from syngraph.io.spellings import respell
 from syngraph.io.suggestion_sheet import asked_columns
 from syngraph.io.table_reader import read_file, read_partly_labelled
 from syngraph.utils.formatting import did_you_mean, plural, quote_list
@@ -69,6 +70,10 @@ class SplitBuilder:
             self._options = replace(self._options, line_format=None)
         elif self._labels_found:
             return file
+        if file.task:
+            targets = file.target_columns
+            self._remembered = replace(self._remembered, task=file.task, target_columns=targets)
+            self._labels_found = file.task == "extraction"
         if file.label_columns:
             self._remembered = self._remembered.with_label_columns(file.label_columns)
             self._not_labels = {x for x in file.table.columns if not x.isdigit()}
@@ -136,14 +141,14 @@ class SplitBuilder:
             file.left_out,
             keeps_unlabelled=keeps_unlabelled,
             may_lack=may_lack,
-            advice="" if asked_columns(file.table) else _LEARN_NONE,
+            advice=_LEARN_NONE if file.label_columns and not asked_columns(file.table) else "",
         )
         self._unlabelled = _joined(self._unlabelled, unlabelled)
         if not examples:
             return
         if not (self._options.exact_labels or (self._remembered and self._remembered.exact_labels)):
             examples = respell(examples, self._labels)
-        self._labels += dict.fromkeys(label for example in examples for label in example.labels)
+        self._labels += dict.fromkeys(label for example in examples for label in example.all_labels)
         if earlier := self._files.setdefault(split, []):
             if has_trees(earlier[0].examples) != has_trees(examples):
                 raise InputError(
@@ -174,14 +179,6 @@ class SplitBuilder:
         return 2
 
 
-def respell(examples: Sequence[Example], known: Sequence[str]) -> Sequence[Example]:
-    """With each label in its spelling among ``known``, or else in its commonest one."""
-    spellings = common_spellings((label for e in examples for label in e.labels), known)
-    if all(label == spelling for label, spelling in spellings.items()):
-        return examples
-    return Examples.spill(replace(e, labels=respelled(e.labels, spellings)) for e in examples)
-
-
 def _joined(first: Sequence[Example], second: Sequence[Example]) -> Sequence[Example]:
     return Examples.spill(chain(first, second)) if first and second else first or second
 
@@ -206,11 +203,12 @@ def sort_rows(
     for example in examples:
         if is_blank(example.text):
             others[_NO_TEXT].append(example.row)
-        elif not example.is_labelled:
-            why = left_out[example.row].value if example.row in left_out else _NO_LABEL
-            others[why].append(example.row)
+        elif example.row in left_out:
+            others[left_out[example.row].value].append(example.row)
         elif example.has_blank_target:
             others[_NO_TARGET].append(example.row)
+        elif not example.is_labelled:
+            others[_NO_LABEL].append(example.row)
     has_labels = sum(map(len, others.values())) < len(examples)
     if not has_labels and not (may_lack and keeps_unlabelled):
         counts = ", ".join(f"{plural(len(rows), 'row')} {why}" for why, rows in others.items())

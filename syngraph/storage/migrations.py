@@ -50,7 +50,7 @@ _ADDED_SETTINGS: dict[str, object] = {
     "training.match_context": False,
     "training.update_words": 0,
 }
-_ADDED_READ_OPTIONS = "target_columns", "line_format", "quote", "split_column", "learn_none"
+_ADDED_READ_OPTIONS = "target_columns line_format quote split_column learn_none task".split()
 
 
 def upgrade_model(manifest: dict[str, Any]) -> dict[str, Any]:

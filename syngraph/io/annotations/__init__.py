@@ -1,7 +1,8 @@
 """One reader for each annotation or survey tool whose files do not just have a label column.
 
 Each reader takes a ``Table`` and returns ``Annotations``, or ``None`` if another program wrote the
-table. To add a tool, write such a function and call it from ``find_annotations``.
+table. To add a tool, write such a function and call it from ``find_annotations``. These readers
+give the labels of whole texts. Spans and relations are read in ``io.markup``.
 """
 
 from syngraph.data.options import Hints
@@ -10,7 +11,7 @@ from syngraph.io.annotations.argilla import read_argilla
 from syngraph.io.annotations.base import Annotations
 from syngraph.io.annotations.doccano import read_doccano, read_doccano_annotators
 from syngraph.io.annotations.label_studio import read_label_studio
-from syngraph.io.annotations.native import read_native
+from syngraph.io.annotations.predictions import read_predictions
 from syngraph.io.annotations.prodigy import read_prodigy
 from syngraph.io.annotations.qualtrics import read_qualtrics
 from syngraph.io.annotations.spacy import read_spacy
@@ -24,7 +25,7 @@ def find_annotations(table: Table, hints: Hints) -> Annotations:
     return (
         read_doccano_annotators(table, hints.label_separator)
         or read_prodigy(table, hints.label_columns)
-        or read_native(table)
+        or read_predictions(table)
         or read_label_studio(table, hints.separator)
         or read_argilla(table)
         or read_spacy(table)

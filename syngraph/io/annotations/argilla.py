@@ -25,18 +25,22 @@ def read_argilla(table: Table) -> Annotations | None:
         return Annotations(
             "Argilla", {"annotation": lambda _: _annotations(table)}, (*_RESERVED, *own)
         )
-    rows = table.sample().rows
-    names = [
-        name
-        for at, name in enumerate(table.columns)
-        if any(_holds_responses(name, row[at]) for row in rows)
-    ]
-    if not names:
+    if not (names := find_questions(table)):
         return None
     about = [name for name in table.columns if ".responses" in name or "suggestion" in name]
     questions = {name: partial(_answers, table, name) for name in names}
-    aliases = {name.removesuffix(".responses").removeprefix("responses."): name for name in names}
+    aliases = {question_name(name): name for name in names}
     return Annotations("Argilla", questions, {*_RESERVED, *about, *names}, aliases)
+
+
+def find_questions(table: Table) -> list[str]:
+    """The columns that hold responses."""
+    rows, numbered = table.sample().rows, enumerate(table.columns)
+    return [name for at, name in numbered if any(_holds_responses(name, row[at]) for row in rows)]
+
+
+def question_name(column: str) -> str:
+    return column.removesuffix(".responses").removeprefix("responses.")
 
 
 def _annotations(table: Table) -> Iterator[Answer]:
@@ -56,6 +60,12 @@ def _is_response(value: object) -> bool:
 
 
 def _answers(table: Table, name: str, _: object) -> Iterator[Answer]:
+    for values in submitted(table, name):
+        yield values if isinstance(values, LeftOut) else majority(list(map(labels_in, values)))
+
+
+def submitted(table: Table, name: str) -> Iterator[list[object] | LeftOut]:
+    """For each record, the value of each response that was submitted."""
     has_completed = any(status == "completed" for [status] in table.select("status"))
     for *cells, status in table.select(name, f"{name}.status", "status"):
         values, states = (x if isinstance(x, list) else [x] for x in map(structure, cells))
@@ -63,10 +73,9 @@ def _answers(table: Table, name: str, _: object) -> Iterator[Answer]:
             (value["value"], value.get("status")) if _is_response(value) else (value, state)
             for value, state in zip_longest(values, states)
         )
-        given = (x for x, state in responses if x not in (None, "") and state not in _UNFINISHED)
-        answers = list(map(labels_in, given))
+        given = [x for x, state in responses if x not in (None, "") and state not in _UNFINISHED]
         if not any(_is_response(value) and "status" not in value for value in values):
-            yield majority(answers)
+            yield given
         elif not has_completed:
             raise InputError(
                 f"{table.name} is Argilla's nested export, which does not say whether a response "
@@ -74,5 +83,5 @@ def _answers(table: Table, name: str, _: object) -> Iterator[Answer]:
                 "again with dataset.records.to_list(flatten=True), and save that as JSON or CSV."
             )
         else:  # A completed record has a submitted response, but may have drafts too.
-            is_certain = status == "completed" and len(set(map(frozenset, answers))) == 1
-            yield answers[0] if is_certain else LeftOut.MAYBE_DRAFT
+            distinct = {frozenset(map(str, x if isinstance(x, list) else [x])) for x in given}
+            yield given[:1] if status == "completed" and len(distinct) == 1 else LeftOut.MAYBE_DRAFT

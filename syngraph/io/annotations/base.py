@@ -21,7 +21,6 @@ class Annotations:
         imported: Questions known to be imported fields, which are the label only on request.
         may_be_imported: Whether other questions may be imported fields too, whatever their name.
         left_out: For each row that must be skipped whichever column has the labels, the reason.
-        spans: Each row's spans and relations as lists of dicts, if the file has those.
     """
 
     tool: str | None = None
@@ -31,7 +30,6 @@ class Annotations:
     imported: Collection[str] = ()
     may_be_imported: bool = False
     left_out: Mapping[int, LeftOut] = field(default_factory=dict)
-    spans: Iterator[tuple[object, object]] | None = None
 
 
 def majority(answers: Sequence[Labels]) -> Answer:

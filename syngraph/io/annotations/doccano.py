@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from syngraph.data.labels import Answer, Labels, labels_in, split_labels
 from syngraph.data.table import Cell, Table, cell_text
 from syngraph.io.annotations.base import Annotations, majority
-from syngraph.io.formats.annotators import ANNOTATOR_FILES, LABEL_OF
+from syngraph.io.formats.annotators import ANNOTATOR_FILES, OF
 from syngraph.io.label_columns import note_several
 
 _SEPARATOR = re.compile(r"(?<=.)#(?=[^#])")  # But not the # in "C#" or "#1".
@@ -30,7 +30,10 @@ def read_doccano(table: Table, separator: str | None) -> Annotations | None:
 def read_doccano_annotators(table: Table, separator: str | None) -> Annotations | None:
     if table.format != ANNOTATOR_FILES:
         return None
-    columns = [name for name in table.columns if name.startswith(LABEL_OF)]
+    # A project of intents and slots has the text's labels in "cats".
+    key = "cats" if any(name.startswith(f"cats{OF}") for name in table.columns) else "label"
+    if not (columns := [name for name in table.columns if name.startswith(key + OF)]):
+        return None
 
     def labels(cell: Cell) -> Labels:
         if separator is None and isinstance(cell, str):
@@ -42,4 +45,4 @@ def read_doccano_annotators(table: Table, separator: str | None) -> Annotations 
         votes = (list(filter(None, map(labels, row))) for row in table.select(*columns))
         return (majority(given) if given else () for given in votes)
 
-    return Annotations("doccano", {"label": answers}, ("id", *columns))
+    return Annotations("doccano", {key: answers}, ("id", *columns))

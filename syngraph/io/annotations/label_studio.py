@@ -21,13 +21,11 @@ _RESERVED = (
 
 
 def read_label_studio(table: Table, separator: str) -> Annotations | None:
-    if any(name.startswith("data.") for name in table.columns):
-        for column in {"annotations", "completions"}.intersection(table.columns):
-            if names := _question_names(table, column):
-                questions = {name: partial(_task_answers, table, column, name) for name in names}
-                others = [name for name in table.columns if not name.startswith("data.")]
-                aliases = {column: names[0]} if len(names) == 1 else {}
-                return Annotations("Label Studio", questions, others, aliases)
+    if (column := annotations_column(table)) and (names := _question_names(table, column)):
+        questions = {name: partial(_task_answers, table, column, name) for name in names}
+        others = [name for name in table.columns if not name.startswith("data.")]
+        aliases = {column: names[0]} if len(names) == 1 else {}
+        return Annotations("Label Studio", questions, others, aliases)
     # One choice is a string, and several are an object, so JSON-MIN has two columns for them.
     several = [name for name in table.columns if name.endswith(".choices")]
     is_min = any(table.has(name.removesuffix(".choices")) for name in several)
@@ -43,6 +41,18 @@ def read_label_studio(table: Table, separator: str) -> Annotations | None:
     }
     reserved = (*_RESERVED, *several)
     return Annotations("Label Studio", questions, reserved, imported=imported, may_be_imported=True)
+
+
+def annotations_column(table: Table) -> str | None:
+    """That of the full JSON export."""
+    names = (name for name in ("annotations", "completions") if name in table.columns)
+    return next(names, None) if any(x.startswith("data.") for x in table.columns) else None
+
+
+def decisive_annotations(cell: Cell) -> list[dict[str, Any]]:
+    """A task's annotations that count. If it has a ground truth, the others do not."""
+    annotations = _annotations(cell)
+    return [each for each in annotations if each.get("ground_truth")] or annotations
 
 
 def _imported(table: Table, names: Sequence[str]) -> set[str]:
@@ -70,9 +80,7 @@ def _question_names(table: Table, column: str) -> list[str]:
 def _task_answers(table: Table, column: str, name: str, _: object) -> Iterator[Answer]:
     """Predictions and drafts are in other columns, and do not count."""
     for [cell] in table.select(column):
-        annotations = _annotations(cell)
-        decisive = [each for each in annotations if each.get("ground_truth")] or annotations
-        yield majority([_results(each).get(name, ()) for each in decisive])
+        yield majority([_results(each).get(name, ()) for each in decisive_annotations(cell)])
 
 
 def _annotation_answers(
@@ -101,30 +109,33 @@ def _as_values(short: object) -> list[dict[str, Any]]:
     """Undo the short form of a result, in which a lone nested choice is just its path."""
     if isinstance(short, list) and all(isinstance(step, str) for step in short):
         return [{"choices": [short]}]
-    return _objects(short if isinstance(short, list) else [short])
+    return objects_in(short if isinstance(short, list) else [short])
 
 
 def _annotations(cell: Cell) -> list[dict[str, Any]]:
-    found = _objects(structure(cell))
+    found = objects_in(structure(cell))
     return [each for each in found if not each.get("was_cancelled") and not each.get("skipped")]
 
 
 def _results(annotation: dict[str, Any]) -> dict[str, Labels]:
-    results = _objects(annotation.get("result"))
-    found = ((str(x.get("from_name")), _chosen(_objects([x.get("value")]))) for x in results)
+    results = objects_in(annotation.get("result"))
+    found = ((str(x.get("from_name")), _chosen(objects_in([x.get("value")]))) for x in results)
     return {name: labels for name, labels in found if labels}
 
 
 def _chosen(values: list[dict[str, Any]]) -> Labels:
     """A value with a start is about a span, and not about the text."""
+    return labels_in([x for value in values if "start" not in value for x in chosen_labels(value)])
+
+
+def chosen_labels(value: dict[str, Any]) -> Labels:
     chosen: list[object] = []
-    for value in values:
-        for kind in () if "start" in value else value.keys() & _KINDS:
-            items = value[kind] if isinstance(value[kind], list) else [value[kind]]
-            # A taxonomy's item is a path from its root.
-            chosen += [" > ".join(labels_in(item)) for item in items]
+    for kind in value.keys() & _KINDS:
+        items = value[kind] if isinstance(value[kind], list) else [value[kind]]
+        # A taxonomy's item is a path from its root.
+        chosen += [" > ".join(labels_in(item)) for item in items]
     return labels_in(chosen)
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
+def objects_in(value: object) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

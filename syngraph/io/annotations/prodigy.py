@@ -16,9 +16,13 @@ from syngraph.io.formats.headers import LABEL_NAMES, name_key
 _VERDICTS = ("accept", "reject")
 
 
+def is_prodigy(table: Table) -> bool:
+    answers = [answer_in(cell) for [cell] in table.sample().select("answer") if cell]
+    return 2 * sum(answer in (*_VERDICTS, "ignore") for answer in answers) > len(answers)
+
+
 def read_prodigy(table: Table, label_columns: Sequence[str]) -> Annotations | None:
-    answers = [_answer(cell) for [cell] in table.sample().select("answer") if cell]
-    if 2 * sum(answer in (*_VERDICTS, "ignore") for answer in answers) <= len(answers):
+    if not is_prodigy(table):
         return None
     own = ("answer", "accept", "label", "options")
     # Only Prodigy writes this hash, so the answer is about whichever label column the file has.
@@ -30,16 +34,16 @@ def read_prodigy(table: Table, label_columns: Sequence[str]) -> Annotations | No
         return Annotations(
             "Prodigy", {name: partial(_answers, table, offered or "label")}, (*own, name)
         )
-    verdicts = (_answer(cell) for [cell] in table.select("answer"))
-    given = ((x,) if x in _VERDICTS else _undecided(x) for x in verdicts)
+    verdicts = (answer_in(cell) for [cell] in table.select("answer"))
+    given = ((x,) if x in _VERDICTS else undecided(x) for x in verdicts)
     return Annotations("Prodigy", {"answer": lambda _: given}, own) if is_sure else None
 
 
-def _answer(cell: Cell) -> str:
+def answer_in(cell: Cell) -> str:
     return normalize_label(cell_text(cell))
 
 
-def _undecided(answer: str) -> LeftOut:
+def undecided(answer: str) -> LeftOut:
     return LeftOut.IGNORED if answer == "ignore" else LeftOut.UNANSWERED
 
 
@@ -49,7 +53,7 @@ def _answers(table: Table, column: str, subject: Sequence[str]) -> Iterator[Answ
     choices: dict[object, list[Labels]] = defaultdict(list)
     cells = table.select("answer", column, "accept", "config.choice_style", *subject)
     for cell, label, chosen, style, *text in cells:
-        if (answer := _answer(cell)) in _VERDICTS and label and chosen == "":
+        if (answer := answer_in(cell)) in _VERDICTS and label and chosen == "":
             lead = 1 if answer == "accept" else -1
             leads[*text,].update(dict.fromkeys(split_labels(label, ""), lead))
         elif answer == "accept":
@@ -60,8 +64,8 @@ def _answers(table: Table, column: str, subject: Sequence[str]) -> Iterator[Answ
     pooled |= {text: majority(given) for text, given in choices.items()}
 
     for cell, label, chosen, *text in table.select("answer", column, "accept", *subject):
-        if (answer := _answer(cell)) not in _VERDICTS:
-            yield _undecided(answer)
+        if (answer := answer_in(cell)) not in _VERDICTS:
+            yield undecided(answer)
         elif answer == "reject" and (chosen != "" or not label):
             yield LeftOut.REJECTED
         else:

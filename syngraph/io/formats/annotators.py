@@ -1,4 +1,4 @@
-"""doccano's file for each annotator, joined into one table with a column of labels for each."""
+"""doccano's file for each annotator, joined into one table with columns for each one's work."""
 
 import logging
 from collections import defaultdict
@@ -21,7 +21,8 @@ from syngraph.utils.progress import quiet
 log = logging.getLogger(__name__)
 
 ANNOTATOR_FILES = "a file for each annotator"
-LABEL_OF = "label of "
+OF = " of "  # As in the column "label of anna".
+_ANSWERS = ("label", "cats", "entities", "relations")
 _SUFFIXES = (".jsonl", ".json", ".csv", ".txt")
 _SHARED_FILE = "all"  # doccano's name for the one file of a project with shared annotations.
 
@@ -50,13 +51,14 @@ def read_annotators(files: Sequence[Path], hints: Hints, read: Reader) -> Table 
     if len(tables) < 2 or not any(table.rows for table in tables.values()):
         return None
     columns = dict.fromkeys(x for table in tables.values() if table.rows for x in table.columns)
-    shared = [name for name in columns if name.lower() not in ("label", "comments")]
+    own = [name for name in _ANSWERS if any(table.has(name) for table in tables.values())]
+    shared = [name for name in columns if name.lower() not in (*own, "comments")]
     examples: dict[Row, Row] = {}
-    labels: dict[Row, dict[str, Cell]] = defaultdict(dict)
+    work: dict[Row, dict[str, Cell]] = defaultdict(dict)
     for annotator, table in tables.items():
-        for cells in table.select("id", "text", "label", *shared):
-            examples.setdefault(key := cells[:2], cells[3:])
-            labels[key][annotator] = cells[2] or labels[key].get(annotator, "")
+        for cells in table.select("id", "text", *own, *shared):
+            examples.setdefault(key := cells[:2], cells[2 + len(own) :])
+            work[key] |= {x + OF + annotator: y for x, y in zip(own, cells[2:], strict=False) if y}
     name = str(files[0].absolute().parent if files[0].parent == Path() else files[0].parent)
     if hints.labelled:
         log.warning(
@@ -65,9 +67,9 @@ def read_annotators(files: Sequence[Path], hints: Hints, read: Reader) -> Table 
             name,
             quote_list(tables),
         )
-    rows = ((*row, *(labels[key].get(x, "") for x in tables)) for key, row in examples.items())
-    header = (*shared, *(LABEL_OF + annotator for annotator in tables))
-    return Table(name, ANNOTATOR_FILES, header, Rows.spill(rows))
+    added = [column + OF + annotator for annotator in tables for column in own]
+    rows = ((*row, *(work[key].get(x, "") for x in added)) for key, row in examples.items())
+    return Table(name, ANNOTATOR_FILES, (*shared, *added), Rows.spill(rows))
 
 
 def _read_one(path: Path, hints: Hints, read: Reader) -> Table | None:
@@ -82,5 +84,6 @@ def _read_one(path: Path, hints: Hints, read: Reader) -> Table | None:
             return read_fasttext(file) if is_doccano_lines(file) else None
         if "Comments" in start:
             table = read(path, replace(hints, labelled=True))
-            return table if table.has("id", "text", "label", "Comments") else None
+            is_doccano = table.has("id", "text", "Comments") and any(map(table.has, _ANSWERS))
+            return table if is_doccano else None
     return None

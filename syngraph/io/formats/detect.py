@@ -12,8 +12,10 @@ from syngraph.data.options import Hints
 from syngraph.data.table import Table
 from syngraph.errors import InputError
 from syngraph.io.formats.annotators import read_annotators
+from syngraph.io.formats.brat import read_brat
 from syngraph.io.formats.conllu import PLUS_COLUMNS, read_conllu
 from syngraph.io.formats.csv import read_csv
+from syngraph.io.formats.docbin import is_docbin, read_docbin
 from syngraph.io.formats.excel import read_workbook
 from syngraph.io.formats.formula_guard import without_guards
 from syngraph.io.formats.headers import LONGEST_HEADER, count_known, known_names
@@ -30,8 +32,12 @@ from syngraph.io.formats.lines import (
 from syngraph.io.formats.parquet import read_parquet
 from syngraph.io.formats.parts import read_parts
 from syngraph.io.formats.raw_file import STANDARD_INPUT, RawFile, read_raw
+from syngraph.io.formats.semeval import is_semeval, read_semeval
+from syngraph.io.formats.tag_columns import read_tag_columns
+from syngraph.io.formats.target_lines import read_blocks, read_three_lines
 from syngraph.io.formats.text_file import TextFile, note_guessed_encoding
 from syngraph.io.formats.text_folder import list_folder, read_folder
+from syngraph.io.formats.triplets import read_triplets
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +67,8 @@ def read_table(source: Source, hints: Hints) -> Table:
     raw, options = opened(source), hints.options
     if isinstance(raw, tuple):
         return read_annotators(raw, hints, read_table) or read_parts(raw, hints, read_table)
+    if table := read_brat(raw, hints):
+        return table
     if isinstance(raw, Path):
         files = list_folder(raw)
         return read_annotators(files, hints, read_table) or read_folder(raw, hints, read_table)
@@ -73,6 +81,8 @@ def read_table(source: Source, hints: Hints) -> Table:
         return without_guards(table, is_csv=False)  # It may have been saved from a CSV file.
     if raw.is_parquet:
         return read_parquet(raw)
+    if is_docbin(raw):
+        return read_docbin(raw)
     file = TextFile(raw, options.encoding)
     if guess := file.guessed_encoding:
         note_guessed_encoding(file.name, guess)
@@ -89,12 +99,17 @@ def _read_text(file: TextFile, hints: Hints) -> Table:
         if hints.labelled:
             raise InputError(f"{file.name} is empty. Add rows, or name another file.")
         return read_plain_lines(file)
+    if is_semeval(start):
+        return read_semeval(file, hints)
     if _MARKUP.match(start[0]) and file.suffix != ".txt":  # Many downloaded .xls files are HTML.
         raise InputError(f"{file.name} is a web page or XML. Save its table as xlsx or CSV.")
     if _is_conllu(start, file.suffix):
         return read_conllu(file)
     if _is_fasttext(start):
         return read_fasttext(file)
+    for read in (read_triplets, read_three_lines, read_blocks, read_tag_columns):
+        if table := read(file, start):
+            return table
     if pattern := hints.remembered.line_format:
         form = LineFormat(pattern)
         if len(form.fields) > 1 and form.fits(file, hints.known_labels, hints.separator):

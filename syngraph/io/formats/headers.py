@@ -21,6 +21,7 @@ LABEL_NAMES = frozenset(
         *("sentiment", "polarity", "emotion", "rating", "stars", "topic", "topics", "intent"),
     }
 )
+TOKEN_NAMES = ("tokens", "token", "words")
 _OTHER_NAMES = frozenset(
     {
         *("comments", "reviews", "tweets", "messages", "sentences", "questions", "responses"),

@@ -11,7 +11,14 @@ from typing import Any
 from syngraph.data.table import Table, Typed, as_cell
 from syngraph.errors import InputError
 from syngraph.io.formats.grids import grid_table
-from syngraph.io.formats.headers import LABEL_NAMES, TEXT_NAMES, count_known, known_names, name_key
+from syngraph.io.formats.headers import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    TOKEN_NAMES,
+    count_known,
+    known_names,
+    name_key,
+)
 from syngraph.io.formats.rows import LazyRows, Record, Rows, record_table
 from syngraph.io.formats.text_file import TextFile
 from syngraph.utils.formatting import quote_list
@@ -119,7 +126,7 @@ def _rows_in_line(value: Any) -> list[Any]:
     """A line is one row, unless it is a page of them."""
     if isinstance(value, dict) and not any(" " in v for v in value.values() if isinstance(v, str)):
         pages = [rows for rows in _lists_in(value).values() if _is_list_of(dict, rows)]
-        own_texts = count_known(list(value), TEXT_NAMES)
+        own_texts = count_known(list(value), TEXT_NAMES.union(TOKEN_NAMES))
         if len(pages) == 1 and count_known(pages[0][0], TEXT_NAMES) > own_texts:
             return pages[0]
     return value if _is_list_of(dict, value) else [value]
@@ -128,6 +135,8 @@ def _rows_in_line(value: Any) -> list[Any]:
 def _rows_in_document(value: Any, name: str, names: frozenset[str]) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
+    if _is_one_document(value):
+        return [value]
     keys, inner = list(value), list(value.values())
     if isinstance(value.get("columns"), list) and _is_list_of(list, value.get("data")):
         return _as_records(list(map(str, value["columns"])), value["data"], name)  # orient="split"
@@ -154,6 +163,15 @@ def _rows_in_document(value: Any, name: str, names: frozenset[str]) -> list[Any]
             f"{name}: the columns {quote_list(lists)} differ in length. Give each a value per row."
         )
     return _as_records(list(lists), list(zip(*lists.values(), strict=True)), name)
+
+
+def _is_one_document(value: dict[str, Any]) -> bool:
+    """Whether its lists are one text's tokens and annotations, and not columns or rows."""
+    if _is_list_of(dict, value.get("annotations")) and isinstance(value.get("data"), dict):
+        return True
+    texts = (x for key, x in value.items() if name_key(key) in TEXT_NAMES and isinstance(x, str))
+    has_spans = bool(value.keys() & {"spans", "entities", "aspects"}) and any(texts)
+    return has_spans or any(_is_list_of(str, value.get(name)) for name in TOKEN_NAMES)
 
 
 def _lists_in(value: dict[str, Any], prefix: str = "") -> dict[str, list[Any]]:

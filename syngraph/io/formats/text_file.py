@@ -81,6 +81,11 @@ class TextFile:
                 )
             yield from lines
 
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that is not blank, with its number, and without spaces at its edges."""
+        numbered = enumerate(map(str.strip, self.lines()), start=1)
+        return ((number, line) for number, line in numbered if line)
+
     def verbatim_blocks(self) -> Iterator[str]:
         """The text in parts, with only the byte order mark removed."""
         try:

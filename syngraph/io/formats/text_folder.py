@@ -25,7 +25,7 @@ _ABOUT = re.compile(r"readme|licen[cs]e", re.IGNORECASE)
 
 def read_folder(folder: Path, hints: Hints, read: parts.Reader) -> Table:
     files = [path.relative_to(folder) for path in without_outputs(all_files(folder))]
-    files.sort(key=_natural_order)
+    files.sort(key=natural_order)
     unlabelled = [file for file in files if len(file.parts) == 1]
     if len(unlabelled) == len(files) and (table := _read_flat(folder, files, hints, read)):
         return table
@@ -90,9 +90,9 @@ def all_files(folder: Path) -> list[Path]:
 
 def list_folder(folder: Path) -> list[Path]:
     paths = (path for path in folder.iterdir() if not is_junk_file(path.relative_to(folder)))
-    return sorted(paths, key=_natural_order)
+    return sorted(paths, key=natural_order)
 
 
-def _natural_order(file: Path) -> list[str]:
+def natural_order(file: Path) -> list[str]:
     """The order that a file manager shows: 2.txt comes before 10.txt."""
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in file.parts]

@@ -1,0 +1,34 @@
+"""One reader for each way in which a table marks spans, relations or targets in its texts.
+
+Each reader takes a ``Table`` and its ``first_items``, and returns ``None`` if it is of another
+kind. To add one, write such a function and list it in ``_READERS``. A file that is not a table
+gets a reader in ``io.formats``, which writes one of the forms that are read here.
+"""
+
+from syngraph.data.options import Hints
+from syngraph.data.table import Table
+from syngraph.io.markup.argilla import read_argilla
+from syngraph.io.markup.aspects import read_aspect_columns, read_aspect_lists, read_target_lists
+from syngraph.io.markup.base import Markup
+from syngraph.io.markup.cells import first_items
+from syngraph.io.markup.inline_tags import read_inline_tags
+from syngraph.io.markup.label_studio import read_short_export, read_tasks
+from syngraph.io.markup.prodigy import read_prodigy
+from syngraph.io.markup.span_lists import read_span_lists
+from syngraph.io.markup.tag_lists import read_tag_lists
+from syngraph.io.markup.token_indexes import read_opennre, read_spert, read_tacred
+from syngraph.io.suggestion_sheet import asked_columns
+
+_READERS = (
+    *(read_tasks, read_short_export, read_argilla, read_prodigy),
+    *(read_tacred, read_opennre, read_spert),
+    *(read_target_lists, read_aspect_lists, read_span_lists),
+    *(read_tag_lists, read_inline_tags, read_aspect_columns),
+)
+
+
+def find_markup(table: Table, hints: Hints) -> Markup | None:
+    if asked_columns(table):  # What a person fills in there is a label.
+        return None
+    first = first_items(table)
+    return next(filter(None, (read(table, first, hints) for read in _READERS)), None)

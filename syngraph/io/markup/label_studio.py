@@ -1,0 +1,145 @@
+"""Label Studio's regions and relations. Only its full JSON export has the relations.
+
+A region has a result from its ``Labels`` control, and one from each control that is ``perRegion``.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from syngraph.data.labels import Labels, LeftOut, labels_in
+from syngraph.data.options import Hints
+from syngraph.data.spans import Relation
+from syngraph.data.table import Cell, Table
+from syngraph.errors import InputError
+from syngraph.io.annotations.label_studio import (
+    annotations_column,
+    chosen_labels,
+    decisive_annotations,
+    objects_in,
+)
+from syngraph.io.markup.base import RELATED, Annotation, Mention, SpanMarkup, Votes
+from syngraph.io.markup.cells import FirstItems, items_in, numbered, offsets_in
+from syngraph.io.markup.span_lists import choose_layer
+from syngraph.utils.formatting import quote_list
+
+Result = dict[str, Any]
+
+
+def read_tasks(table: Table, first: FirstItems, hints: Hints) -> SpanMarkup | None:
+    if (column := annotations_column(table)) is None:
+        return None
+    labels: dict[str, set[str]] = defaultdict(set)  # Those of each Labels control.
+    choices: dict[str, None] = {}
+    texts, has_relations = set(), False
+    for [cell] in table.select(column):
+        for result in (x for results in _results(cell) for x in results):
+            has_relations |= "from_id" in result
+            if value := _region(result):
+                texts.add(f"data.{result.get('to_name')}")
+                if chosen_labels(value):
+                    choices[str(result.get("from_name"))] = None
+                elif not isinstance(value.get("text"), list):  # A list is a typed comment.
+                    labels[str(result.get("from_name"))].update(_labels(value))
+    if not texts:
+        return None
+    # With a single label, such as "Feature", the regions only say what the choices are about.
+    only_marks = len(set().union(*labels.values())) < 2
+    layers = [*choices, *labels] if only_marks else [*labels, *choices]
+    wanted: Collection[str] = layers
+    if choices:
+        named = [name for name in hints.label_columns if name in layers]
+        offered = list(choices) if only_marks and not named else layers
+        layer = choose_layer(table, offered, hints, offered[0])
+        wanted = [layer] if layer in choices else labels
+    has_targets = not has_relations and not choices.keys().isdisjoint(wanted)
+    return SpanMarkup(
+        table=table,
+        columns=[column, *layers],
+        rows=_task_votes(table, column, wanted),
+        task="target-classification" if has_targets else "extraction",
+        tool="Label Studio",
+        text_column=next((x for x in (*sorted(texts), "data.text") if x in table.columns), None),
+    )
+
+
+def read_short_export(table: Table, first: FirstItems, hints: Hints) -> SpanMarkup | None:
+    """JSON-MIN and CSV have a row for each annotation, and a column for each control."""
+    names = [x for x, item in first.items() if isinstance(item, dict) and _has_labels(item)]
+    if not names or not table.has("annotator", "annotation_id"):
+        return None
+    rows = _annotation_votes(table, names)
+    return SpanMarkup(table=table, columns=names, rows=rows, tool="Label Studio")
+
+
+def _has_labels(value: Result) -> bool:
+    return value.keys() >= {"start", "end", "labels"}
+
+
+def _results(cell: Cell) -> list[list[Result]]:
+    return [objects_in(each.get("result")) for each in decisive_annotations(cell)]
+
+
+def _region(result: Result) -> Result | None:
+    value = result.get("value")
+    return value if isinstance(value, dict) and "start" in value else None
+
+
+def _labels(value: Result) -> Labels:
+    return labels_in(value.get("labels") or value.get("hypertextlabels")) or chosen_labels(value)
+
+
+def _task_votes(table: Table, column: str, controls: Collection[str]) -> Iterator[Votes]:
+    for place, [cell] in numbered(table, column):
+        votes = [_annotation(results, controls, place) for results in _results(cell)]
+        yield votes or LeftOut.UNANSWERED
+
+
+def _annotation(results: Sequence[Result], controls: Collection[str], place: str) -> Annotation:
+    regions: dict[object, list[Mention]] = defaultdict(list)
+    for at, result in enumerate(results):
+        if value := _region(result):
+            labels = _labels(value) if result.get("from_name") in controls else ()
+            regions[str(result.get("id", at))] += _mentions(value, labels, place)
+    mentions: list[Mention] = []
+    positions = {}
+    for name, found in regions.items():
+        positions[name] = len(mentions)
+        mentions += [each for each in found if each.label] or found[:1]
+    relations = []
+    for result in (each for each in results if "from_id" in each):
+        head, tail = (positions.get(str(result.get(key))) for key in ("from_id", "to_id"))
+        if head is None or tail is None:
+            raise InputError(
+                f"{place}: a relation joins a region that the annotation lacks. Delete it: "
+                f"{quote_list([result])}."
+            )
+        directions = {"left": [(tail, head)], "bi": [(head, tail), (tail, head)]}
+        for pair in directions.get(str(result.get("direction")), [(head, tail)]):
+            relations += [Relation(*pair, x) for x in labels_in(result.get("labels")) or [RELATED]]
+    return Annotation(mentions, relations)
+
+
+def _mentions(value: Result, labels: Labels, place: str) -> list[Mention]:
+    if (offsets := offsets_in(value)) is None or "startOffset" in value:
+        raise InputError(
+            f"{place}: a region is not in a plain text, but in HyperText, Paragraphs or audio. "
+            "Annotate with the <Text> tag, or pass --task text-classification."
+        )
+    words = value.get("text")
+    return [Mention(*offsets, x, words if isinstance(words, str) else None) for x in labels or [""]]
+
+
+def _annotation_votes(table: Table, names: Sequence[str]) -> Iterator[Votes]:
+    """A task's first row gets the work of all its rows. Joined exports may reuse an id."""
+    own = {"annotator", "annotation_id", "created_at", "updated_at", "lead_time", *names}
+    key = ["id", *(["text"] if table.has("text") else [x for x in table.columns if x not in own])]
+    work: dict[object, list[Annotation]] = defaultdict(list)
+    tasks = zip(table.select(*key), numbered(table, "annotation_id", *names), strict=True)
+    for task, (place, (annotation, *cells)) in tasks:
+        if annotation:
+            values = (x for cell in cells for x in objects_in(items_in(cell, place)))
+            mentions = [x for value in values for x in _mentions(value, _labels(value), place)]
+            work[task].append(Annotation(mentions))
+    for task, [annotation] in zip(table.select(*key), table.select("annotation_id"), strict=True):
+        yield work.pop(task, LeftOut.MERGED) if annotation else LeftOut.UNANSWERED
