@@ -3,34 +3,21 @@
 import csv
 import gzip
 import json
-import os
 import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import syngraph
 from syngraph.data.options import ReadOptions
 from syngraph.io.table_reader import read_file
 from syngraph.io.write import write_xlsx
+from tests.support.properties import seeded
 from tests.support.samples import assert_forest, reviews
 from tests.support.tables import delimited, frame
 from tests.support.tiny_encoders import SMALL_BERT
-
-EFFORT = int(os.environ.get("SYNGRAPH_TEST_EFFORT", 1))
-
-
-def seeded(examples):
-    return settings(
-        max_examples=examples * EFFORT,
-        derandomize=True,
-        deadline=None,
-        report_multiple_bugs=False,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
 
 
 def strings(characters):

@@ -8,18 +8,22 @@ import sys
 import time
 import traceback
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import get_args
 
 import click
 import pyarrow as pa
 from pyarrow import parquet
 
-from syngraph.data.options import ReadOptions
+from support.marked_samples import MARKED, TEXT, docbin
+from syngraph.data.options import ReadOptions, TaskName
 from syngraph.errors import InputError
 from syngraph.io.corpus import load_corpus
 from syngraph.io.table_reader import read_file
@@ -31,6 +35,24 @@ TOKENS = [
     *(bytes([byte]) for byte in b"\x00\t\n\r \"#',-.019:;<=>[\\]_{|}\x80\xc3\xff"),
     *(b'""', b"\n\n", b"\xef\xbb\xbf", b"\xff\xfe", b"null", b"[]", b"{}", b"text", b"label"),
     *(b"sep=", b"__label__", b"# newdoc", b"1-2", b"1.1", b"1e999", b"9" * 5_000, b"\\ud800"),
+    *(b"$T$", b"<e1>", b"</e2>", b"####", b"B-x", b"-1", b"1.5", b"true", b'"a"', b"[[]]"),
+]
+VALUES: list[object] = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    99,
+    1.5,
+    "",
+    "a",
+    "\ud800",
+    [],
+    [[]],
+    [1],
+    {},
+    {"a": 1},
 ]
 RECORDS = [{"text": 'A naïve, "warm"\nfilm', "label": ["a", "b"]}, {"text": "dull", "label": ["b"]}]
 EXPORTS = {
@@ -71,12 +93,14 @@ def seeds(folder: Path) -> dict[str, bytes]:
         "g.csv": 'id,annotator,annotation_id,text,q\n1,1,1,a b,"{""choices"": [""x"", ""y""]}"\n',
         "h.csv": 'Q1,Q2\nWhy?,Say\n"{""ImportId"":1}","{""ImportId"":2}"\nx,a b\n',
         **{f"{tool}.jsonl": f"{json.dumps(row)}\n" * 2 for tool, row in EXPORTS.items()},
+        **MARKED,
         "a.vec": "3 2\nsun 0.1 0.2\nice cream 0.3 0.4\n7 0.5 0.6\n",
     }
     return {name: text.encode() for name, text in texts.items()} | {
         "c.csv": CSV.encode("utf-16"),
         "d.csv": CSV.encode("cp1252"),
         "a.csv.gz": gzip.compress(CSV.encode(), mtime=0),
+        "a.spacy": docbin(),
         "a.xlsx": (folder / "seed").read_bytes(),
         "a.parquet": table.getvalue().to_pybytes(),
         "b.vec": b"2 1\nsun \xcd\xcc\xcc=\nice \x9a\x99\x99>\n",
@@ -86,6 +110,8 @@ def seeds(folder: Path) -> dict[str, bytes]:
 def mutated(data: bytes, random: Random) -> bytes:
     if zipfile.is_zipfile(io.BytesIO(data)) and random.random() < 0.8:
         return with_a_part_mutated(data, random)  # Or the checksum would stop nearly all.
+    if data.startswith(b"x\x9c") and random.random() < 0.8:
+        return zlib.compress(mutated(zlib.decompress(data), random))
     for _ in range(random.randint(1, 4)):
         start = random.randint(0, len(data))
         end = start + random.choice([0, 0, 1, 1, 2, 8, 64])
@@ -93,6 +119,22 @@ def mutated(data: bytes, random: Random) -> bytes:
         choices = [b"", random.choice(TOKENS), random.randbytes(end - start), data[other:][:12]]
         data = data[:start] + random.choice(choices) + data[end:]
     return data
+
+
+def with_a_value_changed(data: bytes, random: Random) -> bytes:
+    """Valid JSON of another shape, which changed bytes seldom give."""
+
+    def changed(value: object) -> object:
+        if not value or not isinstance(value, dict | list) or random.random() < 0.1:
+            return random.choice(VALUES)
+        if isinstance(value, dict):
+            key = random.choice(list(value))
+            return value | {key: changed(value[key])}
+        at = random.randrange(len(value))
+        return [*value[:at], changed(value[at]), *value[at + 1 :]]
+
+    rows = changed([json.loads(line) for line in data.splitlines()])
+    return json.dumps(rows).encode()
 
 
 def with_a_part_mutated(data: bytes, random: Random) -> bytes:
@@ -111,6 +153,8 @@ def readers(path: Path) -> list[Callable[[], object]]:
     return [
         lambda: load_corpus(path, ReadOptions(), {}),
         lambda: load_corpus(path, ReadOptions(line_format="{label} {text}"), {}),
+        *(partial(load_corpus, path, ReadOptions(task=task), {}) for task in get_args(TaskName)),
+        lambda: load_corpus(path, ReadOptions(target_columns=("term",)), {}),
         lambda: list(read_file(path, ReadOptions(), labelled=False).examples),
     ]
 
@@ -140,10 +184,12 @@ def main(seconds: int, seed: int, out: Path) -> None:
     faults: Counter[str | None] = Counter()
     with TemporaryDirectory() as folder:
         files = list(seeds(Path(folder)).items())
+        Path(folder, "brat.txt").write_text(TEXT, encoding="utf-8")
         while time.monotonic() < deadline:
             name, data = random.choice(files)
             path = Path(folder, name)
-            path.write_bytes(mutated(data, random))
+            is_json = name.endswith(".jsonl") and random.random() < 0.7
+            path.write_bytes((with_a_value_changed if is_json else mutated)(data, random))
             if (fault := fault_in(path)) and fault not in faults:
                 out.mkdir(parents=True, exist_ok=True)
                 (kept := out / f"{faults.total()}-{name}").write_bytes(path.read_bytes())

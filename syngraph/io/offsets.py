@@ -14,10 +14,11 @@ from syngraph.utils.formatting import plural, quote_list
 log = logging.getLogger(__name__)
 
 _UTF16 = "UTF-16 units, in which an emoji is two"
+_TWO_FOR_LF = "a line break as two characters"  # The line ends were changed afterwards.
 _PATTERNS = {
     _UTF16: "[\U00010000-\U0010ffff]",
     "a CRLF line break as one character": "\r\n",
-    "a line break as two characters": "(?<!\r)\n",
+    _TWO_FOR_LF: "(?<!\r)\n",
 }
 
 
@@ -62,7 +63,9 @@ class OffsetConverter:
             )
             return fitting, self._may_count_utf16 and counting.names == [_UTF16]
 
-        ranked = sorted(_countings(text), key=fit, reverse=True)
+        has_words = any(mention.words for mention in mentions)
+        countings = (x for x in _countings(text) if has_words or _TWO_FOR_LF not in x.names)
+        ranked = sorted(countings, key=fit, reverse=True)
         converted = []
         for mention in mentions:  # An annotator and a model may have counted differently.
             fitting = (x for x in ranked if holds_its_words(text, x.convert(mention)))

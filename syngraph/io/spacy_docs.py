@@ -1,6 +1,6 @@
 """A spaCy ``Doc`` as a document in our own form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from syngraph.errors import InputError
@@ -29,26 +29,23 @@ def doc_record(doc: "Doc", place: str) -> dict[str, Any]:
     return {
         "text": doc.text,
         "spans": [{"start": start, "end": end, "label": label} for start, end, label in found],
-        "relations": list(_relations(given, by_token, place)),
+        "relations": _relations(given, by_token, place),
     }
 
 
-def _relations(given: Any, by_token: Mapping[object, int], place: str) -> Iterator[object]:
+def _relations(given: Any, by_token: Mapping[object, int], place: str) -> list[object]:
     """From scores by the first tokens of two spans, or from a list in our own form."""
     if isinstance(given, list | tuple):
-        yield from given
-        return
-    for pair, scores in given.items() if isinstance(given, Mapping) else [(given, None)]:
-        match pair, scores:
-            case (head, tail), Mapping() if all(
-                isinstance(x, int | float) for x in scores.values()
-            ):
-                labels = [label for label, score in scores.items() if score >= 0.5]
-                if not labels or (head in by_token and tail in by_token):
-                    for label in labels:
-                        yield {"head": by_token[head], "tail": by_token[tail], "label": label}
-                    continue
+        return list(given)
+    try:
+        return [
+            {"head": by_token[head], "tail": by_token[tail], "label": label}
+            for (head, tail), scores in given.items()
+            for label, score in scores.items()
+            if score >= 0.5
+        ]
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(
             f"{place}: doc._.rel must map the first tokens of two spans to their labels' scores, "
-            f"as in {{(0, 4): {{'causes': 1.0}}}}. It has {quote_list([pair])}."
-        )
+            f"as in {{(0, 4): {{'causes': 1.0}}}}. It is {quote_list([given])}."
+        ) from None

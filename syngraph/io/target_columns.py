@@ -98,11 +98,8 @@ class TargetReader:
 
     def _at(self, text: str, mention: Mention, number: int, place: str) -> Target:
         start, end, _, words = mention
-        if (
-            needs_guard(text)
-            and start > 0
-            and text[start - 1 : end - 1] == words != text[start:end]
-        ):
+        is_shifted = start > 0 and text[start - 1 : end - 1] == words != text[start:end]
+        if is_shifted and needs_guard(text):
             mention = Mention(start - 1, end - 1)  # They were counted with the formula guard.
         [mention] = self._converter.convert(text, [mention], number)
         target = self._locator.locate(text, mention[:2], number, place)
@@ -132,7 +129,7 @@ def note_unnamed_targets(table: Table, text: int, taken: Collection[int | None])
     texts = [cell_text(row[text]).casefold() for row in rows]
     repeat = len(set(texts)) < 0.9 * len(texts)
     for at, name in enumerate(table.columns):
-        is_aspect = (key := name_key(name)).startswith("aspect")
+        is_aspect = (key := name_key(name.rpartition(".")[2])).startswith("aspect")
         if at in taken or not (is_aspect or repeat or key in _TARGET_NAMES):
             continue
         cells = (cell_text(row[at]).strip().casefold() for row in rows)

@@ -136,7 +136,7 @@ def test_label_studio_with_several_questions_asks_for_one(read):
     span = {"from_name": "part", "value": {"start": 4, "end": 7, "choices": ["lid"]}}
     content = studio((A, {"result": [*path, stars, span]}))
     with pytest.raises(InputError, match=r"columns 'area', 'mood'\. Name one with --label-column"):
-        read(content)
+        read(content, task="text-classification")
     assert read(content, label_column="area") == [(A, "goods > broken")]
     assert read(content, label_column="mood") == [(A, "4")]
 

@@ -17,7 +17,8 @@ from syngraph.io.formats.text_file import TextFile
 from syngraph.utils.formatting import plural
 
 TAG = re.compile(r"O|([BIESLUM])(?:[-_](\S.*))?")
-_OTHER_LINE = re.compile(r"-DOCSTART-|# ?[\w.]+ ?=|# id |#\t.*\thttp|#\thttp")
+_OTHER_LINE = re.compile(r"-DOCSTART-|# ?[\w.]+ ?=|# id |#\thttp")
+_SEPARATORS = ("\t", None, ",", ";")
 _LONGEST_LINE = 10_000
 
 
@@ -33,12 +34,10 @@ class _Layout(NamedTuple):
 
 
 def read_tag_columns(file: TextFile, start: Sequence[str]) -> Table | None:
-    if not any(_find_layout(start, separator) for separator in ("\t", None, ",", ";")):
+    if not any(_find_layout(start, separator) for separator in _SEPARATORS):
         return None
     sample = [line.rstrip("\r\n") for line in islice(filter(str.strip, file.lines()), SAMPLE_ROWS)]
-    layouts = (
-        _find_layout(sample, separator, is_sure=True) for separator in ("\t", None, ",", ";")
-    )
+    layouts = (_find_layout(sample, separator, is_sure=True) for separator in _SEPARATORS)
     if (layout := next(filter(None, layouts), None)) is None:
         return None
     names = [layout.header[at] if layout.header else str(at + 1) for at in layout.tags]

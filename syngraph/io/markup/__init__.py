@@ -5,6 +5,9 @@ kind. To add one, write such a function and list it in ``_READERS``. A file that
 gets a reader in ``io.formats``, which writes one of the forms that are read here.
 """
 
+import logging
+import re
+
 from syngraph.data.options import Hints
 from syngraph.data.table import Table
 from syngraph.io.markup.argilla import read_argilla
@@ -18,7 +21,11 @@ from syngraph.io.markup.span_lists import read_span_lists
 from syngraph.io.markup.tag_lists import read_tag_lists
 from syngraph.io.markup.token_indexes import read_opennre, read_spert, read_tacred
 from syngraph.io.suggestion_sheet import asked_columns
+from syngraph.utils.formatting import quote_list
 
+log = logging.getLogger(__name__)
+
+_MARKUP_NAME = re.compile(r"(?i)(span|entit|ner|relation|triple|spo|aspect|opinion|target)\w*")
 _READERS = (
     *(read_tasks, read_short_export, read_argilla, read_prodigy),
     *(read_tacred, read_opennre, read_spert),
@@ -31,4 +38,10 @@ def find_markup(table: Table, hints: Hints) -> Markup | None:
     if asked_columns(table):  # What a person fills in there is a label.
         return None
     first = first_items(table)
-    return next(filter(None, (read(table, first, hints) for read in _READERS)), None)
+    markup = next(filter(None, (read(table, first, hints) for read in _READERS)), None)
+    unread = (x for x in first if not markup or x not in markup.columns)
+    nested = (x for x in unread if isinstance(first[x], dict | list))
+    if hints.labelled and (names := list(filter(_MARKUP_NAME.fullmatch, nested))):
+        note = "%s: left out %s, which is not in a known form of spans or relations."
+        log.warning(note, table.name, quote_list(names))
+    return markup

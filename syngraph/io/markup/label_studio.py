@@ -3,6 +3,7 @@
 A region has a result from its ``Labels`` control, and one from each control that is ``perRegion``.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -22,6 +23,8 @@ from syngraph.io.markup.base import RELATED, Annotation, Mention, SpanMarkup, Vo
 from syngraph.io.markup.cells import FirstItems, items_in, numbered, offsets_in
 from syngraph.io.markup.span_lists import choose_layer
 from syngraph.utils.formatting import quote_list
+
+log = logging.getLogger(__name__)
 
 Result = dict[str, Any]
 
@@ -68,6 +71,8 @@ def read_short_export(table: Table, first: FirstItems, hints: Hints) -> SpanMark
     names = [x for x, item in first.items() if isinstance(item, dict) and _has_labels(item)]
     if not names or not table.has("annotator", "annotation_id"):
         return None
+    if hints.labelled:
+        log.info("%s: this export has no relations. If you marked any, export JSON.", table.name)
     rows = _annotation_votes(table, names)
     return SpanMarkup(table=table, columns=names, rows=rows, tool="Label Studio")
 

@@ -5,7 +5,7 @@ or repeats them (``head_span`` and ``child_span``).
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from syngraph.data.options import Hints
@@ -107,6 +107,12 @@ def annotation_in(spans: Cell, relations: Cell, place: str) -> Annotation:
     items = items_in(spans, place)
     mentions = [labelled_span(item, place) for item in items]
     by_id = {str(x.get("id")): at for at, x in enumerate(items) if isinstance(x, dict)}
+    return with_relations(mentions, relations, place, by_id)
+
+
+def with_relations(
+    mentions: list[Mention], relations: Cell, place: str, by_id: Mapping[str, int] = {}
+) -> Annotation:
     by_offsets = {(x.start, x.end): at for at, x in enumerate(mentions)}
     by_label = {x[:3]: at for at, x in enumerate(mentions)}
 

@@ -7,9 +7,9 @@ from syngraph.data.options import Hints
 from syngraph.data.table import Table
 from syngraph.errors import InputError
 from syngraph.io.formats.tag_columns import TAG
-from syngraph.io.markup.base import Annotation, Mention, SpanMarkup, Votes
+from syngraph.io.markup.base import Mention, SpanMarkup, Votes
 from syngraph.io.markup.cells import FirstItems, as_list, items_in, numbered
-from syngraph.io.markup.span_lists import choose_layer
+from syngraph.io.markup.span_lists import choose_layer, with_relations
 from syngraph.io.markup.tokens import Tokens, tokens_column, with_joined_tokens
 from syngraph.utils.formatting import plural
 
@@ -25,7 +25,7 @@ def read_tag_lists(table: Table, first: FirstItems, hints: Hints) -> SpanMarkup 
     default = next(filter(_TAGS_NAME.fullmatch, names), names[-1])
     return SpanMarkup(
         table=with_joined_tokens(table, tokens),
-        columns=names,
+        columns=[*names, "relations"],
         rows=_votes(table, tokens, choose_layer(table, names, hints, default)),
         text_column=tokens,
     )
@@ -44,7 +44,7 @@ def _holds_tags(table: Table, tokens: str, name: str) -> bool:
 
 
 def _votes(table: Table, *columns: str) -> Iterator[Votes]:
-    for place, (words, cell) in numbered(table, *columns):
+    for place, (words, cell, links) in numbered(table, *columns, "relations"):
         tokens, tags = Tokens.in_cell(words, place), list(map(str, items_in(cell, place)))
         if tags and len(tags) != tokens.count:
             raise InputError(
@@ -58,7 +58,7 @@ def _votes(table: Table, *columns: str) -> Iterator[Votes]:
                 "which keeps the names."
             )
         mentions = [Mention(*tokens.offsets(*at), label) for *at, label in _chunks(tags)]
-        yield [Annotation(mentions)] if tags else []
+        yield [with_relations(mentions, links, place)] if tags else []
 
 
 def _chunks(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
