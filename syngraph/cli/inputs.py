@@ -15,6 +15,7 @@ from syngraph.data.example import encodable, examples_of
 from syngraph.data.input_file import InputFile
 from syngraph.data.options import ReadOptions
 from syngraph.data.table import Table
+from syngraph.data.targets import TARGET_COLUMNS
 from syngraph.errors import InputError
 from syngraph.inference.finder import find_targets
 from syngraph.inference.predictor import Predictor
@@ -53,10 +54,8 @@ def load_for_testing(data: Path, info: ModelInfo, params: Params) -> Corpus:
     from syngraph.io.corpus import load_split
 
     split, options = params["split"], read_options(params)
-    remembered = remembered_options(info)
-    return load_split(
-        data, split, options, role="test", remembered=remembered, known_labels=info.labels
-    )
+    remembered, labels = remembered_options(info), [*info.labels, *info.task.relation_labels]
+    return load_split(data, split, options, role="test", remembered=remembered, known_labels=labels)
 
 
 def read_and_predict(
@@ -98,7 +97,7 @@ def read_unlabelled(
         examples = examples_of(texts)
         table = Table("the texts", "plain lines", ("text",), [(e.text,) for e in examples])
         return InputFile(table, examples, ("text",), ())
-    rows, names = _with_targets(texts, targets, info), ("target", "target2")[: info.task.targets]
+    rows, names = _with_targets(texts, targets, info), TARGET_COLUMNS[: info.task.targets]
     table = Table(
         "the texts", "plain lines", ("text", *names), [tuple(map(encodable, x)) for x in rows]
     )

@@ -25,7 +25,7 @@ _GRAPH_FORMATS = ("graphml", "html")
 )
 @options.targets
 @options.find_targets
-@options.output(*_GRAPH_FORMATS)
+@options.output(*_GRAPH_FORMATS, "label-studio")
 @click.option(
     "--batch-size", type=options.COUNT, help="The maximum number of texts to score at once."
 )
@@ -43,6 +43,7 @@ def predict(
 
     A classifier writes one row for each input row. An extractor writes one row for each relation,
     or for each span if it has no relations. It can also write FILE.graphml or FILE.html.
+    --format label-studio writes tasks to correct in Label Studio.
 
     FILE is a table, a file with one text on each line, or a folder of text files.
     Use '-' to read standard input.
@@ -59,6 +60,7 @@ def predict(
         from syngraph.cli.cluster import predict_on_cluster
         from syngraph.cli.inputs import has_all_columns, read_and_predict, read_unlabelled
         from syngraph.cli.output.extractions import ExtractionWriter
+        from syngraph.cli.output.label_studio import write_tasks
         from syngraph.cli.output.rows import Columns, RowWriter, found_target_columns
         from syngraph.inference.predictor import count_notes
 
@@ -81,6 +83,9 @@ def predict(
             asked = replace(asked, has_columns=has_all_columns(source, info))
             found = predict_on_cluster(params["scheduler"], model, asked, source.examples)
             predictions = count_notes(found, info)
+        if output_format == "label-studio":
+            write_tasks(predictions, info, path)
+            return
         written = path, output_format, info.reading.label_separator, params["raw"]
         if info.task.extracts:
             writer = ExtractionWriter(*written, has_relations=bool(info.task.relation_labels))

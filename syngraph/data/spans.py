@@ -11,6 +11,9 @@ from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
 
+ENTITY, RELATED = "entity", "related"
+"""The labels of spans and of relations to which a file gives none."""
+
 
 class LabelledSpan(NamedTuple):
     """``start`` and ``end`` count characters, and the end is excluded."""

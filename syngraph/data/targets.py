@@ -18,6 +18,8 @@ from syngraph.utils.limits import TARGET_CHARACTERS
 log = logging.getLogger(__name__)
 
 MAX_TARGETS = 2
+TARGET_COLUMNS = ("target", "target2")
+"""What the targets' columns are called where a file gives them no names."""
 _BEFORE_APPENDED = "\n\n"  # It starts a sentence, and leaves the text's own tree as it was.
 # In these scripts no space ends a word, so a match may end anywhere.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

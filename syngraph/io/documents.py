@@ -1,7 +1,8 @@
-"""Documents with spans from Python, as dicts."""
+"""Documents with spans from Python, as dicts or spaCy ``Doc``s."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from syngraph.data.arrow_examples import Examples
 from syngraph.data.corpus import Corpus
@@ -9,14 +10,13 @@ from syngraph.data.example import Example, as_list, examples_of, is_blank, is_mi
 from syngraph.data.options import ReadOptions
 from syngraph.data.spans import SpanChecker
 from syngraph.errors import InputError
+from syngraph.io.spacy_docs import doc_record
 
 
 def documents_of(documents: Iterable[object]) -> list[Example]:
-    """Each must have a ``text`` and ``spans``, and may have ``relations``."""
-    records = as_list(documents, "documents")
-    for row, record in enumerate(records, start=1):
-        if not isinstance(record, Mapping) or not {"text", "spans"} <= record.keys():
-            raise InputError(f"Document {row} must be a dict with a 'text' and a list of 'spans'.")
+    """A dict must have a ``text`` and ``spans``, and may have ``relations``."""
+    numbered = enumerate(as_list(documents, "documents"), start=1)
+    records = [_as_record(document, f"Document {row}") for row, document in numbered]
     checker, examples = SpanChecker(), []
     for each, record in zip(examples_of([x["text"] for x in records]), records, strict=True):
         lists = record["spans"], record.get("relations") or []
@@ -24,6 +24,20 @@ def documents_of(documents: Iterable[object]) -> list[Example]:
         examples.append(replace(each, spans=spans, relations=relations))
     checker.note_repairs("The documents")
     return examples
+
+
+def _as_record(document: Any, place: str) -> Mapping[str, Any]:
+    if hasattr(document, "user_data"):  # Importing spaCy to ask for the type would be slow.
+        if "spans" not in (document := doc_record(document, place)):
+            raise InputError(
+                f"{place} is a Doc without annotations. Set its ents, to an empty list if it has "
+                "none, or its spans."
+            )
+    elif not isinstance(document, Mapping) or not {"text", "spans"} <= document.keys():
+        raise InputError(
+            f"{place} must be a spaCy Doc, or a dict with a 'text' and a list of 'spans'."
+        )
+    return dict(document)
 
 
 def load_documents(documents: Iterable[object], groups: Iterable[object] | None = None) -> Corpus:
@@ -40,4 +54,4 @@ def load_documents(documents: Iterable[object], groups: Iterable[object] | None 
     )
     if not rows:
         raise InputError("No document has a text, so there is nothing to learn.")
-    return Corpus({"train": rows}, ReadOptions(exact_labels=True))
+    return Corpus({"train": rows}, ReadOptions(exact_labels=True, task="extraction"))

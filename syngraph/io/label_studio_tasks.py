@@ -9,7 +9,8 @@ from itertools import groupby
 from typing import Any, TextIO
 from xml.etree import ElementTree
 
-from syngraph.io.markup.base import ENTITY, TARGET_COLUMNS
+from syngraph.data.spans import ENTITY
+from syngraph.data.targets import TARGET_COLUMNS
 from syngraph.tasks.extracted import ExtractedDocument
 from syngraph.tasks.prediction import Prediction
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from syngraph.data.spans import ENTITY
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc
 
 # Where spaCy keeps doc._.rel, even if the extension is not registered, and two plainer places.
-_RELATION_KEYS = (("._.", "rel", None, None), "rel", "relations")
+_RELATION_KEYS: tuple[Any, ...] = (("._.", "rel", None, None), "rel", "relations")
 
 
 def doc_record(doc: "Doc", place: str) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def doc_record(doc: "Doc", place: str) -> dict[str, Any]:
     """
     if not doc.has_annotation("ENT_IOB") and not doc.spans:
         return {"text": doc.text}
-    groups = [("entity", doc.ents), *doc.spans.items()]
+    groups = [(ENTITY, doc.ents), *doc.spans.items()]
     found = {(x.start_char, x.end_char, x.label_ or key): x for key, group in groups for x in group}
     by_token: dict[object, int] = {}
     for position, span in enumerate(found.values()):

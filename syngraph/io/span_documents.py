@@ -8,9 +8,9 @@ from syngraph.data.arrow_examples import Examples
 from syngraph.data.example import Example, encodable
 from syngraph.data.input_file import InputFile
 from syngraph.data.labels import LeftOut
-from syngraph.data.spans import Annotated, LabelledSpan, Relation, SpanChecker
+from syngraph.data.spans import ENTITY, Annotated, LabelledSpan, Relation, SpanChecker
 from syngraph.errors import InputError
-from syngraph.io.markup.base import ENTITY, Annotation, SpanMarkup
+from syngraph.io.markup.base import Annotation, SpanMarkup
 from syngraph.io.offsets import OffsetConverter, holds_its_words
 from syngraph.utils.formatting import quote_list
 from syngraph.utils.limits import check_label_count

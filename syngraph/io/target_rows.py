@@ -10,13 +10,13 @@ from syngraph.data.arrow_examples import Examples
 from syngraph.data.example import Example
 from syngraph.data.input_file import InputFile
 from syngraph.data.labels import NO_LABEL, LeftOut, normalize_label
-from syngraph.data.spans import LabelledSpan, Relation, SpanChecker
+from syngraph.data.spans import ENTITY, LabelledSpan, Relation, SpanChecker
 from syngraph.data.table import Cell, Row, Table, as_cell, cell_text
-from syngraph.data.targets import Target
+from syngraph.data.targets import TARGET_COLUMNS, Target
 from syngraph.errors import InputError
 from syngraph.io.formats.headers import name_key
 from syngraph.io.formats.rows import Rows
-from syngraph.io.markup.base import ENTITY, TARGET_COLUMNS, SpanMarkup, TargetMarkup, TargetRow
+from syngraph.io.markup.base import SpanMarkup, TargetMarkup, TargetRow
 from syngraph.utils.formatting import plural, quote_list
 from syngraph.utils.limits import ALWAYS_ALLOWED_BYTES
 

@@ -11,6 +11,7 @@ from spacy.vocab import Vocab
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
 from syngraph.io.corpus import load_corpus, load_split
+from syngraph.io.documents import load_documents
 from syngraph.io.table_reader import read_file, read_partly_labelled
 from tests.support import marked
 from tests.support.marked import jsonl, prodigy_task, span_objects, studio_result, studio_task
@@ -367,3 +368,13 @@ def test_triplets(documents):
     assert documents(content) == [(TEXT, spans, [(0, 1, "POS"), (2, 3, "NEG")]), (OTHER, [], [])]
     with pytest.raises(InputError, match="line 1: after ####, expected triplets"):
         documents(content.replace("[4]", "[5]"))
+
+
+def test_docs_and_dicts_from_python():
+    doc, record = marked.spacy_doc(*DOCUMENT), json.loads(marked.native([DOCUMENT]))
+    assert as_tuples(load_documents([doc, record]).splits["train"]) == [DOCUMENT] * 2
+    doc.user_data["._.", "rel", None, None] = {(0, 5): {"warms": 1.0}}
+    with pytest.raises(InputError, match=r"Document 1: doc\._\.rel must map"):
+        load_documents([doc])
+    with pytest.raises(InputError, match="Document 2 is a Doc without annotations"):
+        load_documents([record, Doc(Vocab(), words=["tea"])])

@@ -6,9 +6,9 @@ from typing import Any
 from syngraph.data.labels import labels_in, normalize_label, split_labels
 from syngraph.data.options import Hints
 from syngraph.data.table import Table, cell_text
-from syngraph.data.targets import MAX_TARGETS, Target
+from syngraph.data.targets import MAX_TARGETS, TARGET_COLUMNS, Target
 from syngraph.errors import InputError
-from syngraph.io.markup.base import TARGET_COLUMNS, TargetMarkup, TargetRow
+from syngraph.io.markup.base import TargetMarkup, TargetRow
 from syngraph.io.markup.cells import (
     FirstItems,
     as_list,

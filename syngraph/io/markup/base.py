@@ -8,12 +8,7 @@ from syngraph.data.labels import Labels, LeftOut
 from syngraph.data.options import TaskName
 from syngraph.data.spans import Relation
 from syngraph.data.table import Table
-from syngraph.data.targets import Target
-
-ENTITY, RELATED = "entity", "related"
-"""The labels of spans and of relations to which a file gives none."""
-
-TARGET_COLUMNS = ("target", "target2")
+from syngraph.data.targets import TARGET_COLUMNS, Target
 
 
 class Mention(NamedTuple):

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from syngraph.data.options import Hints
 from syngraph.data.table import Table, cell_text
+from syngraph.data.targets import TARGET_COLUMNS
 from syngraph.io.formats.tagged_text import PAIR, TAG, without_tags
-from syngraph.io.markup.base import TARGET_COLUMNS, TargetMarkup, TargetRow
+from syngraph.io.markup.base import TargetMarkup, TargetRow
 from syngraph.io.markup.cells import FirstItems, with_texts
 
 _TAG_NAMES = (PAIR, ("subj", "obj"), ("head", "tail"), ("e1",), ("target",), ("aspect",))

@@ -10,7 +10,7 @@ from typing import Any
 
 from syngraph.data.labels import Labels, LeftOut, labels_in
 from syngraph.data.options import Hints
-from syngraph.data.spans import Relation
+from syngraph.data.spans import RELATED, Relation
 from syngraph.data.table import Cell, Table
 from syngraph.errors import InputError
 from syngraph.io.annotations.label_studio import (
@@ -19,7 +19,7 @@ from syngraph.io.annotations.label_studio import (
     decisive_annotations,
     objects_in,
 )
-from syngraph.io.markup.base import RELATED, Annotation, Mention, SpanMarkup, Votes
+from syngraph.io.markup.base import Annotation, Mention, SpanMarkup, Votes
 from syngraph.io.markup.cells import FirstItems, items_in, numbered, offsets_in
 from syngraph.io.markup.span_lists import choose_layer
 from syngraph.utils.formatting import quote_list
