@@ -100,6 +100,8 @@ def _read_targets(
         annotations = Annotations(annotations.tool, left_out=left_out)
     else:
         annotations = find_annotations(table, hints)
+        if hints.labelled and not hints.label_columns and table.has("relation"):
+            options = options.with_label_columns(["relation"])
     hints = _with_targets(replace(hints, options=options), markup.names)
     file, columns = read_columns(table, hints, annotations)
     if isinstance(markup, AspectColumns) and hints.task != "extraction":

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import combinations
 
 from syngraph.data.targets import is_whole_words, spelled_alike
 from syngraph.io.markup.base import Mention
@@ -14,12 +14,17 @@ from syngraph.utils.formatting import plural, quote_list
 log = logging.getLogger(__name__)
 
 _UTF16 = "UTF-16 units, in which an emoji is two"
-_TWO_FOR_LF = "a line break as two characters"  # The line ends were changed afterwards.
-_PATTERNS = {
-    _UTF16: "[\U00010000-\U0010ffff]",
-    "a CRLF line break as one character": "\r\n",
-    _TWO_FOR_LF: "(?<!\r)\n",
+_ONE_FOR_CRLF = "a CRLF line break as one character"
+_TWO_FOR_LF = "a line break as two characters"
+_COMPOSED = "a letter and its accent as one character"
+# What each counts wrongly, and by how much.
+_MISCOUNTS = {
+    _UTF16: ("[\U00010000-\U0010ffff]", 1),
+    _ONE_FOR_CRLF: ("\r\n", -1),
+    _TWO_FOR_LF: ("(?<!\r)\n", 1),
+    _COMPOSED: ("[\u0300-\u036f]", -1),
 }
+_OF_CHANGED_TEXTS = {_TWO_FOR_LF, _COMPOSED}  # No tool counts so. Only the words can show these.
 
 
 class _Counting:
@@ -28,9 +33,10 @@ class _Counting:
     def __init__(self, text: str, names: Sequence[str]) -> None:
         self.names = names
         self._counted, self._excess = [0], [0]
-        pattern = "|".join(_PATTERNS[name] for name in names)
+        pattern = "|".join(f"({_MISCOUNTS[name][0]})" for name in names)
         for found in re.finditer(pattern, text) if names else ():
-            self._excess.append(self._excess[-1] + (-1 if found[0] == "\r\n" else 1))
+            _, excess = _MISCOUNTS[names[(found.lastindex or 1) - 1]]
+            self._excess.append(self._excess[-1] + excess)
             self._counted.append(found.end() + self._excess[-1])
 
     def convert(self, mention: Mention) -> Mention:
@@ -64,7 +70,9 @@ class OffsetConverter:
             return fitting, self._may_count_utf16 and counting.names == [_UTF16]
 
         has_words = any(mention.words for mention in mentions)
-        countings = (x for x in _countings(text) if has_words or _TWO_FOR_LF not in x.names)
+        countings = (
+            x for x in _countings(text) if has_words or _OF_CHANGED_TEXTS.isdisjoint(x.names)
+        )
         ranked = sorted(countings, key=fit, reverse=True)
         converted = []
         for mention in mentions:  # An annotator and a model may have counted differently.
@@ -93,8 +101,6 @@ def holds_its_words(text: str, mention: Mention) -> bool:
 
 def _countings(text: str) -> Iterator[_Counting]:
     """Those that make a difference in this text, starting with the plain one."""
-    present = [name for name, pattern in _PATTERNS.items() if re.search(pattern, text)]
-    units = [name for name in present if name == _UTF16]
-    breaks = [name for name in present if name != _UTF16]
-    for names in product([None, *breaks], [None, *units]):
-        yield _Counting(text, list(filter(None, names)))
+    present = [name for name, (pattern, _) in _MISCOUNTS.items() if re.search(pattern, text)]
+    for size in range(len(present) + 1):
+        yield from (_Counting(text, list(names)) for names in combinations(present, size))

@@ -53,12 +53,12 @@ def find_target_columns(table: Table, words: int, *, is_only: bool) -> TargetCol
     for prefix in [*prefixes, "", "span", "term", "aspect", "target"] if is_only else prefixes:
         for pair in OFFSET_NAMES:
             found = tuple(known[key] for x in pair if (key := name_key(prefix + x)) in known)
-            if len(found) == 2 and _are_offsets(table, words, found):
+            if len(found) == 2 and _confirm_offsets(table, words, found):
                 return TargetColumns(words, found)
     return TargetColumns(words, ordinal=known.get("ordinal") if is_only else None)
 
 
-def _are_offsets(table: Table, words: int, columns: Sequence[int]) -> bool:
+def _confirm_offsets(table: Table, words: int, columns: Sequence[int]) -> bool:
     fits = []
     for row in table.sample().rows[:_ROWS_TO_TRY]:
         start, end = (whole_number(row[at]) for at in columns)
@@ -66,6 +66,9 @@ def _are_offsets(table: Table, words: int, columns: Sequence[int]) -> bool:
             mention = Mention(start, end, words=cell_text(row[words]))
             text = max(map(cell_text, row), key=len)
             fits.append(holds_its_words(text, *OffsetConverter().convert(text, [mention], 0)))
+    if fits and 2 * sum(fits) <= len(fits):
+        note = "%s: ignored %s, because as character offsets they do not hold the targets' words."
+        log.warning(note, table.name, quote_list(table.columns[at] for at in columns))
     return 2 * sum(fits) > len(fits)
 
 

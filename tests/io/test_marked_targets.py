@@ -57,6 +57,7 @@ def test_setfits_ordinal(rows):
         ("tea\r\n\r\ntea", 5, "CRLF line break as one"),
         ("🍵 tea\r\n\r\n\r\ntea", 9, "UTF-16"),
         ("tea\n\ntea", 7, "line break as two"),
+        ("tea cafe\u0301 tea", 9, "its accent as one"),
     ],
 )
 def test_offsets_that_count_otherwise_are_converted(rows, notes, text, start, note):

@@ -49,6 +49,12 @@ def test_spans_after_the_sampled_rows_are_found(documents):
     assert documents(marked.native([*rows, DOCUMENT]))[-1] == DOCUMENT
 
 
+def test_offsets_that_cut_words_and_texts_that_are_gone_are_noted(documents, notes):
+    documents(marked.native([(TEXT, [(0, 6, "drink")], []), ("", [TEA], [])]))
+    assert "cut a word in 1 span of 1: row 1" in notes.text
+    assert "1 row with no text: row 2" in notes.text
+
+
 def test_groups_splits_and_spellings(put, notes):
     def row(text, label, link, split):
         spans, relations = [(0, 1, label), (2, 3, "Tool")], [{"head": 0, "tail": 1, "label": link}]

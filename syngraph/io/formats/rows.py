@@ -49,8 +49,11 @@ class LazyRows(Sequence[Row]):
         return iter(self._stored)
 
     def __getitem__(self, at: Any) -> Any:
-        is_sample = at == slice(SAMPLE_ROWS)
-        return list(islice(self._rows(), SAMPLE_ROWS)) if is_sample else self._stored[at]
+        return self._sample if at == slice(SAMPLE_ROWS) else self._stored[at]
+
+    @cached_property
+    def _sample(self) -> list[Row]:
+        return list(islice(self._rows(), SAMPLE_ROWS))
 
     @cached_property
     def _stored(self) -> Sequence[Row]:

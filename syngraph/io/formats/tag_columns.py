@@ -55,7 +55,8 @@ def read_tag_columns(file: TextFile, start: Sequence[str]) -> Table | None:
 
 def _cells(line: str, separator: str | None) -> list[str]:
     if separator is None:
-        return re.findall(r"[^ \t\r\n]+", line)
+        cells = re.findall(r"[^ \t\r\n]+", line)  # A token may hold a no-break space.
+        return cells if len(cells) > 1 else line.split()
     line = line.rstrip("\r\n")
     is_quoted = separator != "\t" and len(line) < _LONGEST_LINE
     cells = (

@@ -22,7 +22,6 @@ OFFSET_NAMES = (
     *(("start_char", "end_char"), ("char_start", "char_end"), ("start_index", "end_index")),
 )
 _LABEL_KEYS = ("label", "labels", "type", "tag", "entity_group", "entity")
-_WHOLE = re.compile(r"-?[0-9]{1,12}(\.0*)?")  # pandas writes 5.0 in a column with a gap.
 _OPENS_LIST = re.compile(r"""\s*(\[\s*[\[{('"\d]|\{\s*['"]entities)""")
 
 
@@ -93,7 +92,11 @@ def nested_fields(first: FirstItems) -> Iterator[tuple[list[str], dict[str, Any]
 
 
 def whole_number(value: object) -> int | None:
-    return int(float(text)) if _WHOLE.fullmatch(text := str(value).strip()) else None
+    """pandas writes 5.0 in a column with a gap, and a spreadsheet may write 5.00E+00."""
+    with suppress(ValueError):
+        if (number := float(str(value))).is_integer():
+            return int(number)
+    return None
 
 
 def first_text(item: Mapping[str, Any], keys: Iterable[str]) -> str:
