@@ -100,7 +100,10 @@ def _read_targets(
         annotations = Annotations(annotations.tool, left_out=left_out)
     else:
         annotations = find_annotations(table, hints)
-        if hints.labelled and not hints.label_columns and table.has("relation"):
+        is_named = options.label_columns or (
+            hints.label_columns and table.has(*hints.label_columns)
+        )
+        if hints.labelled and not is_named and table.has("relation"):
             options = options.with_label_columns(["relation"])
     hints = _with_targets(replace(hints, options=options), markup.names)
     file, columns = read_columns(table, hints, annotations)

@@ -20,6 +20,7 @@ from syngraph.data.table import Table
 from syngraph.errors import InputError, option
 from syngraph.io.columns import is_clearly_label
 from syngraph.io.formats.detect import Source, opened, read_table
+from syngraph.io.markup import find_markup
 from syngraph.io.spellings import respell
 from syngraph.io.suggestion_sheet import asked_columns
 from syngraph.io.table_reader import read_file, read_partly_labelled
@@ -170,12 +171,13 @@ class SplitBuilder:
         return Corpus(splits, reading, tables=self._tables, name=name, unlabelled=unlabelled)
 
     def _reading_order(self, source: Source) -> int:
-        """Files whose label column is certain come first, and unreadable files come last."""
+        """Files whose labels are certain come first, and unreadable files come last."""
         if self._options.label_columns or self._options.line_format:
             return 0
         with quiet(), suppress(InputError):  # The full read will report any error.
-            table = read_table(source, Hints(self._options, labelled=True))
-            return 0 if asked_columns(table) or any(map(is_clearly_label, table.columns)) else 1
+            table = read_table(source, hints := Hints(self._options, labelled=True))
+            is_certain = asked_columns(table) or any(map(is_clearly_label, table.columns))
+            return 0 if is_certain or find_markup(table, hints) else 1
         return 2
 
 
