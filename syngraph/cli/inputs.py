@@ -15,6 +15,7 @@ from syngraph.data.example import encodable, examples_of
 from syngraph.data.input_file import InputFile
 from syngraph.data.options import ReadOptions
 from syngraph.data.table import Table
+from syngraph.data.targets import TARGET_COLUMNS
 from syngraph.errors import InputError
 from syngraph.inference.finder import find_targets
 from syngraph.inference.predictor import Predictor
@@ -24,6 +25,11 @@ from syngraph.storage.manifest import ModelInfo
 def read_options(params: Params) -> ReadOptions:
     options = ReadOptions(**fields_of(ReadOptions, params))
     return options.with_label_columns(params.get("label_columns", ()))
+
+
+def remembered_options(info: ModelInfo) -> ReadOptions:
+    """How the model's training file was read. One that was fitted in Python had no file."""
+    return replace(info.reading, task=info.task.kind)
 
 
 def load_data(data: Sequence[Path], params: Params) -> Corpus:
@@ -48,9 +54,8 @@ def load_for_testing(data: Path, info: ModelInfo, params: Params) -> Corpus:
     from syngraph.io.corpus import load_split
 
     split, options = params["split"], read_options(params)
-    return load_split(
-        data, split, options, role="test", remembered=info.reading, known_labels=info.labels
-    )
+    remembered, labels = remembered_options(info), [*info.labels, *info.task.relation_labels]
+    return load_split(data, split, options, role="test", remembered=remembered, known_labels=labels)
 
 
 def read_and_predict(
@@ -63,7 +68,6 @@ def read_and_predict(
 ) -> tuple[InputFile, Iterator[Any]]:
     info, predict = predictor.info, partial(predictor.predict, trees=trees)
     if params["find_targets"]:
-        info = info.model_copy(update={"reading": replace(info.reading, target_columns=())})
         predict = partial(find_targets, predictor)
     source = read_unlabelled(file, texts, info, params)
     predictor.has_columns = has_all_columns(source, info)
@@ -83,14 +87,17 @@ def read_unlabelled(
         from syngraph.io.table_reader import read_file
 
         source, options = file or STANDARD_INPUT, read_options(params)
+        remembered = remembered_options(info)
+        if params.get("find_targets"):  # Like an extractor, it is given only the texts.
+            remembered = replace(remembered, task="extraction")
         return read_file(
-            source, options, labelled=False, remembered=info.reading, known_labels=info.labels
+            source, options, labelled=False, remembered=remembered, known_labels=info.labels
         )
     if not (targets := params["targets"]):
         examples = examples_of(texts)
         table = Table("the texts", "plain lines", ("text",), [(e.text,) for e in examples])
         return InputFile(table, examples, ("text",), ())
-    rows, names = _with_targets(texts, targets, info), ("target", "target2")[: info.task.targets]
+    rows, names = _with_targets(texts, targets, info), TARGET_COLUMNS[: info.task.targets]
     table = Table(
         "the texts", "plain lines", ("text", *names), [tuple(map(encodable, x)) for x in rows]
     )

@@ -18,6 +18,8 @@ from syngraph.utils.limits import TARGET_CHARACTERS
 log = logging.getLogger(__name__)
 
 MAX_TARGETS = 2
+TARGET_COLUMNS = ("target", "target2")
+"""What the targets' columns are called where a file gives them no names."""
 _BEFORE_APPENDED = "\n\n"  # It starts a sentence, and leaves the text's own tree as it was.
 # In these scripts no space ends a word, so a match may end anywhere.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -99,6 +101,13 @@ def spelled_alike(first: str, second: str) -> bool:
     return plain_spelling(first).replace(" ", "") == plain_spelling(second).replace(" ", "")
 
 
+def is_whole_words(text: str, start: int, end: int) -> bool:
+    """Whether the offsets are within the text, and neither at a space nor inside a word."""
+    if not 0 <= start < end <= len(text) or text[start].isspace() or text[end - 1].isspace():
+        return False
+    return not any(_WITHIN_WORD.match(text, edge) for edge in (start, end))
+
+
 def with_appended(text: str, targets: Sequence[Target]) -> tuple[str, list[Span]]:
     """The text followed by the targets that it lacks, and each target's span in that."""
     spans = []
@@ -139,5 +148,5 @@ def _whole_word_matches(text: str, words: str) -> Iterator[Span]:
     pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms))
     # A lookahead, or a match that fails the test below could hide one that overlaps it.
     for found in re.finditer(f"(?=({pattern}))", text, re.IGNORECASE):
-        if not any(_WITHIN_WORD.match(text, edge) for edge in found.span(1)):
+        if is_whole_words(text, *found.span(1)):
             yield found.span(1)
