@@ -36,7 +36,8 @@ class Predicting(ABC):
     def _explainer(self, cache: CacheMode = "off") -> Explainer: ...
 
     def predict(self, X: Iterable[TextRow]) -> np.ndarray:
-        """Predict the label of each text. A blank text gets ``None``.
+        """Predict the label of each text. A blank text gets ``None``, and so does a text that is
+        under ``min_score`` or ``min_familiarity``.
 
         A multi-label model returns lists of labels, or 0s and 1s if it was trained on those.
         """
@@ -49,14 +50,14 @@ class Predicting(ABC):
             lists = ([values[name] for name in found.labels] for found in predictions)
             return np.fromiter(lists, dtype=object, count=len(predictions))
         blank = self.classes_[0] if self._is_clone else None  # scikit-learn's metrics refuse None.
-        if self._is_clone and (count := sum(found.label is None for found in predictions)):
+        if self._is_clone and (count := sum(not found.scores for found in predictions)):
             log.warning(
                 "Gave %s the first class, '%s', because scikit-learn's metrics do not accept None. "
                 "Remove blank texts before cross-validation or a search.",
                 plural(count, "blank text"),
                 blank,
             )
-        labels = [blank if found.label is None else values[found.label] for found in predictions]
+        labels = [values.get(x.label or "") if x.scores else blank for x in predictions]
         return np.array(labels, dtype=object if None in labels else self.classes_.dtype)
 
     def predict_proba(self, X: Iterable[TextRow]) -> np.ndarray:

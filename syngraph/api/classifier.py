@@ -34,6 +34,7 @@ from syngraph.presets import (
     overridden,
 )
 from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.abstention import Thresholds
 from syngraph.tasks.base import EMBEDDING
 from syngraph.training.fit import fit
 from syngraph.training.resolve import as_multi_label, resolve
@@ -56,6 +57,8 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         parser: A value of ``--parser``, or an object with ``name``, ``version`` and ``parse``.
         label_names: A list of labels, or a dict from each label to a description. The model can
             predict these labels even if no row has them.
+        min_score, min_familiarity: A text that is under either one gets no label. They apply when
+            predicting, so ``export`` keeps them and ``save`` does not.
         class_weight: A value of ``--class-weight``, or a dict from labels to weights.
         context: A module that takes ``(x, edge_index)``. It replaces the preset's context.
         head: A module that takes ``(x, batch)`` and returns logits. It replaces the preset's head.
@@ -85,6 +88,8 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         seed: int | None = None,
         multi_label: bool | None = None,
         threshold: float | None = None,
+        min_score: float | None = None,
+        min_familiarity: float | None = None,
         label_names: Iterable[LabelValue] | Mapping[Any, str] | None = None,
         class_weight: Weighting | Mapping[Any, float] | None = None,
         metric: Metric | None = None,
@@ -108,6 +113,8 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         self.seed = seed
         self.multi_label = multi_label
         self.threshold = threshold
+        self.min_score = min_score
+        self.min_familiarity = min_familiarity
         self.label_names = label_names
         self.class_weight = class_weight
         self.metric = metric
@@ -132,6 +139,7 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         out ``y``. Some rows are held out to choose the best epoch. Rows with the same value in
         ``groups`` stay in the same split.
         """
+        Thresholds().overruled(self.min_score, self.min_familiarity)  # A wrong one fails early.
         columns = label_columns(y)
         label_sets = [] if y is None else as_label_sets(y, columns)
         described = described_labels(self.label_names, columns)
@@ -179,7 +187,7 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         return self
 
     def __sklearn_clone__(self) -> Self:
-        """Folds and searches run on clones, which read the cache and never predict ``None``."""
+        """Folds and searches run on clones, which read the cache and give blank texts a label."""
         twin: Self = super().__sklearn_clone__()
         twin._is_clone = True
         return twin

@@ -40,6 +40,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     device: str
     precision: Precision
     workers: int | None
+    min_score: float | None = None
+    min_familiarity: float | None = None
 
     def suggest(self, X: Iterable[TextRow], top: int = 50) -> list[int]:
         """The positions of the ``top`` texts that are most worth labelling next.
@@ -69,19 +71,33 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         with atomic_folder(Path(path), MODEL, overwrite=True) as folder:
             self._model.save(folder)
 
-    def export(self, path: PathLike, *, int8: bool = False, check: Iterable[TextRow] = ()) -> None:
+    def export(
+        self,
+        path: PathLike,
+        *,
+        int8: bool = False,
+        check: Iterable[TextRow] = (),
+        min_score: float | None = None,
+        min_familiarity: float | None = None,
+    ) -> None:
         """Write a folder that predicts without torch, as ``syngraph export`` does.
 
         It can replace an earlier export, but never other files. A custom context or head is
         included. The export is compared with this model on the ``check`` rows, and its README
-        reports the result.
+        reports the result. It keeps ``min_score`` and ``min_familiarity``, which are by default
+        this model's.
         """
         from syngraph.export.onnx import export_model
 
-        check_is_fitted(self)
-        rows = examples_of(check)
+        given = self._predictor().thresholds.overruled(min_score, min_familiarity)
         agreement = export_model(
-            self._model, Path(path), int8=int8, overwrite=True, rows=rows, parser=self._parser
+            self._model,
+            Path(path),
+            int8=int8,
+            overwrite=True,
+            thresholds=self._model.info.thresholds_in_force(**dict(given)),
+            rows=examples_of(check),
+            parser=self._parser,
         )
         log.log(logging.WARNING if agreement.changed_labels else logging.INFO, "%s", agreement)
 
@@ -117,10 +133,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _predictor(self, cache: CacheMode = "off") -> Predictor:
         """One for each setting of the arguments that may change after ``fit``."""
         check_is_fitted(self)
-        key = self.device, self.precision, self.workers, self.threshold, cache
+        limits = {x: getattr(self, x) for x in ("threshold", "min_score", "min_familiarity")}
+        key = self.device, self.precision, self.workers, *limits.values(), cache
         if key not in self._predictors:
             self._predictors[key] = self._model.predictor(
-                self._runtime(), parser=self._parser, threshold=self.threshold, cache=cache
+                self._runtime(), parser=self._parser, cache=cache, **limits
             )
         return self._predictors[key]
 

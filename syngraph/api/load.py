@@ -43,6 +43,8 @@ def load(
     head: "nn.Module | None" = None,
     transform: "Transform | None" = None,
     device: str = "auto",
+    min_score: float | None = None,
+    min_familiarity: float | None = None,
 ) -> "Classifier | Any":  # So that code for a Classifier passes a type checker with no cast.
     """Open a model folder, or an export. Neither contains code, so loading runs none.
 
@@ -58,7 +60,10 @@ def load(
         head: If the model was trained with a custom head, a module built the same way.
         transform: The transform that the model was trained with. You do not need to pass those of
             ``syngraph.transforms``, or a ``Compose`` of them.
+        min_score, min_familiarity: A text that is under either one gets no label. They replace
+            the values that an export has saved.
     """
+    thresholds = {"min_score": min_score, "min_familiarity": min_familiarity}
     if not EXPORT.found_in(Path(path)):
         from syngraph.api.classifier import classifier_of
         from syngraph.api.extractor import extractor_of
@@ -66,14 +71,15 @@ def load(
         from syngraph.models.model import Model
 
         model = Model.load(Path(path), custom := CustomModules(context, head), transform)
+        model.info.thresholds_in_force(**thresholds)  # One that cannot apply is refused now.
         if model.info.task.extracts:
             return extractor_of(model, parser, device)
-        return classifier_of(model, parser, custom, transform, device)
+        return classifier_of(model, parser, custom, transform, device).set_params(**thresholds)
     if any(each is not None for each in (context, head, transform)):
         raise InputError(
             "An export already contains all its layers. Leave out context=, head= and transform=."
         )
     from syngraph.inference.onnx_model import ExportedModel
 
-    predictor = ExportedModel.load(Path(path)).predictor(device=device, parser=parser)
+    predictor = ExportedModel.load(Path(path)).predictor(device=device, parser=parser, **thresholds)
     return (ExportedExtractor if predictor.info.task.extracts else ExportedClassifier)(predictor)

@@ -36,8 +36,8 @@ class PredictorOptions:
     precision: Precision
     parser: str | None = None
     threshold: float | None = None
-    min_score: float = 0.0
-    min_familiarity: float = 0.0
+    min_score: float | None = None
+    min_familiarity: float | None = None
     batch_size: int | None = None
     has_columns: bool = False
 

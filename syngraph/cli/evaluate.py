@@ -41,6 +41,7 @@ log = logging.getLogger(__name__)
     help="Write a page with the metrics, the learning curves and every mistake.",
 )
 @options.flag("--no-texts", "Leave the texts out of the report, so that you can share it.")
+@options.abstaining
 @options.threshold
 @options.texts
 @options.labels

@@ -31,13 +31,15 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Compare the export with the model on these rows. FILE is read as in predict.",
 )
+@options.abstaining
 @options.overwrite
 @options.texts
 @options.model_parser
 def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any) -> None:
     """Export a model to a folder that predicts without torch.
 
-    The other commands and syngraph.load accept that folder in place of the model.
+    The other commands and syngraph.load accept that folder in place of the model. It keeps
+    --min-score and --min-familiarity, and applies them unless you give other values.
     """
     with heavy_imports():
         from syngraph.cli.inputs import read_unlabelled
@@ -48,9 +50,16 @@ def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any
         if EXPORT.found_in(model):
             raise InputError(f"{model} is an export already. Give the model that it came from.")
         loaded = Model.load(model)
+    thresholds = loaded.info.thresholds_in_force(params["min_score"], params["min_familiarity"])
     rows = read_unlabelled(check, (), loaded.info, params).examples if check else ()
     agreement = export_model(
-        loaded, out, int8=int8, overwrite=params["overwrite"], rows=rows, parser=params["parser"]
+        loaded,
+        out,
+        int8=int8,
+        overwrite=params["overwrite"],
+        thresholds=thresholds,
+        rows=rows,
+        parser=params["parser"],
     )
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     click.echo(printable(f"Wrote {out} ({megabytes(size)})."))
@@ -150,13 +159,11 @@ def _describe_installation() -> str:
 
 
 def _describe_folder(folder: Path) -> str:
-    from syngraph.storage.facts import model_facts
+    from syngraph.storage.facts import export_facts, model_facts
     from syngraph.storage.manifest import EXPORT, MODEL
 
     if EXPORT.found_in(folder):
-        info = EXPORT.read_manifest(folder)
-        weights = "weights", "int8" if info.int8 else "float32"
-        return format_table([("export", str(folder)), weights, *model_facts(info)])
+        return format_table([("export", str(folder)), *export_facts(EXPORT.read_manifest(folder))])
     from syngraph.storage.prepared import PREPARED  # An export does without pyarrow.
 
     if PREPARED.found_in(folder):

@@ -215,18 +215,16 @@ abstaining = together(
     click.option(
         "--min-score",
         type=click.FloatRange(0, 1),
-        default=0.0,
         metavar="SCORE",
         help="Leave a text unlabelled if its top score is lower than this. evaluate shows how many "
-        "texts each value leaves unlabelled.",
+        "texts each value leaves unlabelled.  [default: what an export has saved, or else 0]",
     ),
     click.option(
         "--min-familiarity",
         type=click.FloatRange(0, 1),
-        default=0.0,
         metavar="SHARE",
         help="Leave a text unlabelled if it is unlike the training texts. At 0.05, about 5% of "
-        "normal texts are left unlabelled too.",
+        "normal texts are left unlabelled too.  [default: what an export has saved, or else 0]",
     ),
 )
 

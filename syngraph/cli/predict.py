@@ -95,7 +95,8 @@ def predict(
         if params["find_targets"]:
             extra = found_target_columns((*info.reading.target_columns, "target")[0], source.table)
         rows = RowWriter(*written, type(info.classification()))
-        rows.predictions(predictions, source.table, extra, raw_scores=params["raw_scores"])
+        shown = {"raw_scores": params["raw_scores"], "familiarity": info.has_familiarity}
+        rows.predictions(predictions, source.table, extra, **shown)
 
 
 @click.command(context_settings={"show_default": True})

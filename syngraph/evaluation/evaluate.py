@@ -4,7 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from syngraph.evaluation.tradeoff import Tradeoff
 from syngraph.inference.predictor import TRUNCATED, Predictor, count_notes
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
 from syngraph.storage.manifest import ModelInfo
+from syngraph.tasks.abstention import Thresholds
 from syngraph.tasks.base import LOGITS
 from syngraph.tasks.metrics import (
     Coverage,
@@ -69,12 +70,28 @@ class Answer(NamedTuple):
         return set(self.truth) == set(self.predicted)
 
 
+class Abstention(NamedTuple):
+    """The rows that keep their label under some thresholds, and the accuracy on those rows."""
+
+    thresholds: Thresholds
+    answered_rows: int
+    accuracy: float | None
+
+    @classmethod
+    def of(cls, thresholds: Thresholds, right: Sequence[bool]) -> Self:
+        return cls(thresholds, len(right), float(np.mean(right)) if right else None)
+
+    def to_dict(self) -> dict[str, object]:
+        return dict(self.thresholds, answered_rows=self.answered_rows, accuracy=self.accuracy)
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """How a model did on some rows. ``mistakes`` has every wrong row, the most confident first.
 
     ``notes`` say what qualifies the metrics. A multi-label model has a ``tradeoff``. ``seen``
     has the numbers of the scored rows that were used in training, where that was checked.
+    Only ``abstention`` depends on the predictor's thresholds. All else is about every row.
     """
 
     metrics: Metrics
@@ -83,6 +100,16 @@ class Evaluation:
     notes: Sequence[str] = ()
     tradeoff: Tradeoff | None = None
     seen: Collection[int] = ()
+    abstention: Abstention | None = None
+
+    def about_abstention(self) -> str:
+        """What the thresholds cost, and what they gain."""
+        assert self.abstention is not None
+        thresholds, rows, accuracy = self.abstention
+        share = f"{rows:,} of {plural(len(self.answers), 'row')} ({rows / len(self.answers):.1%})"
+        text = f"With {thresholds}, the model labels {share}."
+        name = self.metrics.accuracy_name
+        return text if accuracy is None else f"{text} On those, the {name} is {accuracy:.1%}."
 
     def about_seen(self) -> str:
         """What the rows that were used in training mean for the score."""
@@ -139,6 +166,7 @@ class Evaluation:
         return self.metrics.model_dump() | {
             "calibration_error": self.calibration_error,
             "coverage": [line.model_dump() for line in self.coverage],
+            **({"abstention": self.abstention.to_dict()} if self.abstention else {}),
             "seen_rows": len(self.seen),
             "truncated_rows": self.truncated,
             "notes": list(self.notes),
@@ -176,13 +204,16 @@ def _evaluate_classifier(
     else:
         instances = predictor.featurizer.truncate(predictor.parsed(examples, parser, "write"))
         predictions = predictor.decode(predictor.task, instances, [{LOGITS: x} for x in logits])
-    answers, mistakes, chosen = [], [], []
+    answers, mistakes, chosen, answered = [], [], [], []
     scores = np.zeros((len(examples), len(labels)))
-    for at, (e, found) in enumerate(zip(examples, predictions, strict=True)):
+    for at, (e, given) in enumerate(zip(examples, predictions, strict=True)):
+        found = replace(given, labels=given.labels or given.withheld)
         scores[at] = [found.scores.get(label, 0.0) for label in labels]
         score = max(found.scores.values(), default=0.0)
         answers.append(Answer(e.row, e.text, e.labels, found.labels, score, e.targets, found.note))
         chosen.append(Prediction(e.with_tree(None), found.labels))  # Only mistakes need a tree.
+        if given.labels:
+            answered.append(answers[-1].right)
         if not answers[-1].right:
             mistakes.append(Mistake(found, e.tree))
     mistakes.sort(key=lambda mistake: -mistake.worst()[0])
@@ -193,7 +224,8 @@ def _evaluate_classifier(
     notes = unmeasured(labels, truth, rows) + no_better(metric, truth, predicted, rows)
     space = predictor.task.labels
     tradeoff = Tradeoff.measure(space, scores, truth) if space.multi_label else None
-    return Evaluation(metrics, answers, mistakes, notes, tradeoff)
+    abstention = Abstention.of(predictor.thresholds, answered) if predictor.thresholds else None
+    return Evaluation(metrics, answers, mistakes, notes, tradeoff, abstention=abstention)
 
 
 def seen_rows(digests: Collection[str], corpus: Corpus) -> set[int]:

@@ -28,8 +28,9 @@ from syngraph.parsing.bundled import bundle
 from syngraph.parsing.parser import Parser, ParserInfo
 from syngraph.parsing.registry import reload_parser
 from syngraph.parsing.spacy import SpacyParser
-from syngraph.storage.facts import model_facts
+from syngraph.storage.facts import export_facts
 from syngraph.storage.manifest import CARD, EXPORT, GRAPH, PARSER, ExportInfo
+from syngraph.tasks.abstention import Thresholds
 from syngraph.tree import Tree, Word
 from syngraph.utils.files import atomic_folder
 from syngraph.utils.formatting import ellipsize, quote_list
@@ -48,6 +49,7 @@ def export_model(
     *,
     int8: bool,
     overwrite: bool,
+    thresholds: Thresholds,
     rows: Sequence[Example] = (),
     parser: str | Parser | None = None,
 ) -> Agreement:
@@ -57,7 +59,8 @@ def export_model(
     with atomic_folder(out, EXPORT, overwrite=overwrite) as folder:
         given = [each for each in original.instances(rows) if each.parsed.words] if rows else []
         made_up = _made_up(model, _CHECKED_LENGTHS)
-        info = _export_info(model, _bundle_parser(model.info.parsing, parser, folder), int8)
+        parsing = _bundle_parser(model.info.parsing, parser, folder)
+        info = _export_info(model, parsing=parsing, int8=int8, abstention=thresholds)
         with _explained_failure(model):
             sample = _made_up(model, _TRACED_LENGTHS[takes_one_row(info.settings) :])
             graph = trace(model.network, original.task.encode(sample, model.featurizer))
@@ -76,7 +79,7 @@ def export_model(
         if not int8:
             with _explained_failure(model):
                 require_same_scores(agreement)
-        values = {"info": info, "facts": model_facts(info), "agreement": str(agreement)}
+        values = {"info": info, "facts": export_facts(info), "agreement": str(agreement)}
         card = render(
             "export.md", name=out.resolve().name, bundled=(folder / PARSER).is_dir(), **values
         )
@@ -109,11 +112,10 @@ def _bundle_parser(record: ParserInfo, given: str | Parser | None, folder: Path)
     return record
 
 
-def _export_info(model: Model, parsing: ParserInfo, int8: bool) -> ExportInfo:
+def _export_info(model: Model, **own: object) -> ExportInfo:
     tokenizer = model.featurizer.tokenizer
     max_tokens = tokenizer.limit if isinstance(tokenizer, SubwordTokenizer) else None
-    own = {"parsing": parsing, "int8": int8, "max_tokens": max_tokens}
-    return ExportInfo.model_validate(dict(model.info) | own)
+    return ExportInfo.model_validate(dict(model.info) | own | {"max_tokens": max_tokens})
 
 
 def _made_up(model: Model, lengths: Sequence[int]) -> list[Example]:

@@ -12,7 +12,6 @@ import numpy as np
 
 from syngraph.data.example import Example, has_trees, is_blank, parse_examples
 from syngraph.data.featurizer import Featurizer, Graph, edge_relations
-from syngraph.errors import InputError, option
 from syngraph.inference.backend import Backend
 from syngraph.parsing.language import is_other_language
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
@@ -46,8 +45,8 @@ class Predictor:
     Attributes:
         given_parser: As for :func:`reload_parser`.
         threshold: Overrules the model's own.
-        min_score: A text whose top score is lower gets no label.
-        min_familiarity: A text that is less like the training texts gets no label.
+        min_score, min_familiarity: They overrule those that an export has saved.
+        thresholds: The two that are then in force.
         cache: For trees.
         has_columns: Whether the texts were joined from as many columns as in training.
     """
@@ -58,8 +57,8 @@ class Predictor:
     given_parser: str | Parser | None = None
     workers: int | None = None
     threshold: float | None = None
-    min_score: float = 0.0
-    min_familiarity: float = 0.0
+    min_score: float | None = None
+    min_familiarity: float | None = None
     cache: CacheMode = "off"
     has_columns: bool = False
 
@@ -67,13 +66,7 @@ class Predictor:
         self._parser: Parser | None = None
         self._noted_columns = False
         self.task: Task[Any] = self.info.build_task(self.threshold)
-        if self.min_familiarity:
-            self.info.check_familiarity()
-        if self.info.task.extracts and self.min_score:
-            raise InputError(
-                f"An extractor scores each span and relation. Use {option('threshold')} instead "
-                f"of {option('min_score')}."
-            )
+        self.thresholds = self.info.thresholds_in_force(self.min_score, self.min_familiarity)
         if self.threshold is not None and not self.task.labels.multi_label:
             log.warning("This model gives each text one label, so the threshold has no effect.")
 
@@ -164,10 +157,9 @@ class Predictor:
         """The task's answers, and for a prediction, the notes and limits that all tasks share."""
         unreadable = self.featurizer.tokenizer.unreadable([each.parsed for each in instances])
         answers: Iterable[Any] = task.decode(instances, outputs)
-        rows = zip(answers, outputs, unreadable, strict=True)
-        for answer, found, is_unreadable in rows:
+        for answer, is_unreadable in zip(answers, unreadable, strict=True):
             if isinstance(answer, Prediction) and answer.scores:
-                answer = self._with_notes(self._abstaining(answer, found), is_unreadable)
+                answer = self._with_notes(self.thresholds.apply(answer), is_unreadable)
             elif isinstance(answer, ExtractedDocument):
                 answer = self._with_notes(answer, is_unreadable)
             yield answer
@@ -178,7 +170,7 @@ class Predictor:
         """The back end runs a full chunk in another thread, while this one prepares the next."""
         # Cached trees leave little to overlap, and each chunk would search the cache again.
         size = _WORDS_TO_OVERLAP if self.cache == "off" else _WORDS_AT_ONCE
-        names = [*task.outputs, FAMILIARITY] if self.min_familiarity else task.outputs
+        names = [*task.outputs, FAMILIARITY] if self.info.has_familiarity else task.outputs
         relations: set[str] = set()
         earlier: Iterable[Answer] = ()
 
@@ -220,13 +212,6 @@ class Predictor:
         if new := {key: x for key, x in zip(keys, graphs, strict=True) if key not in states}:
             states |= zip(new, self.backend.run(list(new.values()), ENCODER_STATES), strict=True)
         return [graph | states[key] for key, graph in zip(keys, graphs, strict=True)]
-
-    def _abstaining(self, found: Prediction, outputs: Graph) -> Prediction:
-        if max(found.scores.values()) < self.min_score:
-            found = found.abstaining(f"unsure: under {self.min_score:g}")
-        if outputs.get(FAMILIARITY, 1) < self.min_familiarity:
-            found = found.abstaining(f"unfamiliar: under {self.min_familiarity:g}")
-        return found
 
     def _with_notes(self, found: Noted, is_unreadable: bool) -> Noted:
         example = found.example

@@ -2,7 +2,7 @@
 
 from syngraph.parsing.parser import ParserInfo
 from syngraph.presets import PRESETS, RECIPES, nearest_preset
-from syngraph.storage.manifest import ModelInfo
+from syngraph.storage.manifest import ExportInfo, ModelInfo
 from syngraph.tasks.registry import task_for_rows
 from syngraph.utils.formatting import plural, quote_list
 
@@ -33,6 +33,11 @@ def model_facts(info: ModelInfo) -> list[Fact]:
         *([("tuned thresholds", ", ".join(thresholds))] if thresholds else []),
         ("made with", ", ".join(f"{name} {number}" for name, number in info.versions.items())),
     ]
+
+
+def export_facts(info: ExportInfo) -> list[Fact]:
+    thresholds = [(name.replace("_", "-"), f"{x:g}") for name, x in info.abstention if x]
+    return [("weights", "int8" if info.int8 else "float32"), *thresholds, *model_facts(info)]
 
 
 def outcome_facts(info: ModelInfo) -> list[Fact]:

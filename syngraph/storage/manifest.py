@@ -13,6 +13,7 @@ from syngraph.parsing.parser import ParserInfo
 from syngraph.parsing.segments import note_truncated
 from syngraph.presets import find_config
 from syngraph.storage import migrations
+from syngraph.tasks.abstention import Thresholds
 from syngraph.tasks.base import RELATIONS, SPANS, TaskRecord
 from syngraph.tasks.classification import TextClassification
 from syngraph.tasks.extraction import Extraction
@@ -145,6 +146,23 @@ class ModelInfo(BaseModel):
                 "some texts, with a frozen encoder, one label for each text and no targets."
             )
 
+    def thresholds_in_force(
+        self, min_score: float | None, min_familiarity: float | None
+    ) -> Thresholds:
+        """Each that is not ``None`` overrules a saved one. One that cannot apply is refused."""
+        thresholds = self._saved_thresholds().overruled(min_score, min_familiarity)
+        if thresholds.min_familiarity:
+            self.check_familiarity()
+        if thresholds.min_score and self.task.extracts:
+            raise InputError(
+                f"An extractor scores each span and relation. Use {option('threshold')} instead "
+                f"of {option('min_score')}."
+            )
+        return thresholds
+
+    def _saved_thresholds(self) -> Thresholds:
+        return Thresholds()
+
     def label_space(self, threshold: float | None = None) -> LabelSpace:
         """``threshold`` overrules the model's own."""
         return LabelSpace(
@@ -226,10 +244,19 @@ MODEL = FolderFormat(
 
 
 class ExportInfo(ModelInfo):
-    """The manifest of an export. ``max_tokens`` is the most that any encoder reads."""
+    """The manifest of an export.
+
+    Attributes:
+        max_tokens: The most that any encoder reads.
+        abstention: The thresholds that apply unless a user gives others.
+    """
 
     int8: bool
     max_tokens: int | None
+    abstention: Thresholds = Thresholds()
+
+    def _saved_thresholds(self) -> Thresholds:
+        return self.abstention
 
 
 EXPORT = FolderFormat(

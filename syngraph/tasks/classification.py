@@ -16,7 +16,7 @@ from syngraph.config import (
 from syngraph.data.example import Example, is_blank
 from syngraph.data.featurizer import Featurizer, Graph
 from syngraph.errors import InputError, by_interface
-from syngraph.tasks.base import LOGITS, Task, TaskRecord
+from syngraph.tasks.base import FAMILIARITY, LOGITS, Task, TaskRecord
 from syngraph.tasks.prediction import Prediction
 from syngraph.utils.formatting import plural
 
@@ -100,15 +100,16 @@ class TextClassification(Task[Prediction]):
         space, has_words = self.labels, np.array([bool(each) for each in outputs])
         raw = space.raw_scores(self.logits(instances, outputs)) * has_words[:, None]
         scores = space.scores(raw)
-        for instance, labels, *rows in zip(
-            instances, space.choose(scores), scores.tolist(), raw.tolist(), strict=True
+        for instance, found, labels, *rows in zip(
+            instances, outputs, space.choose(scores), scores.tolist(), raw.tolist(), strict=True
         ):
             subject = self.subject(instance)
             if reason := self._why_unanswered(instance, labels):
                 yield Prediction(instance, note=reason, subject=subject)
             else:
                 calibrated, plain = (dict(zip(space.names, row, strict=True)) for row in rows)
-                yield Prediction(instance, labels, calibrated, plain, subject=subject)
+                familiarity = float(found[FAMILIARITY]) if FAMILIARITY in found else None
+                yield Prediction(instance, labels, calibrated, plain, None, subject, familiarity)
 
     def merge(self, document: Example, answers: Sequence[Prediction]) -> Prediction:
         [answer] = answers

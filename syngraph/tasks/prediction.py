@@ -14,6 +14,8 @@ class Prediction:
         example: With as much of its tree as the model read.
         note: Why there is no label, or why the label is not to be trusted.
         subject: The keys that tell, in JSON, what was asked of the text.
+        familiarity: How like the training texts it is, from 0 to 1, if that was measured.
+        withheld: The labels that an abstention would have had.
     """
 
     example: Example
@@ -22,6 +24,8 @@ class Prediction:
     raw_scores: dict[str, float] = field(default_factory=dict)
     note: str | None = None
     subject: dict[str, object] = field(default_factory=dict)
+    familiarity: float | None = None
+    withheld: tuple[str, ...] = ()
 
     @property
     def label(self) -> str | None:
@@ -36,7 +40,7 @@ class Prediction:
         return replace(self, note=f"{self.note}; {note}" if self.note else note)
 
     def abstaining(self, note: str) -> Self:
-        return replace(self, labels=()).with_note(note)
+        return replace(self, labels=(), withheld=self.labels or self.withheld).with_note(note)
 
     def to_dict(self, *, raw_scores: bool = False) -> dict[str, object]:
         """A line of ``predict --format jsonl``."""
@@ -47,6 +51,7 @@ class Prediction:
             "label": self.label,
             "labels": list(self.labels),
             "scores": self.scores,
+            **({} if self.familiarity is None else {"familiarity": self.familiarity}),
             **({"note": self.note} if self.note else {}),
             **({"raw_scores": self.raw_scores} if raw_scores else {}),
         }

@@ -49,6 +49,8 @@ def describe_evaluation(evaluation: Evaluation | ExtractionEvaluation) -> str:
     headline = f"{metrics.accuracy_name.capitalize()} {_accuracy(metrics)}"
     if evaluation.seen:
         headline += f". {evaluation.about_seen()}"
+    if evaluation.abstention:
+        headline += f"\n{evaluation.about_abstention()}"
     parts = [headline, _by_label(metrics, counts, "label", "rows")]
     if metrics.confusion and len(metrics.per_label) <= _MAX_LABELS_IN_MATRIX:
         parts.append(_confusion(metrics.confusion))

@@ -74,10 +74,18 @@ class RowWriter(Writer):
     task: type[TextClassification]
 
     def predictions(
-        self, found: Iterable[Prediction], table: Table, extra: Columns, *, raw_scores: bool
+        self,
+        found: Iterable[Prediction],
+        table: Table,
+        extra: Columns,
+        *,
+        raw_scores: bool,
+        familiarity: bool,
     ) -> None:
         """An input row may have several predictions, which come one after another."""
         added = [*extra, "predicted_label", "score", "runner_up", "runner_up_score", "note"]
+        if familiarity:
+            added.append("familiarity")
         if self.format == "xlsx":
             check_fits_sheet(len(table.rows), len(table.columns) + len(added))
 
@@ -88,7 +96,10 @@ class RowWriter(Writer):
             return each.example, cells, each.note
 
         def cells(each: Prediction) -> list[str]:
-            return [*(cell(each.example) for cell in extra.values()), *self._answer_cells(each)]
+            own = [*(cell(each.example) for cell in extra.values()), *self._answer_cells(each)]
+            if familiarity:
+                own.append("" if each.familiarity is None else score_cell(each.familiarity))
+            return own
 
         by_row = zip(table.rows, groupby(found, lambda each: each.example.row), strict=True)
         rows = ((row, cells(each)) for row, (_, group) in by_row for each in group)
