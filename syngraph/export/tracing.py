@@ -3,7 +3,7 @@
 import io
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from typing import Any
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 from torch.onnx.utils import register_custom_op_symbolic
+from torch.overrides import TorchFunctionMode
 from torch_geometric.data import Batch
 
 from syngraph.data.batching import collate
@@ -19,7 +21,7 @@ from syngraph.data.featurizer import Graph
 from syngraph.models.network import BaseNetwork
 from syngraph.tasks.base import CANDIDATES, PAIR_LOGITS, SPAN_LOGITS, TAG_LOGITS
 
-_OPSET = 18
+_OPSET = 20
 _OUTPUT_AXES = {
     TAG_LOGITS: ("longest",),
     SPAN_LOGITS: ("longest",),
@@ -41,7 +43,25 @@ class _WithPlainInputs(nn.Module):
 
     def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         graphs = Batch(**dict(zip(self.names, tensors, strict=True)))
-        return tuple(self.network.outputs(graphs, self.network.output_names).values())
+        with _FasterForms():
+            return tuple(self.network.outputs(graphs, self.network.output_names).values())
+
+
+class _FasterForms(TorchFunctionMode):
+    """Replaces the calls whose usual translation ONNX Runtime runs slowly."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func is Tensor.index_copy_ and len(args) == 4 and args[1] == 0:
+            x, _, index, rows = args
+            return x.index_put_((index,), rows)  # By rows, and not one number at a time.
+        mask = kwargs.get("attn_mask")
+        if func is scaled_dot_product_attention and mask is not None and mask.dtype == torch.bool:
+            # A boolean mask becomes minus infinity, and then a search for NaN in every layer.
+            kwargs = kwargs | {"attn_mask": torch.where(mask, 0.0, torch.finfo().min)}
+        return func(*args, **kwargs)
 
 
 def trace(network: BaseNetwork, sample: Sequence[Graph]) -> onnx.ModelProto:
@@ -65,7 +85,9 @@ def trace(network: BaseNetwork, sample: Sequence[Graph]) -> onnx.ModelProto:
             output_names=list(outputs),
             dynamic_axes=axes | outputs,
             opset_version=_OPSET,
-            dynamo=False,  # torch.export takes neither packed sequences nor sizes from counts.
+            # The newer exporter fails on packed sequences, and in transformers on sizes that come
+            # from counts. Where it works, it takes twenty times as long.
+            dynamo=False,
         )
     return onnx.load_from_string(file.getvalue())
 
