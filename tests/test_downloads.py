@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -158,6 +159,62 @@ def test_an_encoder_comes_from_the_hub_once_and_only_counts_when_whole(encoder, 
     }
     assert Transformer(find_encoder("ours/tiny")).width == 128
     assert not server.requests
+
+
+@pytest.fixture
+def hub_server(monkeypatch, request):
+    """Only the hub is empty. The parser stays where it is."""
+    cache = os.environ["SYNGRAPH_CACHE"]
+    server = request.getfixturevalue("server")
+    monkeypatch.setenv("SYNGRAPH_CACHE", cache)
+    return server
+
+
+def publish_folder(server, repo, files):
+    """As the hub lists and serves a whole repository."""
+    for revision in ("main", "v1"):
+        server.files[f"/hub/api/models/{repo}/revision/{revision}"] = {"id": repo, "sha": COMMIT}
+    server.files[f"/hub/api/models/{repo}/tree/{COMMIT}"] = [
+        {"type": "file", "path": name, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
+        for name, data in files.items()
+    ]
+    server.files |= {f"/hub/{repo}/resolve/{COMMIT}/{n}": data for n, data in files.items()}
+
+
+def test_a_model_on_the_hub_serves_as_its_folder_does(model, prepared, hub_server, run, tmp_path):
+    publish_folder(hub_server, "ours/reviews", files_of(model) | {"notes.bin": b"other"})
+    asked = "--text=The plot was dull.", "--format=jsonl"
+    expected = run("predict", model, *asked).stdout
+    assert run("predict", "hf://ours/reviews", *asked).stdout == expected
+    assert not any("notes.bin" in path for path in hub_server.requests)
+    assert list(syngraph.load("hf://ours/reviews@v1").classes_) == ["negative", "positive"]
+    assert "negative" in run("info", "hf://ours/reviews").stdout
+    run("evaluate", "hf://ours/reviews", prepared, "--report", tmp_path / "report.html")
+    assert "ours/reviews" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    hub_server.files.clear()  # The copy on disk serves when the hub does not.
+    assert run("predict", "hf://ours/reviews", *asked).stdout == expected
+
+
+def test_an_export_comes_from_the_hub_with_its_parser(model, hub_server, run, tmp_path):
+    run("export", model, "--out", tmp_path / "export")
+    publish_folder(hub_server, "ours/small", files := files_of(tmp_path / "export"))
+    texts = ["The plot was dull."]
+    expected = syngraph.load(tmp_path / "export").predict_proba(texts)
+    assert (syngraph.load("hf://ours/small").predict_proba(texts) == expected).all()
+    assert any(name.startswith("parser/") for name in files)
+
+
+def test_what_is_no_model_on_the_hub_is_refused_with_the_cause(encoder, server, run):
+    publish_folder(server, "ours/tiny", encoder)
+    for name, status, message in (
+        ("hf://ours/tiny", 2, "--encoder ours/tiny"),
+        ("hf://ours/missing", 1, "404"),
+        ("hf://ours", 2, "hf://OWNER/NAME"),
+        ("hf://ours/../tiny", 2, "hf://OWNER/NAME"),
+    ):
+        assert message in run("predict", name, "--text=fine", status=status).stderr
+    assert not any("safetensors" in path for path in server.requests)
 
 
 def test_an_encoders_pooling_is_downloaded_with_it(encoder, server):

@@ -11,6 +11,7 @@ import numpy as np
 import openpyxl
 import pytest
 import torch
+from playwright.sync_api import expect
 from sklearn.base import clone
 from support.targets import official_f1
 
@@ -24,7 +25,8 @@ from syngraph.serve.batcher import Batcher
 from syngraph.storage.manifest import MODEL
 from syngraph.transforms import PruneToTargets, RandomTree
 from syngraph.viz.trees import nodes_of
-from tests.support.samples import HOSTILE, QUICK_OPTIONS, small_settings, write_csv
+from tests.support.processes import needs_fork, serving
+from tests.support.samples import HOSTILE, QUICK_OPTIONS, WIDTHS, small_settings, write_csv
 from tests.support.tiny_encoders import SMALL_BERT
 
 pytestmark = pytest.mark.xdist_group("targets")
@@ -306,10 +308,45 @@ def post(app, route, body, content_type=b"application/json"):
     return sent[0]["status"], sent[1]["body"].decode()
 
 
+def test_a_target_that_is_not_in_the_text_gets_no_label_unless_training_had_such(run, aspect_model):
+    asked = "predict", aspect_model, "--text", REVIEW, "--target=price", "--format=jsonl"
+    [found] = lines(run(*asked))
+    assert (found["label"], found["scores"]) == (None, {})
+    assert "not in the text" in found["note"]
+    rows = [*X[:40], (REVIEW, "looks"), (REVIEW, "power")]
+    model = syngraph.Classifier(vectors="learned", settings=SMALL | {"training.epochs": 1})
+    assert model.fit(rows, [*Y[:40], "good", "bad"]).predict([(REVIEW, "price")])[0] in Y
+
+
+@needs_fork
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_served_page_finds_the_features_unless_one_is_typed(
+    aspect_model, browser, tmp_path, width
+):
+    with serving(aspect_model, tmp_path / "log") as url:
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.goto(url)
+        for text, target, shown in (
+            (REVIEW, "", ["screen: good", "battery: bad"]),
+            (REVIEW, "battery", ["battery: bad"]),
+            (REVIEW, "price", ["not in the text"]),
+        ):
+            page.get_by_label("Text").fill(text)
+            page.get_by_label("Feature (optional)").fill(target)
+            page.get_by_role("button").click()
+            expect(page.locator(".verdict")).to_have_count(len(shown))
+            expect(page.locator(".verdict")).to_contain_text(shown)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.get_by_label("Text").fill("Thanks.")
+        page.get_by_label("Feature (optional)").clear()
+        page.get_by_role("button").click()
+        expect(page.locator("#result")).to_contain_text("no target found")
+
+
 def test_the_server_takes_a_list_of_targets_for_each_text(aspect_model):
     batcher = Batcher(Model.load(aspect_model).predictor(Runtime.choose("cpu")))
     batcher.warm_up()
-    app = create_app(batcher, "model", RequestLimits(10_000, 8, 8))
+    app = create_app(batcher, "model", "id", RequestLimits(10_000, 8, 8))
     for route in ("/predict", "/explain"):
         body = {"texts": [REVIEW] * 2, "targets": [["screen"], [[29, 36]]]}
         first, second = json.loads(post(app, route, json.dumps(body))[1])["results"]

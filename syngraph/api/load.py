@@ -1,7 +1,6 @@
 """``syngraph.load``, which imports torch only for a folder that needs it."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
 from syngraph.inference.predictor import Predictor
 from syngraph.parsing.parser import Parser
+from syngraph.storage.hub import find_model
 from syngraph.storage.manifest import EXPORT, ModelInfo
 from syngraph.utils.cache import CacheMode
 
@@ -52,6 +52,7 @@ def load(
     has ``notes_``, ``predict``, ``graph``, ``explain``, ``evaluate`` and ``score``.
 
     Args:
+        path: A folder, or ``hf://OWNER/NAME`` for one on the Hugging Face hub.
         parser: Needed only if the model was trained on CoNLL-U or with a custom parser,
             or if its parser's folder has moved.
         context: If the model was trained with a custom context, a module built the same way.
@@ -59,13 +60,13 @@ def load(
         transform: The transform that the model was trained with. You do not need to pass those of
             ``syngraph.transforms``, or a ``Compose`` of them.
     """
-    if not EXPORT.found_in(Path(path)):
+    if not EXPORT.found_in(folder := find_model(path)):
         from syngraph.api.classifier import classifier_of
         from syngraph.api.extractor import extractor_of
         from syngraph.models.custom import CustomModules
         from syngraph.models.model import Model
 
-        model = Model.load(Path(path), custom := CustomModules(context, head), transform)
+        model = Model.load(folder, custom := CustomModules(context, head), transform)
         if model.info.task.extracts:
             return extractor_of(model, parser, device)
         return classifier_of(model, parser, custom, transform, device)
@@ -75,5 +76,5 @@ def load(
         )
     from syngraph.inference.onnx_model import ExportedModel
 
-    predictor = ExportedModel.load(Path(path)).predictor(device=device, parser=parser)
+    predictor = ExportedModel.load(folder).predictor(device=device, parser=parser)
     return (ExportedExtractor if predictor.info.task.extracts else ExportedClassifier)(predictor)

@@ -18,16 +18,22 @@ from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
+_WORSE = 3  # 1 and 2 mean that the command itself failed.
+
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.argument("data", type=options.DATA)
 @options.split("test")
 @click.option(
     "--against",
-    type=options.PATH,
+    type=options.MODEL,
     metavar="OLD_MODEL",
     help="Compare MODEL with this older model, and list the rows whose prediction changed.",
+)
+@options.flag(
+    "--fail-if-worse",
+    f"With --against, exit with status {_WORSE} if MODEL is significantly worse.",
 )
 @options.flag(
     "--include-seen",
@@ -56,6 +62,8 @@ def evaluate(
     """
     if params["no_texts"] and not report:
         raise click.UsageError("--no-texts needs --report FILE.html.")
+    if params["fail_if_worse"] and not against:
+        raise click.UsageError("--fail-if-worse needs --against OLD_MODEL.")
     destination = Destination(report, data, model)
     with heavy_imports():
         from syngraph.api.model_folder import load_model
@@ -64,6 +72,7 @@ def evaluate(
         from syngraph.evaluation.diff import diff_evaluations
         from syngraph.evaluation.evaluate import evaluate, seen_rows, without_rows
         from syngraph.evaluation.report import Report
+        from syngraph.storage.hub import model_name
 
         loaded, asked = load_model(model), options.predictor_options(params)
     predictor = asked.predictor(loaded, params["workers"])
@@ -113,8 +122,11 @@ def evaluate(
             noun = f"{params['split']} row" if params["split"] else "row"
             basis = f"Measured on {plural(evaluation.metrics.rows, noun)} of {data.resolve().name}."
             quoting = None if params["no_texts"] else predictor
-            page = Report(model.resolve().name, loaded, basis, evaluation, quoting, diff).page()
+            page = Report(model_name(model), loaded, basis, evaluation, quoting, diff).page()
             path.write_bytes(page.encode())
+    if params["fail_if_worse"] and diff and diff.is_worse:
+        log.warning("%s", diff.verdict)
+        click.get_current_context().exit(_WORSE)
 
 
 def _note_left_out(count: int, rows: int, model: str) -> list[str]:

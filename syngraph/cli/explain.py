@@ -15,7 +15,7 @@ from syngraph.utils.formatting import ellipsize
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.argument("file", type=options.DATA, required=False)
 @click.option(
     "--text", "texts", multiple=True, help="A text to explain. Repeat the option for more texts."
@@ -81,7 +81,7 @@ def explain(
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.argument("file", type=options.DATA)
 @click.option(
     "--out",

@@ -13,7 +13,7 @@ from syngraph.utils.formatting import plural
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.argument("file", type=options.DATA)
 @click.option(
     "--top", type=options.COUNT, default=50, show_default=True, help="How many rows to list."
@@ -71,7 +71,7 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
 
 
 @click.command()
-@click.argument("data", type=options.DATA)
+@click.argument("data", type=options.DATA, nargs=-1, required=True)
 @options.split("train")
 @click.option(
     "--top",
@@ -88,25 +88,33 @@ def suggest(model: Path, file: Path, top: int, out: Path | None, **params: Any) 
 @training_options.training
 @options.corpus
 @options.hardware
-def audit(data: Path, model: str, out: Path | None, top: int | None, **params: Any) -> None:
+def audit(
+    data: tuple[Path, ...], model: str, out: Path | None, top: int | None, **params: Any
+) -> None:
     """List the rows whose label is probably wrong, worst first.
 
-    The labels are compared with cross-validated predictions. DATA is a file or a folder.
+    The labels are compared with cross-validated predictions. DATA is a folder, or one or more
+    files. As in train, a later file corrects the labels of an earlier one.
     """
-    destination = Destination(out, data, overwrite=params["overwrite"])
+    if params["split"] and len(data) > 1:
+        raise click.UsageError("--split needs a single file or folder.")
+    destination, *_ = [Destination(out, path, overwrite=params["overwrite"]) for path in data]
     chosen = options.format_or_json(params, out)
     settings = training_options.settings(model, params)
     with heavy_imports():
         from syngraph.cli.inputs import read_options
         from syngraph.cli.output.rows import RowWriter
         from syngraph.data.checks import check_corpus
-        from syngraph.io.corpus import load_split
+        from syngraph.io.corpus import load_corpus, load_split
         from syngraph.labelling.audit import audit
         from syngraph.tasks.registry import task_for_rows
     keep_freed_memory()
 
     runtime = options.runtime(params)
-    corpus = load_split(data, params["split"], read_options(params), role="train")
+    if len(data) > 1:
+        corpus = load_corpus(data, read_options(params), {}).without("val").without("test")
+    else:
+        corpus = load_split(data[0], params["split"], read_options(params), role="train")
     check_corpus(corpus)
     if corpus.has_spans:
         raise InputError(
@@ -123,4 +131,4 @@ def audit(data: Path, model: str, out: Path | None, top: int | None, **params: A
         )
         task = task_for_rows(corpus.num_targets)
         writer = RowWriter(path, chosen, corpus.reading.label_separator, params["raw"], task)
-        writer.label_issues(ranked[: top or disputed], corpus.tables.get("train"))
+        writer.label_issues(ranked[: top or disputed], corpus.tables.get("train", ()))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="The folder to write.")
 @options.flag(
     "--int8", "Use 8-bit weights. The export is smaller and faster, but a few labels may change."
@@ -68,7 +68,8 @@ def download(specs: tuple[str, ...], lang: str) -> None:
     """Download parsers, vectors, encoders and corpora in advance.
 
     A SPEC is spacy, spacy:NAME, stanza, gensim:NAME, encoder (the default one), the Hugging
-    Face name of another, or corpus:NAME for mr, cr, subj, sst2 or sst5. The default model needs:
+    Face name of another, hf://OWNER/NAME for a trained model, or corpus:NAME for mr, cr, subj,
+    sst2 or sst5. The default classifier needs:
 
     \b
       syngraph download spacy encoder
@@ -92,6 +93,10 @@ def _fetch(spec: str, lang: str) -> Path:
         from syngraph.models.features.vector_download import find_gensim_vectors
 
         return find_gensim_vectors(name)
+    if family == "hf":
+        from syngraph.storage.hub import find_model
+
+        return find_model(spec)
     if family == "corpus":
         from syngraph.io.benchmarks import find_benchmark
 
@@ -115,10 +120,12 @@ def info(subject: str | None) -> None:
     A preset or a recipe is printed as TOML, which you can edit and pass to train --model. With no
     argument, this lists the presets, the recipes and what is installed.
     """
+    from syngraph.storage.hub import find_model
+
     if subject is None:
         click.echo(_describe_installation())
-    elif Path(subject).is_dir():
-        click.echo(_describe_folder(Path(subject)))
+    elif (folder := find_model(subject)).is_dir():
+        click.echo(_describe_folder(folder))
     elif subject in PRESETS | RECIPES or Path(subject).is_file():
         click.echo(to_toml(find_config(subject)), nl=False)
     else:

@@ -40,6 +40,18 @@ class DataPath(click.Path):
 DATA = DataPath(exists=True, allow_dash=True, path_type=Path)
 
 
+class ModelPath(click.Path):
+    """A model or an export: its folder, or ``hf://OWNER/NAME``."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from syngraph.storage.hub import find_model
+
+        return super().convert(find_model(value), param, ctx)
+
+
+MODEL = ModelPath(path_type=Path)
+
+
 class FileEndingIn(click.Path):
     """A file to write, whose name says what to write there."""
 

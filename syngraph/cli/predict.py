@@ -18,7 +18,7 @@ _GRAPH_FORMATS = ("graphml", "html")
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.argument("file", type=options.DATA, required=False)
 @click.option(
     "--text", "texts", multiple=True, help="A text to label. Repeat the option for more texts."
@@ -99,7 +99,7 @@ def predict(
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.option(
     "--host",
     default="127.0.0.1",
@@ -138,18 +138,22 @@ def serve(model: Path, host: str, port: int, **params: Any) -> None:
 
     \b
       POST /predict, POST /explain   {"texts": ["not bad at all"]}
-      GET /health, GET /docs
+      GET /health, GET /metrics, GET /docs
     """
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise InputError("serve needs FastAPI and uvicorn. Install syngraph's extra 'serve'.")
+    if not all(map(find_spec, ("fastapi", "uvicorn", "prometheus_client"))):
+        raise InputError(
+            "serve needs FastAPI, uvicorn and prometheus_client. Install syngraph's extra 'serve'."
+        )
     with heavy_imports():
-        from syngraph.api.model_folder import load_model
+        from syngraph.api.model_folder import format_of, load_model
         from syngraph.serve.app import RequestLimits, create_app
         from syngraph.serve.batcher import Batcher
         from syngraph.serve.server import listen, run
+        from syngraph.storage.hub import model_name
 
     limits = RequestLimits(params["max_bytes"], params["max_texts"], params["max_explained"])
     with listen(host, port) as listener, no_progress_bars():
         batcher = Batcher(options.predictor_options(params).predictor(load_model(model), workers=1))
         batcher.warm_up()
-        run(create_app(batcher, model.resolve().name, limits), listener)
+        model_id = format_of(model).checksum(model)
+        run(create_app(batcher, model_name(model), model_id, limits), listener)

@@ -40,7 +40,8 @@ class Corpus:
         name: What messages call it.
         reading: How its columns were read.
         parsing: How its trees were made, once it has been parsed.
-        tables: All rows and columns of each split that came from a file and is yet to be parsed.
+        tables: All rows and columns of the files of each split that is yet to be parsed. Rows are
+            numbered through them, in this order.
         unlabelled: The training files' other texts, each once. They have no trees.
         label_names: The labels that the user named, each with the words that describe it. They
             exist even if no row has them, so the training split may be empty.
@@ -49,7 +50,7 @@ class Corpus:
     splits: Mapping[str, Sequence[Example]]
     reading: ReadOptions = field(default_factory=ReadOptions)
     parsing: ParserInfo | None = None
-    tables: Mapping[str, Table] = field(default_factory=dict)
+    tables: Mapping[str, Sequence[Table]] = field(default_factory=dict)
     name: str = "The data"
     unlabelled: Sequence[Example] = ()
     label_names: Mapping[str, str] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from syngraph.config import Metric
 from syngraph.data.example import Example
@@ -46,6 +46,11 @@ class ModelDiff(BaseModel):
     figures: dict[Metric, MetricChange]
     per_label: dict[str, MetricChange]
     changed: list[ChangedRow]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def is_worse(self) -> bool:
+        return self.figures[self.metric].verdict == "worse"
 
     @property
     def verdict(self) -> str:

@@ -149,7 +149,7 @@ def load_split(
         log.warning("%s: used %s. To choose a split, pass --split.", file.table.name, rows)
     builder.add(chosen, file)
     corpus = builder.corpus()
-    return replace(corpus, splits={role: corpus.splits[chosen]}, tables={role: file.table})
+    return replace(corpus, splits={role: corpus.splits[chosen]}, tables={role: [file.table]})
 
 
 def load_lists(

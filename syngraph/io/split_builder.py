@@ -47,12 +47,11 @@ class SplitBuilder:
         known_labels: Sequence[str] = (),
     ) -> None:
         self._files: dict[str, list[_FileRows]] = {}
-        self._tables: dict[str, Table] = {}
+        self._tables: dict[str, list[Table]] = {}
         self._options, self._remembered, self._labels = options, remembered, list(known_labels)
         self._not_labels: set[str] = set()
         self._labels_found = remembered is not None
         self._unlabelled: Sequence[Example] = ()
-        self._rows_read: dict[str, int] = {}
 
     def read(self, source: Source, *, may_lack: bool = False) -> InputFile:
         """``may_lack`` is whether a file without labels is accepted."""
@@ -155,14 +154,11 @@ class SplitBuilder:
                 raise InputError(
                     "One file is CoNLL-U and another is raw text. Give all as CoNLL-U."
                 )
-            before = self._rows_read[split]
+            before = sum(len(table.rows) for table in self._tables[split])
             log.info("%s: in notes and reports, its row 1 is row %s.", name, f"{before + 1:,}")
             examples = Examples.spill(replace(e, row=before + e.row) for e in examples)
-            self._tables.pop(split, None)
-        else:
-            self._tables[split] = file.table
         earlier.append(_FileRows(name, len(earlier) if position is None else position, examples))
-        self._rows_read[split] = self._rows_read.get(split, 0) + len(file.table.rows)
+        self._tables.setdefault(split, []).append(file.table)
 
     def corpus(self, name: str = Corpus.name) -> Corpus:
         splits = {split: _join_files(files) for split, files in self._files.items()}

@@ -1,23 +1,20 @@
 """The server's routes, and its limits on requests."""
 
 import asyncio
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
-from urllib.parse import parse_qs
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from syngraph.data.targets import MAX_TARGETS
 from syngraph.errors import InputError
-from syngraph.explain.explanation import DEFAULT_METHOD
-from syngraph.explain.extraction_view import ExtractionView
-from syngraph.explain.view import ExplanationView
 from syngraph.serve.batcher import Batcher
+from syngraph.serve.metrics import Metrics, RequestMetrics
+from syngraph.serve.page import render_page
 from syngraph.serve.schemas import (
     Error,
     Explanations,
@@ -83,8 +80,9 @@ class BodyLimit:
         await self.app(scope, counting if scope["type"] == "http" else receive, send)
 
 
-def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
+def create_app(batcher: Batcher, name: str, model_id: str, limits: RequestLimits) -> FastAPI:
     info = batcher.predictor.info
+    metrics = Metrics(info)
     app = FastAPI(
         title="syngraph",
         version=__version__,
@@ -97,7 +95,8 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         ),
     )
     app.add_middleware(BodyLimit, max_bytes=limits.body)
-    (_add_extraction if info.task.extracts else _add_classification)(app, batcher, limits)
+    app.add_middleware(RequestMetrics, metrics=metrics)
+    (_add_extraction if info.task.extracts else _add_classification)(app, batcher, limits, metrics)
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health")
@@ -106,6 +105,7 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
         return Health(
             status="ok",
             model=name,
+            model_id=model_id,
             task=info.task.kind,
             labels=info.labels,
             relation_labels=info.task.relation_labels,
@@ -114,59 +114,58 @@ def create_app(batcher: Batcher, name: str, limits: RequestLimits) -> FastAPI:
             limits=asdict(limits),
         )
 
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def scrape() -> Response:
+        """Counts requests, latency, labels and abstentions, in Prometheus's format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
     @app.get("/docs", include_in_schema=False)
     async def docs() -> HTMLResponse:
         return HTMLResponse(render("api.html", title="syngraph's HTTP API", api=app.openapi()))
 
     @app.api_route("/", methods=["GET", "POST"], include_in_schema=False)
     async def page(request: Request) -> HTMLResponse:
-        form = parse_qs((await request.body()).decode(errors="replace"))
-        texts = [text.replace("\r\n", "\n") for text in form.get("text", [])[:1]]
-        targets = [*form.get("target", []), *[""] * MAX_TARGETS][: info.task.targets]
-        examples = Texts(texts=texts, targets=[[*targets]] * len(texts)).examples()
-        views: Iterable[object]
-        if info.task.extracts:
-            views = map(ExtractionView, await batcher.explain_extractions(examples))
-        else:
-            views = map(ExplanationView, await batcher.explain(examples, None, DEFAULT_METHOD))
-        lines = "".join(texts).split("\n")
-        values = {"title": name, "labels": info.labels, "lines": lines, "views": list(views)}
         return HTMLResponse(
-            render("try.html", targets=targets, extracts=info.task.extracts, **values)
+            await render_page(batcher, name, await request.body(), limits.explained)
         )
 
     return app
 
 
-def _add_classification(app: FastAPI, batcher: Batcher, limits: RequestLimits) -> None:
+def _add_classification(
+    app: FastAPI, batcher: Batcher, limits: RequestLimits, metrics: Metrics
+) -> None:
     @app.post("/predict", response_model=Predictions, **_ROUTE_OPTIONS)
     async def predict(body: Texts) -> object:
         """Returns the labels and scores of each text, in order."""
         _check_count(len(body.texts), limits.texts, "--max-texts")
-        predictions = await batcher.predict(body.examples())
-        return {"results": [found.to_dict() for found in predictions]}
+        metrics.count_predictions(found := await batcher.predict(body.examples()))
+        return body.answer(each.to_dict() for each in found)
 
     @app.post("/explain", response_model=Explanations, **_ROUTE_OPTIONS)
     async def explain(body: TextsToExplain) -> object:
         """Returns the predictions, with weights for words, arcs and the strongest phrases."""
         _check_count(len(body.texts), limits.explained, "--max-explained")
         found = await batcher.explain(body.examples(), body.label, body.method)
-        return {"results": [{"row": row, **x.to_dict()} for row, x in enumerate(found, start=1)]}
+        return body.answer(each.to_dict() for each in found)
 
 
-def _add_extraction(app: FastAPI, batcher: Batcher, limits: RequestLimits) -> None:
+def _add_extraction(
+    app: FastAPI, batcher: Batcher, limits: RequestLimits, metrics: Metrics
+) -> None:
     @app.post("/predict", response_model=Extractions, **_ROUTE_OPTIONS)
     async def predict(body: PlainTexts) -> object:
         """Returns the spans and relations of each text, in order."""
         _check_count(len(body.texts), limits.texts, "--max-texts")
-        return {"results": [found.to_dict() for found in await batcher.predict(body.examples())]}
+        metrics.count_extractions(found := await batcher.predict(body.examples()))
+        return body.answer(each.to_dict() for each in found)
 
     @app.post("/explain", response_model=ExtractionsOnTrees, **_ROUTE_OPTIONS)
     async def explain(body: PlainTexts) -> object:
         """Returns the spans and relations, with the tree and each relation's path through it."""
         _check_count(len(body.texts), limits.explained, "--max-explained")
         found = await batcher.explain_extractions(body.examples())
-        return {"results": [x.to_dict() | {"row": row} for row, x in enumerate(found, start=1)]}
+        return body.answer(each.to_dict() for each in found)
 
 
 def _check_count(count: int, limit: int, option: str) -> None:

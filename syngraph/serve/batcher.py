@@ -17,7 +17,9 @@ from syngraph.explain.explainer import Explainer
 from syngraph.explain.explanation import Explanation, Method
 from syngraph.explain.extraction import ExtractionExplanation
 from syngraph.inference.backend import Backend
+from syngraph.inference.finder import find_targets
 from syngraph.inference.predictor import Predictor
+from syngraph.tasks.prediction import Prediction
 
 _Request = tuple[Sequence[Example], Future[list[Any]]]
 _Found = TypeVar("_Found")
@@ -79,6 +81,11 @@ class Batcher:
 
     async def explain_extractions(self, examples: Sequence[Example]) -> list[ExtractionExplanation]:
         return await self._in_turn(self._explainer.explain_extractions, examples)
+
+    async def find_targets(self, examples: Sequence[Example]) -> list[Prediction]:
+        predictor = self._explainer.predictor
+        found = await self._in_turn(lambda one: [list(find_targets(predictor, one))], examples)
+        return [each for own in found for each in own]
 
     async def _in_turn(
         self, work: Callable[[list[Example]], Iterable[_Found]], examples: Sequence[Example]

@@ -1,8 +1,9 @@
 """The JSON bodies of the server's requests and responses."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
 from syngraph.data.example import Example, encodable, examples_of
 from syngraph.data.targets import MAX_TARGETS
@@ -21,6 +22,21 @@ class PlainTexts(BaseModel):
     )
 
     texts: list[Text]
+    ids: list[StrictInt | Text] | None = Field(
+        None, description="Your own id for each text, which comes back with its result."
+    )
+
+    @model_validator(mode="after")
+    def _has_an_id_for_each_text(self) -> Self:
+        if self.ids is not None and len(self.ids) != len(self.texts):
+            raise ValueError(f'there are {len(self.ids):,} "ids" for {len(self.texts):,} "texts"')
+        return self
+
+    def answer(self, results: Iterable[dict[str, object]]) -> dict[str, object]:
+        """The response, given a result for each text."""
+        ids = [{}] * len(self.texts) if self.ids is None else [{"id": x} for x in self.ids]
+        pairs = enumerate(zip(results, ids, strict=True), start=1)
+        return {"results": [result | own | {"row": row} for row, (result, own) in pairs]}
 
     def examples(self) -> list[Example]:
         return examples_of(self.texts)
@@ -60,6 +76,7 @@ class Target(BaseModel):
 
 class Result(BaseModel):
     row: int = Field(description="The position of the text in the request, counted from 1.")
+    id: int | str | None = Field(None, description="Present if the request had ids.")
     text: str
 
 
@@ -168,6 +185,7 @@ class ExtractionsOnTrees(BaseModel):
 class Health(BaseModel):
     status: str
     model: str
+    model_id: str = Field(description="A hash of the model's files. It changes if they do.")
     task: str = Field(description="text-classification, target-classification or extraction.")
     labels: list[str] = Field(description="For an extractor, these are the labels of spans.")
     relation_labels: list[str] = Field(description="It is empty for a classifier.")

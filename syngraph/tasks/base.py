@@ -29,6 +29,7 @@ class TaskRecord(BaseModel, frozen=True):
         targets: How many each row has.
         context: How many sentences are read before the targets, and after them. ``None`` is all.
         finds_targets: Whether the model has learned which spans are targets.
+        targets_in_text: Whether every training target was in its text, and none was a category.
         pair_counts: With two targets, how many rows had them in text order, and how many reversed.
         longest_span: The most words that an extracted span has.
         signatures: The labels of each kind of relation: its head's, its own and its tail's.
@@ -41,6 +42,7 @@ class TaskRecord(BaseModel, frozen=True):
     targets: int = 0
     context: tuple[int, int] | None = None
     finds_targets: bool = False
+    targets_in_text: bool = False
     pair_counts: tuple[int, int] | None = None
     longest_span: int = 0
     signatures: list[tuple[str, str, str]] = []

@@ -25,6 +25,7 @@ from syngraph.utils.formatting import quote_list
 # Punctuation suggests a second sentence in a few rows even where each has one.
 _CONTEXT_QUANTILE = 0.95
 _MOST_CONTEXT = 12  # Or a document with many targets would take quadratic time.
+_ABSENT = "the target is not in the text, and the model has only learned targets that are"
 _UNSEEN_ORDER = "the targets are in an order that the training rows did not show"
 
 
@@ -62,6 +63,7 @@ class TargetClassification(TextClassification):
             targets=count,
             context=context,
             finds_targets=count == 1 and bool(around) and config.training.finder_weight > 0,
+            targets_in_text=len(around) == len(rows),
             pair_counts=count_orders(rows) if count == 2 else None,
         )
 
@@ -130,6 +132,9 @@ class TargetClassification(TextClassification):
     def _why_unanswered(self, instance: Example, labels: Sequence[str]) -> str | None:
         if instance.has_blank_target and not is_blank(instance.text):
             return "blank target"
+        is_absent = any(target.start is None for target in instance.targets)
+        if is_absent and self.record.targets_in_text and not is_blank(instance.text):
+            return _ABSENT
         if not self._order.can_answer(instance, labels):
             return _UNSEEN_ORDER
         return super()._why_unanswered(instance, labels)

@@ -132,6 +132,18 @@ def fetch_hub_file(
         )
 
 
+def fetch_hub_folder(repo: str, revision: str | None, patterns: list[str]) -> Path:
+    """The matching files of a repository, in the hub's own cache. Offline, its last copy serves."""
+    from huggingface_hub import snapshot_download
+
+    with _hub_client():
+        return Path(
+            snapshot_download(
+                repo, revision=revision, allow_patterns=patterns, etag_timeout=TIMEOUT
+            )
+        )
+
+
 @contextmanager
 def _get(url: str) -> Iterator[requests.Response]:
     host = urlsplit(url).netloc

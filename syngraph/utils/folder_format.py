@@ -93,6 +93,10 @@ class FolderFormat(Generic[Content]):
         text = json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
         (folder / self.manifest).write_text(text, encoding="utf-8", newline="\n")
 
+    def checksum(self, folder: Path) -> str:
+        """A hash of the manifest, and so of every file that it lists."""
+        return str(json.loads((folder / self.manifest).read_bytes())["checksum"])
+
     def read_manifest(self, folder: Path) -> Content:
         """The manifest's content, once every file has been checked against it."""
         if not self.found_in(folder):

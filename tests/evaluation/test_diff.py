@@ -42,6 +42,14 @@ def test_a_better_model_is_called_better_with_the_rows_that_it_fixed(run, model,
     assert "30 rows broken" in piped
 
 
+def test_only_a_significantly_worse_model_fails(run, model, old, tmp_path):
+    file, options = write_csv(tmp_path / "test.csv", reviews()), ["--fail-if-worse", "--json", SEEN]
+    for new, earlier, status in ((old, model, 3), (model, old, 0), (model, model, 0)):
+        ran = run("evaluate", new, file, "--against", earlier, *options, status=status)
+        assert json.loads(ran.stdout)["against"]["is_worse"] == bool(status)
+    assert "needs --against" in run("evaluate", model, file, *options, status=2).stderr
+
+
 def test_a_model_against_itself_is_not_significant(run, model, prepared):
     said = run("evaluate", model, prepared, "--against", model).stdout
     assert "is not significant" in said

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import openpyxl
@@ -35,6 +36,16 @@ def test_a_sheet_keeps_the_input_columns(run, noisy, tmp_path):
     assert header == ("row", "text", "label", "row_2", "suggested", "score")
     assert [row[0] for row in rows] == [f"=id{row[3]}" for row in rows]
     assert len(rows) == 7
+
+
+def test_several_files_are_audited_together_and_a_later_one_corrects(run, tmp_path):
+    rows = [(x, OTHER[y] if at in (10, 50, 90) else y) for at, (x, y) in enumerate(reviews(), 1)]
+    first = write_csv(tmp_path / "first.csv", rows[:80])
+    second = write_csv(tmp_path / "second.csv", [*rows[80:], reviews()[49]])
+    ran = run("audit", first, second, "--format=csv", "--top=2", *OPTIONS)
+    found = {(x["file"], x["row"], x["text"]) for x in csv.DictReader(ran.stdout.splitlines())}
+    assert found == {(str(first), "10", rows[9][0]), (str(second), "10", rows[89][0])}
+    assert "replace the input" in run("audit", first, second, "--out", second, status=2).stderr
 
 
 def test_a_missing_label_is_found_among_several(run, tmp_path):

@@ -1,11 +1,8 @@
 import json
-import os
-import re
-import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -14,6 +11,7 @@ import pytest
 import requests
 import uvicorn
 from playwright.sync_api import expect
+from prometheus_client.parser import text_string_to_metric_families
 
 from syngraph.data.batching import graph_lengths
 from syngraph.models.model import Model
@@ -22,26 +20,12 @@ from syngraph.serve import app as serve
 from syngraph.serve import server as listening
 from syngraph.serve.batcher import Batcher
 from syngraph.serve.schemas import Texts
-from tests.support.processes import finish, needs_fork, start
+from tests.support.processes import needs_fork, serving
 from tests.support.samples import HOSTILE, SMALL_OPTIONS, WIDTHS, reviews
 
 pytestmark = [needs_fork, pytest.mark.xdist_group("serving")]
 
 TEXTS = [text for text, _ in reviews()[:60]] + [" ", HOSTILE, "\ud83d", "\x00"]
-
-
-@contextmanager
-def serving(model, log, *options, prepare=lambda: None):
-    process = start(["serve", model, "--port=0", *options], prepare, log)
-    while not (found := log.exists() and re.search(r"http://127.0.0.1:\d+", log.read_text())):
-        assert process.is_alive(), log.read_text()
-        time.sleep(0.05)
-    try:
-        yield found[0]
-    finally:
-        os.kill(process.pid, signal.SIGINT)
-        assert finish(process) == 0
-    assert "Traceback" not in log.read_text()
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +131,7 @@ def test_a_prediction_is_answered_in_the_midst_of_an_explanation(model, method):
         return answer.json()["results"]
 
     batcher = Batcher(replace(predictor, backend=SimpleNamespace(run=score)))
-    app = serve.create_app(batcher, "model", serve.RequestLimits(10_000, 8, 8))
+    app = serve.create_app(batcher, "model", "id", serve.RequestLimits(10_000, 8, 8))
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     with listening.listen("127.0.0.1", 0) as listener, ThreadPoolExecutor(2) as threads:
         threads.submit(server.run, [listener])
@@ -217,11 +201,46 @@ def test_neither_a_steady_client_nor_a_slow_model_is_a_stall(model, tmp_path):
         assert b'"label":"positive"' in rest_of(client)
 
 
-def test_it_describes_itself(url):
+def scraped(url):
+    families = text_string_to_metric_families(requests.get(f"{url}/metrics").text)
+    return {(x.name, *x.labels.values()): x.value for each in families for x in each.samples}
+
+
+def test_metrics_count_what_was_answered_and_hold_no_text(model, tmp_path):
+    texts = [*TEXTS[:9], "secret", " "]
+    with serving(model, tmp_path / "log", "--min-score=0.9") as url:
+        results = requests.post(f"{url}/predict", json={"texts": texts}).json()["results"]
+        requests.post(f"{url}/predict", json={"secret": 1})
+        requests.get(f"{url}/secret?secret")
+        counts = scraped(url)
+    labels = [each["label"] for each in results]
+    assert counts["syngraph_texts_total",] == len(texts)
+    for label in ("positive", "negative"):
+        assert counts["syngraph_labels_total", label] == labels.count(label) > 0
+    assert counts["syngraph_abstentions_total", "other"] == 1
+    assert counts["syngraph_abstentions_total", "unsure"] == labels.count(None) - 1 > 0
+    for route, status in (("/predict", "200"), ("/predict", "422"), ("other", "404")):
+        assert counts["syngraph_requests_total", route, status] == 1
+    assert counts["syngraph_request_seconds_count", "/predict"] == 2
+    assert "secret" not in str(counts)
+
+
+@pytest.mark.parametrize("route", ["predict", "explain"])
+def test_ids_come_back_as_they_were_sent(url, route):
+    for ids in (["007", 7], [HOSTILE, 2**70]):
+        answer = requests.post(f"{url}/{route}", json={"texts": ["dull", ""], "ids": ids})
+        assert [each["id"] for each in answer.json()["results"]] == ids
+    refused = requests.post(f"{url}/{route}", json={"texts": ["dull", "fine"], "ids": [1]})
+    assert refused.status_code == 422
+    assert '1 "ids" for 2 "texts"' in refused.json()["detail"]
+
+
+def test_it_describes_itself(url, model):
     health = requests.get(f"{url}/health").json()
+    assert health["model_id"] == json.loads((model / "syngraph.json").read_bytes())["checksum"]
     assert (health["labels"], health["limits"]["texts"]) == (["negative", "positive"], 64)
     document = requests.get(f"{url}/openapi.json").json()
-    assert document["paths"].keys() == {"/predict", "/explain", "/health"}
+    assert document["paths"].keys() == {"/predict", "/explain", "/health", "/metrics"}
     page = requests.get(f"{url}/docs").text
     assert "openapi.json" in page
     assert "POST /predict" in page
@@ -269,6 +288,18 @@ def test_the_page_works_from_the_keyboard_and_back_returns(url, browser):
     assert not events
 
 
+def test_a_text_that_was_not_sent_outlives_a_reload_and_a_visit_elsewhere(url, browser):
+    page = browser.new_page()
+    page.goto(url)
+    page.get_by_label("Text").fill("Half a thou")
+    page.reload()
+    expect(page.get_by_label("Text")).to_have_value("Half a thou")
+    page.get_by_label("Text").fill("Half a thought")
+    page.get_by_role("link").click()
+    page.go_back()
+    expect(page.get_by_label("Text")).to_have_value("Half a thought")
+
+
 def test_the_page_says_what_went_wrong_and_keeps_the_text(url, browser):
     page = browser.new_page()
     page.goto(url)
@@ -300,6 +331,7 @@ def test_an_extractor_is_served(run, extractor_folder, tmp_path, browser):
         assert refused.status_code == 422
         health = requests.get(f"{url}/health").json()
         assert (health["task"], health["relation_labels"]) == ("extraction", ["based in", "makes"])
+        assert scraped(url)["syngraph_labels_total", "based in"] == 1
         assert "RelationWithPath" in requests.get(f"{url}/docs").text
 
         for width, scripts in zip(WIDTHS, (True, False), strict=True):

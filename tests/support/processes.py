@@ -3,8 +3,11 @@
 import importlib
 import multiprocessing
 import os
+import re
 import signal
 import sys
+import time
+from contextlib import contextmanager
 from itertools import count
 
 import pytest
@@ -65,3 +68,17 @@ def signalling(owner, name, call, *, after=False, sent=None):
         setattr(owner, name, stand_in)
 
     return prepare
+
+
+@contextmanager
+def serving(model, log, *options, prepare=lambda: None):
+    process = start(["serve", model, "--port=0", *options], prepare, log)
+    while not (found := log.exists() and re.search(r"http://127.0.0.1:\d+", log.read_text())):
+        assert process.is_alive(), log.read_text()
+        time.sleep(0.05)
+    try:
+        yield found[0]
+    finally:
+        os.kill(process.pid, signal.SIGINT)
+        assert finish(process) == 0
+    assert "Traceback" not in log.read_text()

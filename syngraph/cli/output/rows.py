@@ -1,11 +1,12 @@
 """Results with a line for each row: a table, JSON Lines, or the input with more columns."""
 
 import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -98,21 +99,31 @@ class RowWriter(Writer):
             self._sheet(table.columns, added, rows),
         )
 
-    def label_issues(self, issues: Sequence["LabelIssue"], table: Table | None) -> None:
-        """There is no ``table`` for prepared data, which keeps no other columns."""
+    def label_issues(self, issues: Sequence["LabelIssue"], tables: Sequence[Table]) -> None:
+        """The sheet keeps the columns of the files, if all have the same. Prepared data has none.
+
+        With several files, each issue names its file and its row there.
+        """
+        starts = list(accumulate((len(table.rows) for table in tables), initial=0))
+        keeps_columns = len({table.columns for table in tables}) == 1
+        placed_by = ["file"] if len(tables) > 1 else []
         lines, records, rows = [], [], []
         for example, labels, score, note in issues:
-            row, label, suggested = example.row, self._join(example.labels), self._join(labels)
-            lines.append((example, (label, suggested, f"{score:.3f}"), note))
+            at = bisect_left(starts, example.row) - 1
+            example = replace(example, row=example.row - starts[at])
+            place = dict.fromkeys(placed_by, tables[at].name)
+            label, suggested = self._join(example.labels), self._join(labels)
+            lines.append((example, (*place.values(), label, suggested, f"{score:.3f}"), note))
             records.append(
-                self._record(example, note, label=label, suggested=suggested, score=score)
+                self._record(example, note, **place, label=label, suggested=suggested, score=score)
             )
             own = (example.text, *self.task.subject_cells(example), label)
-            added = [number_cell(row), suggested, score_cell(score)]
-            rows.append((table.rows[row - 1] if table else own, added, note))
-        columns = table.columns if table else ("text", *self.task.subject_columns, "label")
-        sheet = self._sheet_with_notes(columns, ["row", "suggested", "score"], rows)
-        self._write(self._table(("label", "suggested", "score"), lines), records, sheet)
+            added = [*place.values(), number_cell(example.row), suggested, score_cell(score)]
+            rows.append((tables[at].rows[example.row - 1] if keeps_columns else own, added, note))
+        plain = "text", *self.task.subject_columns, "label"
+        columns = tables[0].columns if keeps_columns else plain
+        sheet = self._sheet_with_notes(columns, [*placed_by, "row", "suggested", "score"], rows)
+        self._write(self._table((*placed_by, "label", "suggested", "score"), lines), records, sheet)
 
     def suggestions(self, found: Sequence[Prediction], table: Table, asked: Sequence[str]) -> None:
         """The columns that a person is ``asked`` to fill in are blank, next to the prediction."""

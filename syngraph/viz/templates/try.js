@@ -2,6 +2,7 @@
 const form = document.querySelector("form");
 const fields = [...form.querySelectorAll("[name]")];
 const [result, progress] = ["result", "progress"].map((id) => document.getElementById(id));
+const DRAFT = `syngraph ${location.pathname}`;
 let request = new AbortController();
 
 const typed = () => fields.map((field) => field.value);
@@ -39,5 +40,10 @@ form.addEventListener("keydown", (event) => {
   form.requestSubmit();
 });
 addEventListener("popstate", (event) => event.state && show(event.state));
-if (history.state) show(history.state);
-else history.replaceState({ values: typed(), html: result.innerHTML }, "");
+// What was typed but not sent outlives a reload, and a visit to another page.
+addEventListener("pagehide", () => sessionStorage.setItem(DRAFT, JSON.stringify(typed())));
+
+const [{ type }] = performance.getEntriesByType("navigation");
+const draft = type !== "navigate" && JSON.parse(sessionStorage.getItem(DRAFT));
+if (!history.state) history.replaceState({ values: typed(), html: result.innerHTML }, "");
+show({ ...history.state, values: draft || history.state.values });
