@@ -47,6 +47,7 @@ _WORSE = 3  # 1 and 2 mean that the command itself failed.
     help="Write a page with the metrics, the learning curves and every mistake.",
 )
 @options.flag("--no-texts", "Leave the texts out of the report, so that you can share it.")
+@options.abstaining
 @options.threshold
 @options.texts
 @options.labels

@@ -111,6 +111,8 @@ def create_app(batcher: Batcher, name: str, model_id: str, limits: RequestLimits
             relation_labels=info.task.relation_labels,
             multi_label=info.multi_label,
             targets=info.task.targets,
+            **batcher.predictor.thresholds.model_dump(),
+            threshold=batcher.predictor.threshold,
             limits=asdict(limits),
         )
 

@@ -85,6 +85,9 @@ class Predicted(Result):
     label: str | None = Field(description="Null if the text got no label. The note says why.")
     labels: list[str] = Field(description="All predicted labels, with the top one first.")
     scores: dict[str, float]
+    familiarity: float | None = Field(
+        None, description="How like the training texts it is, from 0 to 1, if the model can tell."
+    )
     note: str | None = Field(
         None, description="Why there is no label, or a warning such as that the text was truncated."
     )
@@ -191,6 +194,9 @@ class Health(BaseModel):
     relation_labels: list[str] = Field(description="It is empty for a classifier.")
     multi_label: bool
     targets: int = Field(description="The number of targets that each text needs.")
+    min_score: float = Field(description="A text whose top score is lower gets no label.")
+    min_familiarity: float = Field(description="A text that is less familiar gets no label.")
+    threshold: float | None = Field(description="It is null if the model's own are in force.")
     limits: dict[str, int]
 
 

@@ -45,7 +45,8 @@ def test_several_files_are_audited_together_and_a_later_one_corrects(run, tmp_pa
     ran = run("audit", first, second, "--format=csv", "--top=2", *OPTIONS)
     found = {(x["file"], x["row"], x["text"]) for x in csv.DictReader(ran.stdout.splitlines())}
     assert found == {(str(first), "10", rows[9][0]), (str(second), "10", rows[89][0])}
-    assert "replace the input" in run("audit", first, second, "--out", second, status=2).stderr
+    refused = run("audit", first, second, "--out", second, "--overwrite", status=2)
+    assert "replace the input" in refused.stderr
 
 
 def test_a_missing_label_is_found_among_several(run, tmp_path):

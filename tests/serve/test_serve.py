@@ -212,7 +212,8 @@ def test_metrics_count_what_was_answered_and_hold_no_text(model, tmp_path):
         results = requests.post(f"{url}/predict", json={"texts": texts}).json()["results"]
         requests.post(f"{url}/predict", json={"secret": 1})
         requests.get(f"{url}/secret?secret")
-        counts = scraped(url)
+        counts, health = scraped(url), requests.get(f"{url}/health").json()
+    assert (health["min_score"], health["min_familiarity"]) == (0.9, 0)
     labels = [each["label"] for each in results]
     assert counts["syngraph_texts_total",] == len(texts)
     for label in ("positive", "negative"):

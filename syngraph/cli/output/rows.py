@@ -75,10 +75,18 @@ class RowWriter(Writer):
     task: type[TextClassification]
 
     def predictions(
-        self, found: Iterable[Prediction], table: Table, extra: Columns, *, raw_scores: bool
+        self,
+        found: Iterable[Prediction],
+        table: Table,
+        extra: Columns,
+        *,
+        raw_scores: bool,
+        familiarity: bool,
     ) -> None:
         """An input row may have several predictions, which come one after another."""
         added = [*extra, "predicted_label", "score", "runner_up", "runner_up_score", "note"]
+        if familiarity:
+            added.append("familiarity")
         if self.format == "xlsx":
             check_fits_sheet(len(table.rows), len(table.columns) + len(added))
 
@@ -89,7 +97,10 @@ class RowWriter(Writer):
             return each.example, cells, each.note
 
         def cells(each: Prediction) -> list[str]:
-            return [*(cell(each.example) for cell in extra.values()), *self._answer_cells(each)]
+            own = [*(cell(each.example) for cell in extra.values()), *self._answer_cells(each)]
+            if familiarity:
+                own.append("" if each.familiarity is None else score_cell(each.familiarity))
+            return own
 
         by_row = zip(table.rows, groupby(found, lambda each: each.example.row), strict=True)
         rows = ((row, cells(each)) for row, (_, group) in by_row for each in group)
@@ -111,7 +122,7 @@ class RowWriter(Writer):
         for example, labels, score, note in issues:
             at = bisect_left(starts, example.row) - 1
             example = replace(example, row=example.row - starts[at])
-            place = dict.fromkeys(placed_by, tables[at].name)
+            place = {"file": tables[at].name} if placed_by else {}
             label, suggested = self._join(example.labels), self._join(labels)
             lines.append((example, (*place.values(), label, suggested, f"{score:.3f}"), note))
             records.append(
