@@ -43,7 +43,8 @@ def serving(model: Path) -> Iterator[str]:
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         assert server.stderr is not None
         try:
-            yield next(found[0] for x in server.stderr if (found := re.search(r"http[^,]+", x)))
+            addresses = (re.search(r"http://[\d.]+:\d+", line) for line in server.stderr)
+            yield next(found[0] for found in addresses if found)
         finally:
             server.terminate()
 
