@@ -31,6 +31,9 @@ def _items(value: object) -> object:
 
 
 MULTILINGUAL = "multi"
+MAX_CHANGED = 0.01
+"""The share of the labels that an export's shortcuts may change, by default."""
+
 DOCUMENT_WORDS = 20_000
 """The most that the default reads of a text. Punctuation marks count as words."""
 

@@ -21,7 +21,7 @@ import syngraph
 from syngraph.config import EncoderConfig
 from syngraph.data.batching import collate
 from syngraph.data.example import examples_of
-from syngraph.export.quantization import quantize
+from syngraph.export.quantization import quantize, rounded_columns
 from syngraph.inference.onnx_model import ExportedModel
 from syngraph.presets import PRESETS
 from syngraph.transforms import RandomTree
@@ -172,31 +172,45 @@ def test_what_cannot_be_exported_is_named_and_leaves_nothing(arguments, message,
     assert not capfd.readouterr().out
 
 
-def test_int8_is_a_product_of_rounded_tokens_and_rounded_outputs():
+@pytest.mark.parametrize("activation", ["Identity", "Gelu"])
+def test_int8_is_a_product_of_rounded_tokens_and_rounded_outputs(activation):
     random = np.random.default_rng(0)
     table, weight = (random.standard_normal(x, np.float32) for x in ((9, 40), (40, 5)))
     table *= np.geomspace(0.001, 1000, 9, dtype=np.float32)[:, None]
     graph = helper.make_graph(
         [
             helper.make_node("Gather", ["table", "ids"], ["x"], "/features/Gather"),
-            helper.make_node("MatMul", ["x", "weight"], ["y"], "/features/MatMul"),
+            helper.make_node(activation, ["x"], ["h"], "/features/Activation"),
+            helper.make_node("MatMul", ["h", "weight"], ["y"], "/features/MatMul"),
         ],
         "graph",
         [helper.make_tensor_value_info("ids", TensorProto.INT64, [None])],
         [helper.make_tensor_value_info("y", TensorProto.FLOAT, [None, 5])],
         [numpy_helper.from_array(table, "table"), numpy_helper.from_array(weight, "weight")],
     )
-    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 18)])
+    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)])
     quantize(model)
     [found] = InferenceSession(model.SerializeToString()).run(None, {"ids": np.arange(9)})
 
-    def rounded(rows, most):
-        return np.array([np.round(x / max(abs(x)) * most) * max(abs(x)) / most for x in rows])
+    def rounded(rows, step):
+        return np.array([np.round(x / step(x)) * step(x) for x in rows])
 
-    assert found == pytest.approx(rounded(table, 127) @ rounded(weight.T, 63).T, rel=1e-3)
+    tokens = rounded(table, lambda x: max(abs(x)) / 127)
+    if activation == "Gelu":
+        tokens = nn.functional.gelu(torch.tensor(tokens), approximate="tanh").numpy()
+        tokens = rounded(tokens, lambda x: max(max(x) / 223, 0.17 / 32))
+    columns = rounded(weight.T, lambda x: max(*abs(x), *abs(x[1:] + x[:-1])) / 127)
+    assert found == pytest.approx(tokens @ columns.T, rel=1e-3, abs=1e-6)
     assert {x.data_type for x in model.graph.initializer if len(x.dims) == 2 and x.dims[1] > 1} == {
         TensorProto.INT8
     }
+
+
+def test_no_two_neighbouring_weights_overflow_16_bits():
+    weight = np.random.default_rng(0).normal(0.5, 1, (64, 500)).astype(np.float32)
+    integers, _ = rounded_columns(numpy_helper.from_array(weight))
+    sums = integers[1:].astype(int) + integers[:-1]
+    assert 127 * 255 <= np.abs(sums).max() * 255 < 2**15
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from syngraph.config import Precision
+from syngraph.config import MAX_CHANGED, Precision
 from syngraph.data.example import TextRow, examples_of
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
@@ -77,6 +77,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         *,
         int8: bool = False,
         check: Iterable[TextRow] = (),
+        fast: Iterable[TextRow] | None = None,
+        max_changed: float = MAX_CHANGED,
         min_score: float | None = None,
         min_familiarity: float | None = None,
     ) -> None:
@@ -84,22 +86,27 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
         It can replace an earlier export, but never other files. A custom context or head is
         included. The export is compared with this model on the ``check`` rows, and its README
-        reports the result. It keeps ``min_score`` and ``min_familiarity``, which are by default
-        this model's.
+        reports the result. It uses the ``fast`` texts to choose shortcuts that change at most
+        ``max_changed`` of the labels. It keeps ``min_score`` and ``min_familiarity``, which are by
+        default this model's.
         """
         from syngraph.export.onnx import export_model
 
         given = self._predictor().thresholds.overruled(min_score, min_familiarity)
-        agreement = export_model(
+        agreement, report = export_model(
             self._model,
             Path(path),
             int8=int8,
             overwrite=True,
             thresholds=self._model.info.thresholds_in_force(**dict(given)),
             rows=examples_of(check),
+            fast=None if fast is None else examples_of(fast),
+            max_changed=max_changed,
             parser=self._parser,
         )
         log.log(logging.WARNING if agreement.changed_labels else logging.INFO, "%s", agreement)
+        if report:
+            log.warning("%s", " ".join(report))
 
     def set_params(self, **params: Any) -> Self:
         single = {k.removeprefix(_SETTING): v for k, v in params.items() if k.startswith(_SETTING)}

@@ -9,7 +9,7 @@ import click
 from syngraph.cli import options
 from syngraph.cli.process import heavy_imports
 from syngraph.cli.terminal import format_table
-from syngraph.config import EncoderConfig, ParsingConfig
+from syngraph.config import MAX_CHANGED, EncoderConfig, ParsingConfig
 from syngraph.errors import InputError
 from syngraph.presets import DEFAULT_PRESET, PRESETS, RECIPES, find_config, to_toml
 from syngraph.utils.cache import DOWNLOADS, PARTS, cache_folder, clear, size_of
@@ -31,6 +31,19 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Compare the export with the model on these rows. FILE is read as in predict.",
 )
+@click.option(
+    "--fast",
+    type=options.DATA,
+    metavar="FILE",
+    help="Use these texts to choose shortcuts: a small linear model that answers the easy texts, "
+    "and skipping the parser. They need no labels. FILE is read as in predict.",
+)
+@click.option(
+    "--max-changed",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help=f"The share of the labels that the shortcuts may change.  [default: {MAX_CHANGED}]",
+)
 @options.abstaining
 @options.overwrite
 @options.texts
@@ -41,6 +54,8 @@ def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any
     The other commands and syngraph.load accept that folder in place of the model. It keeps
     --min-score and --min-familiarity, and applies them unless you give other values.
     """
+    if params["max_changed"] and not params["fast"]:
+        raise click.UsageError("--max-changed needs --fast FILE.")
     with heavy_imports():
         from syngraph.cli.inputs import read_unlabelled
         from syngraph.export.onnx import export_model
@@ -51,21 +66,28 @@ def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any
             raise InputError(f"{model} is an export already. Give the model that it came from.")
         loaded = Model.load(model)
     thresholds = loaded.info.thresholds_in_force(params["min_score"], params["min_familiarity"])
-    rows = read_unlabelled(check, (), loaded.info, params).examples if check else ()
-    agreement = export_model(
+    rows, fast = (
+        read_unlabelled(file, (), loaded.info, params).examples if file else None
+        for file in (check, params["fast"])
+    )
+    agreement, report = export_model(
         loaded,
         out,
         int8=int8,
         overwrite=params["overwrite"],
         thresholds=thresholds,
-        rows=rows,
+        rows=rows or (),
+        fast=fast,
+        max_changed=params["max_changed"] or MAX_CHANGED,
         parser=params["parser"],
     )
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     click.echo(printable(f"Wrote {out} ({megabytes(size)})."))
     click.echo(agreement)
     if int8 and not check:
-        click.echo("To count the labels that change on your own texts, pass --check FILE.")
+        click.echo("To count the labels that int8 changes on your own texts, pass --check FILE.")
+    for sentence in report:
+        click.echo(sentence)
 
 
 @click.command()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, compress, islice, pairwise, repeat
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import regex
@@ -26,6 +26,7 @@ from syngraph.tree import Tree
 _TEXTS_AT_ONCE = 512
 _NO_CHARACTER = "\U0010fffd"
 _MEANINGFUL = regex.compile(r"[\p{L}\p{So}]")  # Letters, and symbols such as emoji.
+_PLAIN_WORD = regex.compile(r"\w+|\S")
 
 
 class Tokens(NamedTuple):
@@ -50,6 +51,11 @@ class WordTokenizer:
     """``rows`` counts from 1, since row 0 is the unknown word's. Words may share a row."""
 
     rows: dict[str, int]
+    unknown: ClassVar[int] = 0
+
+    def plain_ids(self, texts: Iterable[str]) -> list[list[int]]:
+        """For texts that no parser has split."""
+        return [list(map(self._row, _PLAIN_WORD.findall(_normalized(text)))) for text in texts]
 
     def encode(
         self, trees: Iterable[Tree], targets: Iterable[Sequence[Span]] = ()
@@ -88,9 +94,7 @@ class SubwordTokenizer:
         self, trees: Iterable[Tree], targets: Iterable[Sequence[Span]] = ()
     ) -> Iterator[Tokens]:
         """A text that is too long keeps the tokens around its ``targets``, if it has any."""
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # A literal [SEP] is text like any other.
+        self._configure()
         texts = (
             self._text(tree, spans)
             for tree, spans in zip(trees, chain(targets, repeat(())), strict=False)
@@ -100,16 +104,27 @@ class SubwordTokenizer:
             for encoding, placed in zip(encodings, chunk, strict=True):
                 yield self._align(encoding, *placed)
 
+    def plain_ids(self, texts: Iterable[str]) -> list[list[int]]:
+        """For texts that no parser has split. They get no prefix, special tokens or limit."""
+        self._configure()
+        encode = self.tokenizer.encode_batch_fast
+        return [x.ids for x in encode(list(map(_normalized, texts)), add_special_tokens=False)]
+
+    @property
+    def unknown(self) -> int | None:
+        """The id of the token that stands for unknown characters."""
+        with suppress(Exception):  # A tokenizer of bytes has no such token.
+            [token] = self.tokenizer.model.tokenize(_NO_CHARACTER)
+            return int(token.id)
+        return None
+
     def may_truncate(self, tree: Tree) -> bool:
         """A token is a byte or more, so a short text needs no tokenizing to be sure."""
         return not self.window and 2 * len((self.prefix + tree.text).encode()) > self.limit - 4
 
     def unreadable(self, trees: Sequence[Tree]) -> list[bool]:
         """Which have most of their letters and emoji in unknown tokens."""
-        unknown = None
-        with suppress(Exception):  # A tokenizer of bytes has no such token.
-            [token] = self.tokenizer.model.tokenize(_NO_CHARACTER)
-            unknown = token.id
+        unknown = self.unknown
 
         def is_unreadable(tree: Tree) -> bool:
             text = self._text(tree, ())[0].removeprefix(self.prefix.strip())
@@ -119,6 +134,11 @@ class SubwordTokenizer:
             return lost > 0 and 2 * lost > len(_MEANINGFUL.findall(text))
 
         return [not tree.text.isascii() and is_unreadable(tree) for tree in trees]
+
+    def _configure(self) -> None:
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # A literal [SEP] is text like any other.
 
     def _text(self, tree: Tree, targets: Sequence[Span]) -> tuple[str, list[Span], list[Span]]:
         """The text that a tree covers, in NFC with single spaces, and its words' and its targets'
@@ -189,3 +209,7 @@ def spellings(word: str) -> tuple[str, ...]:
     """The keys to look a word up by, best first."""
     straight = word.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return word, straight, word.lower(), straight.lower()
+
+
+def _normalized(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))

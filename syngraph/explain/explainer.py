@@ -100,6 +100,8 @@ class Explainer:
             arcs=tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges),
             method=method,
             unread=unread_spans(example),
+            stage=found.stage,
+            familiarity=found.familiarity,
         )
 
     def _shown(self, read: Example, given: Tree | None) -> Tree:

@@ -61,6 +61,9 @@ class Explanation:
             Their words are never deleted, so their weight is 0.
         arcs: The edges of the tree. A weight is how much the log-odds fall without the edge.
         unread: The ``(start, end)`` of each part of the text that truncation left out.
+        stage: In an export with shortcuts, what answered and is explained: the ``student`` or the
+            ``model``.
+        familiarity: How like the training texts it is, from 0 to 1, if that was measured.
     """
 
     text: str
@@ -74,6 +77,8 @@ class Explanation:
     arcs: tuple[Arc, ...] = ()
     method: Method = DEFAULT_METHOD
     unread: tuple[Span, ...] = ()
+    stage: str | None = None
+    familiarity: float | None = None
 
     @property
     def label(self) -> LabelValue | None:
@@ -88,6 +93,8 @@ class Explanation:
             "label": self.label,
             "labels": list(self.labels),
             "scores": dict(self.scores),
+            **({} if self.familiarity is None else {"familiarity": self.familiarity}),
+            **({"stage": self.stage} if self.stage else {}),
             **({"note": self.note} if self.note else {}),
             "explained": self.explained,
             "words": [word._asdict() for word in self.words],

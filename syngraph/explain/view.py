@@ -91,6 +91,8 @@ class ExplanationView:
         if found.label is None:
             return f"({found.note})"
         note = f" ({found.note})" if found.note else ""
+        if found.stage == "student":
+            note += " (answered by the student, a linear model)"
         return self.subject() + ", ".join(map(self._scored, found.labels)) + note
 
     def subject(self) -> str:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from syngraph.config import CustomConfig
+from syngraph.config import MAX_CHANGED, CustomConfig
 from syngraph.data.example import Example
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import SubwordTokenizer, WordTokenizer
-from syngraph.errors import InputError
+from syngraph.errors import InputError, option
 from syngraph.export.agreement import (
     Agreement,
     compare_answers,
@@ -19,6 +19,7 @@ from syngraph.export.agreement import (
     require_same_scores,
 )
 from syngraph.export.quantization import quantize
+from syngraph.export.shortcuts import choose_shortcuts
 from syngraph.export.tracing import trace
 from syngraph.inference.onnx_backend import OnnxBackend, takes_one_row
 from syngraph.inference.onnx_model import ExportedModel, save_tokenizer
@@ -29,7 +30,7 @@ from syngraph.parsing.parser import Parser, ParserInfo
 from syngraph.parsing.registry import reload_parser
 from syngraph.parsing.spacy import SpacyParser
 from syngraph.storage.facts import export_facts
-from syngraph.storage.manifest import CARD, EXPORT, GRAPH, PARSER, ExportInfo
+from syngraph.storage.manifest import CARD, EXPORT, GRAPH, PARSER, STUDENT, ExportInfo
 from syngraph.tasks.abstention import Thresholds
 from syngraph.tree import Tree, Word
 from syngraph.utils.files import atomic_folder
@@ -51,9 +52,18 @@ def export_model(
     overwrite: bool,
     thresholds: Thresholds,
     rows: Sequence[Example] = (),
+    fast: Sequence[Example] | None = None,
+    max_changed: float = MAX_CHANGED,
     parser: str | Parser | None = None,
-) -> Agreement:
-    """``out`` appears only if the graph scores as the model does, before any quantization."""
+) -> tuple[Agreement, list[str]]:
+    """``out`` appears only if the graph scores as the model does, before any quantization.
+
+    It gives how the two agree on ``rows``, and sentences about the shortcuts chosen on ``fast``.
+    """
+    if not 0 < max_changed < 1:
+        raise InputError(
+            f"{option('max_changed')} takes a share between 0 and 1, such as 0.01 for 1%."
+        )
     _check_exportable(model)
     original = model.predictor(Runtime.choose("cpu"), parser=parser)
     with atomic_folder(out, EXPORT, overwrite=overwrite) as folder:
@@ -74,17 +84,36 @@ def export_model(
         save_tokenizer(folder, model.featurizer.tokenizer)
         EXPORT.write_manifest(folder, info)
 
-        stored = ExportedModel.load(folder).predictor()
+        stored = ExportedModel.load(folder).predictor(
+            parser=parser, workers=1, min_score=0, min_familiarity=0
+        )
         agreement = replace(compare_answers(original, stored, given or made_up), made_up=not given)
         if not int8:
             with _explained_failure(model):
                 require_same_scores(agreement)
-        values = {"info": info, "facts": export_facts(info), "agreement": str(agreement)}
+        report = []
+        if fast is not None:
+            choice = choose_shortcuts(
+                stored,
+                fast,
+                max_changed=max_changed,
+                saved=thresholds,
+                labelled=model.labelled,
+                embeddings=model.network.features.token_vectors.detach().cpu().numpy(),
+            )
+            if choice.student:
+                choice.student.save(folder / STUDENT)
+            info, report = info.model_copy(update={"shortcuts": choice.shortcuts}), choice.report
+            EXPORT.write_manifest(folder, info)
+            if choice.shortcuts and given:
+                stored = ExportedModel.load(folder).predictor()
+                agreement = replace(compare_answers(original, stored, given), made_up=False)
+        values = {"info": info, "facts": export_facts(info), "said": [agreement, *report]}
         card = render(
             "export.md", name=out.resolve().name, bundled=(folder / PARSER).is_dir(), **values
         )
         (folder / CARD).write_bytes(card.encode())
-    return agreement
+    return agreement, report
 
 
 def _check_exportable(model: Model) -> None:

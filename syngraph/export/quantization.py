@@ -38,7 +38,7 @@ def quantize(model: onnx.ModelProto) -> None:
         if not node.name.startswith("/features/"):
             nodes.append(node)
         elif node.op_type == "MatMul" and (name := node.input[1]) in weights:
-            arrays[f"{name}/int8"], arrays[f"{name}/step"] = _rounded_columns(weights[name])
+            arrays[f"{name}/int8"], arrays[f"{name}/step"] = rounded_columns(weights[name])
             x, out = node.input[0], node.output[0]
             if x not in quantized:
                 nodes += _by_token(x, x in from_gelu)
@@ -68,7 +68,7 @@ def _rounded_rows(table: TensorProto) -> tuple[np.ndarray, np.ndarray]:
     return (array / steps).round().astype(np.int8), steps
 
 
-def _rounded_columns(weight: TensorProto) -> tuple[np.ndarray, np.ndarray]:
+def rounded_columns(weight: TensorProto) -> tuple[np.ndarray, np.ndarray]:
     """Likewise for each column.
 
     Without VNNI, x86 adds the products of two neighbouring weights in 16 bits. So their sum must

@@ -27,6 +27,7 @@ class OnnxBackend:
         options.enable_mem_pattern = False  # It keeps a plan for each shape, and few recur.
         options.log_severity_level = 4  # An error is raised, and need not be printed too.
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self.inputs = [each.name for each in self.session.get_inputs()]
         self.max_rows = 1 if takes_one_row(config) else batch_size or _MAX_ROWS
 
     def run(self, graphs: Sequence[Graph], outputs: Sequence[str]) -> list[Graph]:
@@ -35,11 +36,14 @@ class OnnxBackend:
 
         def run(batch: list[int]) -> dict[int, Graph]:
             arrays = collate([graphs[at] for at in batch])
-            inputs = {each.name: arrays[each.name] for each in self.session.get_inputs()}
+            inputs = {name: arrays[name] for name in self.inputs}
             rows = zip(batch, *self.session.run(outputs, inputs), strict=True)
             return {at: dict(zip(outputs, row, strict=True)) for at, *row in rows}
 
-        batches = list(self._batches(graphs))
+        # The largest go first, so that all cores finish at about the same time.
+        batches = sorted(
+            self._batches(graphs), key=lambda x: -len(x) * len(graphs[x[0]]["token_id"])
+        )
         pool = ThreadPoolExecutor(min(physical_cores(), _MAX_THREADS) if len(batches) > 1 else 1)
         try:
             rows = {at: row for found in pool.map(run, batches) for at, row in found.items()}

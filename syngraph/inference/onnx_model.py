@@ -11,14 +11,17 @@ from syngraph.config import EncoderConfig
 from syngraph.data.featurizer import Featurizer
 from syngraph.data.tokenization import SubwordTokenizer, TreeTokenizer, WordTokenizer
 from syngraph.errors import InputError, option
+from syngraph.inference.cascade import Cascade
 from syngraph.inference.onnx_backend import OnnxBackend
 from syngraph.inference.predictor import Predictor
+from syngraph.inference.student import Student
 from syngraph.parsing.bundled import BundledParser
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.storage.manifest import (
     EXPORT,
     GRAPH,
     PARSER,
+    STUDENT,
     TOKENIZER,
     VOCABULARY,
     Epoch,
@@ -60,7 +63,12 @@ class ExportedModel:
                     f"{option(name, value)} out, or use the model that it came from."
                 )
         backend = OnnxBackend(self.folder / GRAPH, self.info.settings, batch_size)
-        return Predictor(self.info, self.featurizer, backend, self._parser(parser), **options)
+        parts = self.info, self.featurizer, backend, self._parser(parser)
+        options |= {"thread_safe": True, "reads_tags": "tag" in backend.inputs}
+        if (shortcuts := self.info.shortcuts) is None:
+            return Predictor(*parts, **options)
+        student = Student.load(self.folder / STUDENT) if shortcuts.min_margin else None
+        return Cascade(*parts, **options, shortcuts=shortcuts, student=student)
 
     def _parser(self, given: str | Parser | None) -> str | Parser | None:
         record = self.info.parsing

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from syngraph.data.example import Example, has_trees, is_blank, parse_examples
 from syngraph.data.featurizer import Featurizer, Graph, edge_relations
 from syngraph.inference.backend import Backend
 from syngraph.parsing.language import is_other_language
-from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
+from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser, Tagging
 from syngraph.parsing.pipeline import chunks
 from syngraph.parsing.registry import load_parser, reload_parser
 from syngraph.storage.manifest import ModelInfo
@@ -28,7 +28,7 @@ from syngraph.utils.progress import track
 
 log = logging.getLogger(__name__)
 
-_WORDS_AT_ONCE, _WORDS_TO_OVERLAP = 200_000, 6_000
+_WORDS_AT_ONCE, _WORDS_TO_OVERLAP, _FIRST_WORDS = 200_000, 6_000, 1_500
 TRUNCATED = "truncated: the model read only part of the text"
 _UNREADABLE = "mostly unknown to the model"
 _OTHER_LANGUAGE = "not in English, which is the language that the model reads"
@@ -49,6 +49,8 @@ class Predictor:
         thresholds: The two that are then in force.
         cache: For trees.
         has_columns: Whether the texts were joined from as many columns as in training.
+        thread_safe: Whether the back end may run in two threads at once.
+        reads_tags: Whether the network may read parts of speech.
     """
 
     info: ModelInfo
@@ -61,6 +63,8 @@ class Predictor:
     min_familiarity: float | None = None
     cache: CacheMode = "off"
     has_columns: bool = False
+    thread_safe: bool = False
+    reads_tags: bool = True
 
     def __post_init__(self) -> None:
         self._parser: Parser | None = None
@@ -82,7 +86,10 @@ class Predictor:
         """
         for first in islice(documents, 1):
             self.task.instances(first)  # Rows of the wrong kind are refused before any work.
-        found = self.answers(self.task, documents, self.parser_for(documents, trees=trees))
+        if trees:
+            found = self.answers(self.task, documents, self.parser_for(documents))
+        else:
+            found = self._answers_without_trees(documents)
         if len(documents) > 1:
             found = track(found, "Predicting", len(documents))
         return map(self._with_missing_columns, count_notes(found, self.info))
@@ -121,6 +128,8 @@ class Predictor:
                 "The file's trees are not used: the model needs those of %s.", parsing.parser
             )
         self._parser = self._parser or reload_parser(parsing, self.given_parser)
+        if isinstance(self._parser, Tagging) and not (trees or self.reads_tags):
+            return self._parser.without_tags()
         return self._parser
 
     def parsed(
@@ -164,6 +173,10 @@ class Predictor:
                 answer = self._with_notes(answer, is_unreadable)
             yield answer
 
+    def _answers_without_trees(self, documents: Sequence[Example]) -> Iterator[Any]:
+        """For a caller that reads no tree, so that the model may do without what it can."""
+        return self.answers(self.task, documents, self.parser_for(documents, trees=False))
+
     def _decoded(
         self, task: Task[Answer], instances: Iterable[Example], states: EncoderStates | None
     ) -> Iterator[Answer]:
@@ -177,14 +190,18 @@ class Predictor:
         def when_done(chunk: list[Example], run: Callable[[], list[Graph]]) -> Iterator[Answer]:
             yield from self.decode(task, chunk, run())
 
+        # The other cores are idle until the first chunk is ready, so that one is small.
+        first, instances = _FIRST_WORDS if self.thread_safe else size, iter(instances)
         with ThreadPoolExecutor(1) as pool:
-            for whole in _chunks(instances, size):
+            for whole in chain(islice(_chunks(instances, first), 1), _chunks(instances, size)):
                 chunk = self.featurizer.truncate(whole)
                 relations.update(*(edge_relations(each.parsed) for each in chunk))
                 run = self._prepare(task, chunk, names, states)
-                yield from earlier  # First, so that the back end never runs twice at once.
-                if sum(map(_cost, whole)) >= size:
+                if not self.thread_safe:  # The caller may use the back end for each answer.
+                    yield from earlier
+                if (earlier and self.thread_safe) or sum(map(_cost, whole)) >= first:
                     run = pool.submit(run).result
+                yield from earlier
                 earlier = when_done(chunk, run)
             yield from earlier
         if self.info.parsing.parser == CONLLU_TREES:

@@ -83,6 +83,10 @@ class Features(Protocol):
     @property
     def tokenizer(self) -> TreeTokenizer: ...
 
+    @property
+    def token_vectors(self) -> Tensor:
+        """``(vocabulary, any width)``: a vector for each token id, without any context."""
+
     def __call__(self, graphs: Batch) -> HiddenStates: ...
 
     def with_cached_states(self, graphs: Sequence[Graph], cache: CacheMode) -> Sequence[Graph]:

@@ -1,5 +1,6 @@
 """What a parser is, and the record of which one parsed a corpus."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -34,6 +35,14 @@ class Parser(Protocol):
 
     def parse(self, texts: Sequence[str]) -> list[Tree]:
         """One tree a text, in order. No text is blank, or has whitespace but single spaces."""
+
+
+class Tagging(ABC):
+    """A parser that is faster if nobody needs its parts of speech."""
+
+    @abstractmethod
+    def without_tags(self) -> Parser:
+        """It gives the same words, heads and relations."""
 
 
 class ParserInfo(ParsingConfig):

@@ -47,12 +47,16 @@ class SpacyParser:
         )
 
     def parse(self, texts: Sequence[str]) -> list[Tree]:
-        with borrow(_pipeline, self) as nlp:
-            documents = nlp.pipe(texts, batch_size=len(texts) or 1)
-            return [Tree.from_sentences(doc.text, [map(_word, doc)]) for doc in documents]
+        with borrow(load_pipeline, self) as nlp:
+            return parse_with(nlp, texts)
 
 
-def _pipeline(parser: SpacyParser) -> Language:
+def parse_with(nlp: Language, texts: Sequence[str], disable: Sequence[str] = ()) -> list[Tree]:
+    documents = nlp.pipe(texts, batch_size=len(texts) or 1, disable=disable)
+    return [Tree.from_sentences(doc.text, [map(_word, doc)]) for doc in documents]
+
+
+def load_pipeline(parser: SpacyParser) -> Language:
     try:
         return spacy.load(parser.folder, exclude=UNUSED_COMPONENTS)
     except (OSError, ValueError, ImportError) as error:

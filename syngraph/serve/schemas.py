@@ -88,6 +88,9 @@ class Predicted(Result):
     familiarity: float | None = Field(
         None, description="How like the training texts it is, from 0 to 1, if the model can tell."
     )
+    stage: str | None = Field(
+        None, description="In an export with shortcuts, what answered: student or model."
+    )
     note: str | None = Field(
         None, description="Why there is no label, or a warning such as that the text was truncated."
     )

@@ -1,5 +1,7 @@
 """Descriptions of a model or of prepared data, as lines for people to read."""
 
+from itertools import compress
+
 from syngraph.parsing.parser import ParserInfo
 from syngraph.presets import PRESETS, RECIPES, nearest_preset
 from syngraph.storage.manifest import ExportInfo, ModelInfo
@@ -37,7 +39,12 @@ def model_facts(info: ModelInfo) -> list[Fact]:
 
 def export_facts(info: ExportInfo) -> list[Fact]:
     thresholds = [(name.replace("_", "-"), f"{x:g}") for name, x in info.abstention if x]
-    return [("weights", "int8" if info.int8 else "float32"), *thresholds, *model_facts(info)]
+    facts = [("weights", "int8" if info.int8 else "float32"), *thresholds]
+    if fast := info.shortcuts:
+        taken = compress(("a student", "no parser"), (fast.min_margin, fast.skips_parser))
+        limit = f"to change at most {100 * fast.max_changed:g}% of the labels"
+        facts.append(("shortcuts", f"{' and '.join(taken)}, {limit}"))
+    return [*facts, *model_facts(info)]
 
 
 def outcome_facts(info: ModelInfo) -> list[Fact]:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pydantic import BaseModel, model_validator
 
-from syngraph.config import Config, EncoderConfig
+from syngraph.config import MAX_CHANGED, Config, EncoderConfig
 from syngraph.data.example import LabelValue
 from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError, option
@@ -29,6 +29,7 @@ CHECKPOINT = "checkpoint/run.safetensors"
 HISTORY, WEIGHTS = "history.jsonl", "weights.safetensors"
 VOCABULARY, ENCODER, LABELLED = "vocabulary.json", "encoder", "labelled.json"
 GRAPH, TOKENIZER, PARSER = "model.onnx", "tokenizer.json", "parser"
+STUDENT = "student.safetensors"
 
 _SPAN_THRESHOLD, _RELATION_THRESHOLD = 0.5, 0.3  # For raw scores, without validation rows.
 
@@ -243,6 +244,20 @@ MODEL = FolderFormat(
 )
 
 
+class Shortcuts(BaseModel, frozen=True):
+    """What an export leaves out to be faster.
+
+    Attributes:
+        max_changed: The share of the labels that they were allowed to change.
+        min_margin: The student answers a text if its top label has these log-odds. It is ``None``
+            if there is no student.
+    """
+
+    max_changed: float = MAX_CHANGED
+    skips_parser: bool = False
+    min_margin: float | None = None
+
+
 class ExportInfo(ModelInfo):
     """The manifest of an export.
 
@@ -254,6 +269,7 @@ class ExportInfo(ModelInfo):
     int8: bool
     max_tokens: int | None
     abstention: Thresholds = Thresholds()
+    shortcuts: Shortcuts | None = None
 
     def _saved_thresholds(self) -> Thresholds:
         return self.abstention
@@ -263,7 +279,7 @@ EXPORT = FolderFormat(
     noun="a syngraph export",
     manifest="syngraph-export.json",
     content=ExportInfo,
-    version=2,
-    files=(GRAPH, TOKENIZER, VOCABULARY, f"{PARSER}/**/*"),
+    version=3,
+    files=(GRAPH, TOKENIZER, VOCABULARY, STUDENT, f"{PARSER}/**/*"),
     extras=(CARD,),
 )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -72,6 +72,8 @@ class Task(ABC, Generic[Answer]):
 
     record: TaskRecord
     labels: LabelSpace
+    why_no_shortcuts: ClassVar[str | None] = "they are only for labelling whole texts"
+    """Why an export can neither skip the parser nor let a linear model answer, if it cannot."""
 
     @property
     @abstractmethod

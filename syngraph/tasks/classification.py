@@ -29,6 +29,7 @@ class TextClassification(Task[Prediction]):
     """A document is one instance."""
 
     outputs = (LOGITS,)
+    why_no_shortcuts: ClassVar[str | None] = None
     subject_columns: ClassVar[tuple[str, ...]] = ()
     """The headings of ``subject_cells``."""
 

@@ -27,13 +27,13 @@ class Calibration(BaseModel):
 
     @classmethod
     def fit(cls, raw: np.ndarray, truth: np.ndarray, *, multi_label: bool) -> Self:
-        """By maximum likelihood. ``truth`` is true or false for each of ``(texts, labels)``."""
+        """By maximum likelihood. ``truth`` is a probability for each of ``(texts, labels)``."""
         from scipy.optimize import minimize  # It is slow to import, and predicting needs none.
 
         # As Platt does, count one more mistake and one more success: rows that are all right
         # would otherwise drive every score to 0 or 1.
         doubt = 1 / (len(raw) + 2)
-        targets = np.where(truth, 1 - doubt, doubt / max(1, raw.shape[1] - 1))
+        targets = truth * (1 - doubt) + (1 - truth) * doubt / max(1, raw.shape[1] - 1)
 
         def loss(point: np.ndarray) -> float:
             logs = cls(slope=np.exp(point[0]), intercept=point[1])._log_scores(raw, multi_label)
@@ -83,6 +83,11 @@ class LabelSpace:
     def scores(self, raw: np.ndarray) -> np.ndarray:
         """What users are told: a single-label model's scores sum to 1."""
         return self.calibration.scores(raw, multi_label=self.multi_label)
+
+    def logits_for(self, calibrated: np.ndarray) -> np.ndarray:
+        """For a single-label model: logits whose scores are the softmax of ``calibrated``."""
+        logs = _log_softmax(calibrated / self.calibration.slope)
+        return logs if self.softmax else logs - np.log(-np.expm1(logs.clip(max=-1e-300)))
 
     def log_odds(self, logits: np.ndarray, label: str) -> np.ndarray:
         """``(texts,)``: those of one label's score. They still move where that rounds to 1.

@@ -16,6 +16,7 @@ class Prediction:
         subject: The keys that tell, in JSON, what was asked of the text.
         familiarity: How like the training texts it is, from 0 to 1, if that was measured.
         withheld: The labels that an abstention would have had.
+        stage: In an export with shortcuts, what answered: ``student`` or ``model``.
     """
 
     example: Example
@@ -26,6 +27,7 @@ class Prediction:
     subject: dict[str, object] = field(default_factory=dict)
     familiarity: float | None = None
     withheld: tuple[str, ...] = ()
+    stage: str | None = None
 
     @property
     def label(self) -> str | None:
@@ -52,6 +54,7 @@ class Prediction:
             "labels": list(self.labels),
             "scores": self.scores,
             **({} if self.familiarity is None else {"familiarity": self.familiarity}),
+            **({"stage": self.stage} if self.stage else {}),
             **({"note": self.note} if self.note else {}),
             **({"raw_scores": self.raw_scores} if raw_scores else {}),
         }

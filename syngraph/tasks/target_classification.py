@@ -34,6 +34,7 @@ class TargetClassification(TextClassification):
     """The instance is the targets' sentences, with as many around them as the training rows had."""
 
     subject_columns = ("target",)
+    why_no_shortcuts = "a target's label depends on its place in the text and in the tree"
 
     @staticmethod
     def adapt(config: Config) -> Config:

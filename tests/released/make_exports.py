@@ -40,7 +40,7 @@ def main():
     texts, labels = zip(*reviews(), strict=True)
     small = QUICK | {"features.learned_width": 4, "head.feature_maps": 4}
     words = syngraph.Classifier("textcnn", vectors="learned", settings=small, precision="fp32")
-    words.fit(texts, labels).export(out / "words")
+    words.fit(texts, labels).export(out / "words", fast=texts, max_changed=0.05)
 
     rows = [
         (text, text.split()[1 if text.startswith("The") else 3 if text[0] == "I" else 2])

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -35,8 +36,10 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def run_python(*arguments: object, cache: Path | None = None) -> Ran:
-    environment = os.environ | ({"SYNGRAPH_CACHE": str(cache)} if cache else {})
+def run_python(
+    *arguments: object, cache: Path | None = None, variables: dict[str, str] | None = None
+) -> Ran:
+    environment = os.environ | (variables or {}) | ({"SYNGRAPH_CACHE": str(cache)} if cache else {})
     command, started, peak = [sys.executable, *map(str, arguments)], time.perf_counter(), 0
     with TemporaryFile("w+", encoding="utf-8") as output:
         process = subprocess.Popen(command, env=environment, stdout=output)
@@ -50,8 +53,7 @@ def run_python(*arguments: object, cache: Path | None = None) -> Ran:
         return Ran(time.perf_counter() - started, peak, output.read())
 
 
-def run_syngraph(*arguments: object, cache: Path | None = None) -> Ran:
-    return run_python("-m", "syngraph", *arguments, cache=cache)
+run_syngraph = partial(run_python, "-m", "syngraph")
 
 
 @contextmanager

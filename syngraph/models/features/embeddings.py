@@ -86,6 +86,10 @@ class WordEmbeddings(nn.Module):
         scale = word_norm(config, vectors.size(1)) / source_length
         return cls(config, vectors * scale, table.rows, trained_rows)
 
+    @property
+    def token_vectors(self) -> Tensor:
+        return self.table
+
     def forward(self, graphs: Batch) -> HiddenStates:
         return HiddenStates.pad(self.dropout(self.look_up(graphs.token_id)), graphs.word_count)
 

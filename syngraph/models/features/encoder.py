@@ -79,6 +79,11 @@ class EncoderFeatures(nn.Module):
         words = spans.with_x(self.dropout(self.pool_words(tokens.x, spans.x)))
         return replace(words, summary=tokens.summary)
 
+    @property
+    def token_vectors(self) -> Tensor:
+        vectors: Tensor = self.transformer.model.get_input_embeddings().weight
+        return vectors
+
     def pool_words(self, tokens: Tensor, spans: Tensor) -> Tensor:
         """``(texts, tokens, width)``, ``(texts, words, 2)`` -> ``(texts, words, width)``"""
         # Differences of running sums take linear time, and a matrix of overlaps quadratic.
