@@ -57,11 +57,25 @@ class _FasterForms(TorchFunctionMode):
         if func is Tensor.index_copy_ and len(args) == 4 and args[1] == 0:
             x, _, index, rows = args
             return x.index_put_((index,), rows)  # By rows, and not one number at a time.
+        if func is Tensor.scatter_add_ and len(args) == 4 and args[1] == 0:
+            x, _, index, rows = args
+            if index.dim() == 2 and index.stride(1) == 0:  # One index a row, as PyG gives it.
+                return x.copy_(_AddRows.apply(x, index[:, :1], rows))
         mask = kwargs.get("attn_mask")
         if func is scaled_dot_product_attention and mask is not None and mask.dtype == torch.bool:
             # A boolean mask becomes minus infinity, and then a search for NaN in every layer.
             kwargs = kwargs | {"attn_mask": torch.where(mask, 0.0, torch.finfo().min)}
         return func(*args, **kwargs)
+
+
+class _AddRows(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, index: Tensor, rows: Tensor) -> Tensor:
+        return x.index_add(0, index[:, 0], rows)
+
+    @staticmethod
+    def symbolic(graph: Any, x: Any, index: Any, rows: Any) -> Any:
+        return graph.op("ScatterND", x, index, rows, reduction_s="add")
 
 
 def trace(network: BaseNetwork, sample: Sequence[Graph]) -> onnx.ModelProto:

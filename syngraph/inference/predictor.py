@@ -28,7 +28,9 @@ from syngraph.utils.progress import track
 
 log = logging.getLogger(__name__)
 
-_WORDS_AT_ONCE, _WORDS_TO_OVERLAP, _FIRST_WORDS = 200_000, 6_000, 1_500
+_WORDS_AT_ONCE, _WORDS_TO_OVERLAP = 200_000, 6_000
+# The other cores are idle until the first chunk is ready, but larger chunks fill more batches.
+_GROWING_WORDS = 1_500, 6_000, 15_000
 TRUNCATED = "truncated: the model read only part of the text"
 _UNREADABLE = "mostly unknown to the model"
 _OTHER_LANGUAGE = "not in English, which is the language that the model reads"
@@ -190,16 +192,16 @@ class Predictor:
         def when_done(chunk: list[Example], run: Callable[[], list[Graph]]) -> Iterator[Answer]:
             yield from self.decode(task, chunk, run())
 
-        # The other cores are idle until the first chunk is ready, so that one is small.
-        first, instances = _FIRST_WORDS if self.thread_safe else size, iter(instances)
+        sizes, instances = _GROWING_WORDS if self.thread_safe else (size,), iter(instances)
+        first = (islice(_chunks(instances, each), 1) for each in sizes)
         with ThreadPoolExecutor(1) as pool:
-            for whole in chain(islice(_chunks(instances, first), 1), _chunks(instances, size)):
+            for whole in chain(*first, _chunks(instances, sizes[-1])):
                 chunk = self.featurizer.truncate(whole)
                 relations.update(*(edge_relations(each.parsed) for each in chunk))
                 run = self._prepare(task, chunk, names, states)
                 if not self.thread_safe:  # The caller may use the back end for each answer.
                     yield from earlier
-                if (earlier and self.thread_safe) or sum(map(_cost, whole)) >= first:
+                if (earlier and self.thread_safe) or sum(map(_cost, whole)) >= sizes[0]:
                     run = pool.submit(run).result
                 yield from earlier
                 earlier = when_done(chunk, run)
