@@ -26,7 +26,10 @@ def ours(path: str, others: list[str]) -> tuple[Predict, str]:
 def stock(path: str, others: list[str]) -> tuple[Predict, str]:
     """Sorted by length, in the faster of fp32 and bf16. Its head is untrained."""
     import torch
-    from transformers import pipeline
+    from transformers import logging, pipeline
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
 
     def build(dtype: torch.dtype) -> tuple[float, Predict]:
         run: Any = pipeline("text-classification", path, dtype=dtype, device="cpu")
