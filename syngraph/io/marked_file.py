@@ -72,15 +72,15 @@ def _read_without_markup(
     table = markup.table
     if hints.labelled:
         what = "spans" if isinstance(markup, SpanMarkup) else "targets"
-        note = "%s: left out the %s that it marks. To learn them, pass --task %s."
         task = "extraction" if what == "spans" else "target-classification"
-        log.warning(note, table.name, what, task)
         is_named = bool(hints.label_columns) and table.has(*hints.label_columns)
         if markup.has_labels and not is_named and not _text_labels(markup, annotations):
             raise NoLabels(
                 f"{table.name} labels {what}, and not whole texts. Use it with --task {task}, or "
                 "name a --label-column that is about the texts."
             )
+        note = "%s: left out the %s that it marks. To learn them, pass --task %s."
+        log.warning(note, table.name, what, task)
     return read_columns(table, hints, annotations)
 
 

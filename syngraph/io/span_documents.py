@@ -35,7 +35,8 @@ def with_spans(texts: InputFile, markup: SpanMarkup, *, names_unlabelled: bool) 
             raise InputError(
                 f"{place}: a span is {quote_list([wrong.words])}, but its offsets, {wrong.start} "
                 f"and {wrong.end}, hold {quote_list([text[wrong.start : wrong.end]])}. The text "
-                "may have been edited since. Fix the text or the offsets."
+                "may have been edited since. Fix the text or the offsets, or name another "
+                "--text-column."
             )
         return result
 

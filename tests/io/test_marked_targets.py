@@ -90,6 +90,9 @@ def test_a_column_for_each_aspect(rows, put):
     new = read_file(put("text\nwow\n"), ReadOptions(), labelled=False, remembered=reading)
     assert as_tuples(new.examples) == [("wow", taste), ("wow", cost)]
 
+    sparse = rows("text,taste,cost\nyum,good,none\nmeh,none,bad\n", flag_columns=names)
+    assert sparse[:2] == [("yum", taste, "good"), ("yum", cost, "none")]
+
     stars = "text,taste,cost\nyum,5,\n"
     with pytest.raises(InputError, match="pass --task target-classification"):
         rows(stars, flag_columns=names)
@@ -103,6 +106,8 @@ def test_a_column_for_each_aspect(rows, put):
         "<e2> Steam </e2> leaves the <e1> pot </e1>",
         "[E2] Steam [/E2] leaves the [E1] pot [/E1]",
         "<obj>Steam</obj> leaves the <subj>pot</subj>",
+        "<object>Steam</object> leaves the <subject>pot</subject>",
+        '<e2:GAS>Steam</e2:GAS> leaves the <e1 type="TOOL">pot</e1>',
     ],
 )
 def test_inline_tags(rows, notes, tagged):
@@ -143,8 +148,9 @@ OPINIONS = f"""<Reviews>
 </Opinions></sentence></sentences></Review></Reviews>"""
 
 
-def test_semevals_later_form_has_targets_and_categories(rows):
+def test_semevals_later_form_has_targets_and_categories(rows, notes):
     assert rows(OPINIONS, group_column="review_id") == SECOND
+    assert "left out the aspect categories" in notes.text
     found = [(target[0], label) for _, target, label in rows(OPINIONS, "category")]
     assert found == [("DRINK#TASTE", "good"), ("PLACE#COST", "bad")]
 

@@ -13,6 +13,7 @@ from syngraph.errors import InputError
 from syngraph.io.corpus import load_corpus, load_split
 from syngraph.io.documents import load_documents
 from syngraph.io.table_reader import read_file, read_partly_labelled
+from syngraph.io.write import write_xlsx
 from tests.support import marked
 from tests.support.marked import jsonl, prodigy_task, span_objects, studio_result, studio_task
 
@@ -94,6 +95,56 @@ def test_relations_in_an_unknown_form_are_named(load, notes):
     assert "left out 'triples'" in notes.text
 
 
+def test_lists_of_relations_in_an_unknown_form_are_named(documents, notes):
+    row = {"text": TEXT, "spans": [TEA, HANDS], "relations": {"arg1": [0], "arg2": [1]}}
+    assert documents(jsonl([row])) == [SPANS_ONLY]
+    assert "left out 'relations.arg1', 'relations.arg2'" in notes.text
+
+
+LINK = {"head": 0, "tail": 1, "label": "warms"}
+LINK_FIELDS = {key: [value] for key, value in LINK.items()}
+SPAN_FIELDS = {"start": [0, 19], "end": [7, 24], "label": ["drink", "body"]}
+TOKEN_FIELDS = {"start": [0, 4], "end": [2, 5], "type": ["drink", "body"]}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"text": TEXT, "spans": [TEA, HANDS], "links": [LINK]},
+        {"text": TEXT, "label": {"entities": [TEA, HANDS], "relations": [LINK]}},
+        {"text": TEXT, "spans": SPAN_FIELDS, "relations": [LINK]},
+        {"text": TEXT, "spans": SPAN_FIELDS, "relations": LINK_FIELDS},
+        {"tokens": TEXT.split(), "entities": TOKEN_FIELDS, "relations": LINK_FIELDS},
+        {"tokens": TEXT.split(), "spans": [(0, 2, "drink"), (4, 5, "body")], "edges": [LINK]},
+        json.loads(marked.tag_lists([DOCUMENT])) | {"relations": [LINK]},
+        json.loads(marked.tag_lists([DOCUMENT])) | {"relations": LINK_FIELDS},
+    ],
+)
+def test_relations_are_found_by_their_keys(documents, row):
+    assert documents(jsonl([row, row])) == [DOCUMENT] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("q.suggestion", {"text": TEXT, "q.suggestion": [TEA, HANDS]}),
+        ("prediction", {"text": TEXT, "prediction": [TEA, HANDS]}),
+        ("data.entities", studio_task(TEXT) | {"data": {"text": TEXT, "entities": [TEA, HANDS]}}),
+    ],
+)
+def test_spans_that_no_annotator_marked_count_only_on_request(documents, notes, name, row):
+    with pytest.raises(InputError):
+        documents(json.dumps([row]))
+    assert f"left out '{name}', whose spans no annotator marked" in notes.text
+    assert documents(json.dumps([row]), label_column=name) == [SPANS_ONLY]
+
+
+def test_imported_spans_do_not_replace_label_studios_choices(load):
+    choice = {"result": [{"from_name": "mood", "value": {"choices": ["cosy"]}}]}
+    task = studio_task(TEXT, choice) | {"data": {"text": TEXT, "entities": span_objects([TEA])}}
+    assert load(json.dumps([task])) == {"train": [(TEXT, "cosy")]}
+
+
 def test_a_test_file_is_read_as_the_training_file_was(put):
     path = put(marked.native([DOCUMENT]))
     reading = load_corpus(path, ReadOptions(task="target-classification"), {}).reading
@@ -171,6 +222,14 @@ def test_prodigy_counts_accepted_tasks_and_joins_one_annotators_passes(documents
     assert "marked as rejected: row 1" in notes.text
 
 
+def test_prodigys_answers_about_single_spans(documents, notes):
+    task = prodigy_task(TEXT, [TEA, (8, 13, "drink"), HANDS], _view_id="ner")
+    for span, answer in zip(task["spans"], ["accept", "reject", "accept"], strict=True):
+        span["answer"] = answer
+    assert documents(jsonl([task])) == [SPANS_ONLY]
+    assert "Spans that were not asked about count as absent" in notes.text
+
+
 def test_prodigy_joins_tokens_that_are_not_spans(documents):
     task = prodigy_task(TEXT, [TEA, (19, 24, None)], [WARMS]) | {"spans": span_objects([TEA])}
     assert documents(jsonl([task])) == [(TEXT, [TEA, (19, 24, "entity")], [WARMS])]
@@ -192,6 +251,10 @@ VOTES = [DOCUMENT, (TEXT, [(0, 8, "drink"), HANDS], [WARMS]), (TEXT, [TEA, (8, 1
             [studio_task(TEXT, *({"result": studio_result(*x)} for x in votes))]
         ),
         lambda votes: {f"user{at}.jsonl": marked.doccano([x]) for at, x in enumerate(votes)},
+        lambda votes: {
+            **{f"user{at}": marked.brat([x]) for at, x in enumerate(votes)},
+            "idle": marked.brat([(TEXT, [], [])]),
+        },
     ],
 )
 def test_the_majority_decides_each_span_and_a_tie_skips_the_text(documents, write):
@@ -243,6 +306,24 @@ def test_label_studios_choice_for_each_region(documents, put, notes):
     assert moods == [(TEXT, [(0, 7, "a"), (19, 24, "b")], [])]
 
 
+@pytest.mark.parametrize("text", ["text", "title"])
+def test_label_studio_with_two_controls_on_one_text_or_on_two(documents, notes, text):
+    [other] = studio_result(OTHER if text == "title" else TEXT, [(0, 3, "start")])
+    other |= {"id": "other", "from_name": "second", "to_name": text}
+    task = studio_task(TEXT, {"result": [*studio_result(*DOCUMENT), other]})
+    task["data"]["title"] = OTHER
+    content, both = json.dumps([task]), (TEXT, [TEA, HANDS, (0, 3, "start")], [WARMS])
+    assert documents(content) == [both if text == "text" else DOCUMENT]
+    assert ("and not from 'second'" in notes.text) == (text == "title")
+    assert documents(content, label_column="second") == [(task["data"][text], [both[1][2]], [])]
+
+
+def test_label_studios_regions_may_lack_their_words(documents):
+    results = studio_result(*DOCUMENT)
+    results[0]["value"]["text"] = ""
+    assert documents(json.dumps([studio_task(TEXT, {"result": results})])) == [DOCUMENT]
+
+
 def test_label_studios_html_regions_are_refused(documents):
     value = {"start": "/p[1]", "end": "/p[1]", "startOffset": 0, "hypertextlabels": ["x"]}
     with pytest.raises(InputError, match="HyperText"):
@@ -292,6 +373,12 @@ def test_brat_after_line_ends_or_a_byte_order_mark_changed(documents, saved, sta
     assert span[:2] == (len(text) - 3, len(text))
 
 
+def test_a_text_without_its_brat_folder_is_pointed_to_it(put, notes):
+    with pytest.raises(InputError):
+        load_corpus(put(marked.brat([DOCUMENT]), "data") / "0.txt", ReadOptions(), {})
+    assert "give its folder instead" in notes.text
+
+
 def test_a_folder_of_brat_splits(put):
     folder = put({"train": marked.brat([DOCUMENT]), "dev": marked.brat([SPANS_ONLY])}, "data")
     splits = load_corpus(folder, ReadOptions(), {}).splits
@@ -329,11 +416,32 @@ def test_tag_schemes(documents, tags, expected):
     assert documents(jsonl([row])) == [("a b c d e", expected, [])]
 
 
-def test_relations_beside_tags(documents):
-    row = json.loads(marked.tag_lists([DOCUMENT])) | {
-        "relations": [{"head": 0, "tail": 1, "type": "warms"}]
-    }
-    assert documents(jsonl([row])) == [DOCUMENT]
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "B-drink I-drink O O B-body",
+        '"B-drink,I-drink,O,O,B-body"',
+        "\"['B-drink', 'I-drink', 'O', 'O', 'B-body']\"",
+    ],
+)
+def test_a_tag_for_each_word_of_a_text(documents, tags):
+    assert documents(f"pos,sentence,labels\nA N V A N,{TEXT},{tags}\n") == [SPANS_ONLY]
+
+
+def test_lists_as_numpy_prints_them(documents):
+    row = "['Hot' 'tea' 'warms' 'cold' 'hands'],['B-drink' 'I-drink' 'O' 'O' 'B-body']\n"
+    assert documents(f"tokens,ner_tags\n{row}") == [SPANS_ONLY]
+
+
+def test_a_token_in_each_row_of_a_workbook_or_json(documents, tmp_path):
+    header, rows = (
+        ("sentence", "word", "tag"),
+        [("1", "Tea", "B-x"), ("1", "up", "O"), ("2", "Go", "O")],
+    )
+    write_xlsx(path := tmp_path / "tokens.xlsx", [header, *rows])
+    expected = [("Tea up", [(0, 3, "x")], []), ("Go", [], [])]
+    assert documents(path.read_bytes()) == expected
+    assert documents(jsonl(dict(zip(header, row, strict=True)) for row in rows)) == expected
 
 
 def test_numbered_tags_need_their_names(documents):

@@ -19,6 +19,8 @@ from syngraph.utils.formatting import plural, quote_list
 
 log = logging.getLogger(__name__)
 
+BRAT = "brat"
+
 _SPAN = re.compile(r"(T\S*)\s+(\S+) (\d{1,12}(?:[ ;]\d{1,12})+)(?:\s(.*))?")
 _LINKS = re.compile(r"([RE]\S*)\s+(\S+)((?:\s+[^\s:]+:\S+)*)\s*")
 _SKIPPED = {"A": "attribute", "M": "attribute", "N": "normalization"}
@@ -33,7 +35,9 @@ def read_brat(source: Path | RawFile, hints: Hints) -> Table | None:
     if isinstance(source, Path):
         folder, files = source, all_files(source)
     else:
-        folder, files = Path(source.name).parent, [Path(source.name)]
+        folder, files = Path(source.name).parent, [path := Path(source.name)]
+        if hints.labelled and path.suffix == ".txt" and path.with_suffix(".ann").is_file():
+            log.warning("%s: to read brat's annotations of it, give its folder instead.", path)
     if not any(map(is_annotation_file, files)):
         return None
     texts = {file.with_suffix(".txt") for file in files if file.suffix in (".txt", ".ann")}
@@ -48,7 +52,7 @@ def read_brat(source: Path | RawFile, hints: Hints) -> Table | None:
     for (note, noun), count in reader.notes.items() if hints.labelled else ():
         log.warning("%s: %s.", name, note.format(plural(count, noun)))
     size = sum(file.stat().st_size for file in files)
-    return record_table(name, "brat", lambda: records, disk_size=size)
+    return record_table(name, BRAT, lambda: records, disk_size=size)
 
 
 class _Reader:

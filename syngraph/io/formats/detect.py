@@ -33,7 +33,7 @@ from syngraph.io.formats.parquet import read_parquet
 from syngraph.io.formats.parts import read_parts
 from syngraph.io.formats.raw_file import STANDARD_INPUT, RawFile, read_raw
 from syngraph.io.formats.semeval import is_semeval, read_semeval
-from syngraph.io.formats.tag_columns import read_tag_columns
+from syngraph.io.formats.tag_columns import read_tag_columns, with_token_rows_joined
 from syngraph.io.formats.target_lines import read_blocks, read_three_lines
 from syngraph.io.formats.text_file import TextFile, note_guessed_encoding
 from syngraph.io.formats.text_folder import list_folder, read_folder
@@ -78,9 +78,10 @@ def read_table(source: Source, hints: Hints) -> Table:
         log.warning("%s is not a text file, so --line-format and --quote are ignored.", raw.name)
     if raw.is_workbook:
         table = read_workbook(raw, options.sheet, hints.expected_columns)
-        return without_guards(table, is_csv=False)  # It may have been saved from a CSV file.
+        table = without_guards(table, is_csv=False)  # It may have been saved from a CSV file.
+        return with_token_rows_joined(table, raw.disk_size)
     if raw.is_parquet:
-        return read_parquet(raw)
+        return with_token_rows_joined(read_parquet(raw), raw.disk_size)
     if is_docbin(raw):
         return read_docbin(raw)
     file = TextFile(raw, options.encoding)
@@ -93,7 +94,7 @@ def _read_text(file: TextFile, hints: Hints) -> Table:
     if (pattern := hints.options.line_format) is not None:
         return read_formatted_lines(file, LineFormat(pattern), labelled=hints.labelled)
     if table := _try_json(file, hints.expected_columns):
-        return table
+        return with_token_rows_joined(table, file.disk_size)
     start = [line.rstrip("\r\n") for line in islice(filter(str.strip, file.lines()), _FIRST_LINES)]
     if not start:
         if hints.labelled:

@@ -25,7 +25,7 @@ TOKEN_NAMES = ("tokens", "token", "words")
 _OTHER_NAMES = frozenset(
     {
         *("comments", "reviews", "tweets", "messages", "sentences", "questions", "responses"),
-        *("notes", "remarks", "id", "name", "date", "timestamp"),
+        *("notes", "remarks", "id", "name", "date", "timestamp", "tokens"),
     }
 )
 """Other names that mark a header, but do not say which column to read."""

@@ -22,14 +22,16 @@ def is_semeval(start: Sequence[str]) -> bool:
 
 def read_semeval(file: TextFile, hints: Hints) -> Table:
     """A row for each sentence, with a list of its ``aspects``."""
-    tags = {"Opinion"} | {x.tag for _, sentence in _sentences(file) for x in sentence.iter()}
-    if "aspectTerm" in tags and hints.target_columns != ("category",):
+    elements = (each for _, sentence in _sentences(file) for each in sentence.iter())
+    names = {name for each in elements for name in (each.tag, *each.attrib)}
+    wants_terms = hints.target_columns != ("category",)
+    if "aspectTerm" in names and wants_terms:
         tag = "aspectTerm"
-        if "aspectCategory" in tags and hints.labelled:
-            note = "%s: left out the aspect categories. For those, pass --target-column category."
-            log.warning(note, file.name)
     else:
-        tag = "aspectCategory" if "aspectCategory" in tags else "Opinion"
+        tag = "aspectCategory" if "aspectCategory" in names else "Opinion"
+    if hints.labelled and wants_terms and "category" in names and names & {"term", "target"}:
+        note = "%s: left out the aspect categories. For those, pass --target-column category."
+        log.warning(note, file.name)
 
     def records() -> Iterator[Record]:
         for review, sentence in _sentences(file):

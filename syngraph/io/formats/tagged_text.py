@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from syngraph.data.targets import Target
 
 PAIR = ("e1", "e2")
-TAG = re.compile(r"[<\[](/?)(\w{1,6})[>\]]")
+# It may name a type, as <e1:PER> and <e1 type="PER"> do.
+TAG = re.compile(r"[<\[](/?)(\w{1,7})(?:(?::| \w{1,9}=)[^<>\[\]]{1,80})?[>\]]")
 
 
 def without_tags(tagged: str, names: Sequence[str]) -> tuple[str, list[Target]]:

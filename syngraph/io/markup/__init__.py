@@ -13,6 +13,7 @@ from syngraph.data.table import Table
 from syngraph.io.markup.argilla import read_argilla
 from syngraph.io.markup.aspects import read_aspect_columns, read_aspect_lists, read_target_lists
 from syngraph.io.markup.base import Markup
+from syngraph.io.markup.brat import read_brat
 from syngraph.io.markup.cells import first_items
 from syngraph.io.markup.inline_tags import read_inline_tags
 from syngraph.io.markup.label_studio import read_short_export, read_tasks
@@ -25,9 +26,9 @@ from syngraph.utils.formatting import quote_list
 
 log = logging.getLogger(__name__)
 
-_MARKUP_NAME = re.compile(r"(?i)(span|entit|ner|relation|triple|spo|aspect|opinion|target)\w*")
+_MARKUP_NAME = re.compile(r"(?i)(span|entit|ner|triple|spo|aspect|opinion|target)\w*|relation.*")
 _READERS = (
-    *(read_tasks, read_short_export, read_argilla, read_prodigy),
+    *(read_tasks, read_short_export, read_argilla, read_prodigy, read_brat),
     *(read_tacred, read_opennre, read_spert),
     *(read_target_lists, read_aspect_lists, read_span_lists),
     *(read_tag_lists, read_inline_tags, read_aspect_columns),
@@ -40,7 +41,7 @@ def find_markup(table: Table, hints: Hints) -> Markup | None:
     first = first_items(table)
     markup = next(filter(None, (read(table, first, hints) for read in _READERS)), None)
     unread = (x for x in first if not markup or x not in markup.columns)
-    nested = (x for x in unread if isinstance(first[x], dict | list))
+    nested = (x for x in unread if isinstance(first[x], dict | list) or x.startswith("relations."))
     if hints.labelled and (names := list(filter(_MARKUP_NAME.fullmatch, nested))):
         note = "%s: left out %s, which is not in a known form of spans or relations."
         log.warning(note, table.name, quote_list(names))

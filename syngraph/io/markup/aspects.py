@@ -12,18 +12,21 @@ from syngraph.io.markup.base import TargetMarkup, TargetRow
 from syngraph.io.markup.cells import (
     FirstItems,
     as_list,
+    columns_with,
     first_text,
     items_in,
-    nested_fields,
+    lists_in,
     numbered,
     offsets_in,
-    zipped,
 )
 from syngraph.utils.formatting import quote_list
 
 _TERM_KEYS = ("term", "aspect", "aspect_term", "target", "category")
 _POLARITY_KEYS = ("polarity", "sentiment")
-_POLARITIES = {"positive", "negative", "neutral", "pos", "neg", "neu", "conflict", "mixed"}
+_POLARITIES = {
+    *("positive", "negative", "neutral", "pos", "neg", "neu"),
+    *("good", "bad", "conflict", "mixed"),
+}
 
 
 class AspectColumns(TargetMarkup):
@@ -55,14 +58,7 @@ def read_target_lists(table: Table, first: FirstItems, hints: Hints) -> TargetMa
 
 def read_aspect_lists(table: Table, first: FirstItems, hints: Hints) -> TargetMarkup | None:
     """A list of aspects with their polarities, or a list for each of their fields."""
-    if name := next((x for x, item in first.items() if _is_aspect(_as_object(item))), None):
-        columns = [name]
-        lists: Iterator[tuple[str, list[Any]]] = (
-            (at, items_in(cell, at)) for at, [cell] in numbered(table, name)
-        )
-    elif columns := next((x for x, item in nested_fields(first) if _is_aspect(item)), []):
-        lists = zipped(table, columns)
-    else:
+    if not (columns := columns_with(first, lambda item: _is_aspect(_as_object(item)))):
         return None
     wants_categories = hints.target_columns == ("category",)
 
@@ -78,7 +74,9 @@ def read_aspect_lists(table: Table, first: FirstItems, hints: Hints) -> TargetMa
     return TargetMarkup(
         table=table,
         columns=columns,
-        rows=([row(item, place) for item in items] for place, items in lists),
+        rows=(
+            [row(item, place) for item in items or ()] for place, items in lists_in(table, columns)
+        ),
         names=("category",) if wants_categories else TARGET_COLUMNS[:1],
     )
 
@@ -127,4 +125,6 @@ def read_aspect_columns(table: Table, first: FirstItems, hints: Hints) -> Target
 
 
 def _are_polarities(cells: Sequence[str]) -> bool:
-    return 2 * sum(normalize_label(cell) in _POLARITIES for cell in cells) > len(cells)
+    """Most cells are, or most distinct values: "none" may fill the cells of absent aspects."""
+    values = list(map(normalize_label, cells))
+    return any(2 * sum(x in _POLARITIES for x in each) > len(each) for each in (values, {*values}))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -71,24 +71,32 @@ def as_list(cell: Cell) -> list[Any] | None:
     return value if isinstance(value, list) else None
 
 
-def zipped(table: Table, columns: Sequence[str]) -> Iterator[tuple[str, list[Any]]]:
-    """Each row's place and objects, from a list for each key, as Hugging Face stores them."""
+def columns_with(first: FirstItems, is_wanted: Callable[[Any], bool]) -> list[str]:
+    """The column that lists such objects, or one for each key, as Hugging Face stores them."""
+    if name := next((x for x, item in first.items() if is_wanted(item)), None):
+        return [name]
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in first:
+        outer, _, key = name.rpartition(".")
+        groups[outer][key] = name
+    nested = (group for outer, group in groups.items() if outer and len(group) > 1)
+    wanted = (x for x in nested if is_wanted({key: first[name] for key, name in x.items()}))
+    return list(next(wanted, {}).values())
+
+
+def lists_in(table: Table, columns: Sequence[str]) -> Iterator[tuple[str, list[Any] | None]]:
+    """Each row's place and its items in such columns, or ``None`` if it has no list."""
     keys = [name.rpartition(".")[2] for name in columns]
     for place, cells in numbered(table, *columns):
         lists = [items_in(cell, place) for cell in cells]
         if len(set(map(len, lists))) > 1:
             raise InputError(f"{place}: the lists in {quote_list(columns)} differ in length.")
-        yield place, [dict(zip(keys, each, strict=True)) for each in zip(*lists, strict=True)]
-
-
-def nested_fields(first: FirstItems) -> Iterator[tuple[list[str], dict[str, Any]]]:
-    """Columns such as ``spans.start`` and ``spans.end``, with the first object that they make."""
-    groups: dict[str, dict[str, Any]] = defaultdict(dict)
-    for name, item in first.items():
-        if outer := name.rpartition(".")[0]:
-            groups[outer][name] = item
-    for group in groups.values():
-        yield list(group), {name.rpartition(".")[2]: item for name, item in group.items()}
+        if all(cell == "" for cell in cells):
+            yield place, None
+        elif len(lists) == 1:
+            yield place, lists[0]
+        else:
+            yield place, [dict(zip(keys, each, strict=True)) for each in zip(*lists, strict=True)]
 
 
 def whole_number(value: object) -> int | None:
@@ -141,7 +149,7 @@ def labelled_span(item: object, place: str) -> Mention:
     return mention
 
 
-def with_texts(table: Table, column: str, texts: Iterable[str]) -> Table:
+def with_cells(table: Table, column: str, cells: Iterable[Cell]) -> Table:
     """The table with other cells in that column."""
-    at, pairs = table.columns.index(column), zip(table.rows, texts, strict=True)
+    at, pairs = table.columns.index(column), zip(table.rows, cells, strict=True)
     return replace(table, rows=Rows.spill((*row[:at], x, *row[at + 1 :]) for row, x in pairs))

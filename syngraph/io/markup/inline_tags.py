@@ -7,9 +7,12 @@ from syngraph.data.table import Table, cell_text
 from syngraph.data.targets import TARGET_COLUMNS
 from syngraph.io.formats.tagged_text import PAIR, TAG, without_tags
 from syngraph.io.markup.base import TargetMarkup, TargetRow
-from syngraph.io.markup.cells import FirstItems, with_texts
+from syngraph.io.markup.cells import FirstItems, with_cells
 
-_TAG_NAMES = (PAIR, ("subj", "obj"), ("head", "tail"), ("e1",), ("target",), ("aspect",))
+_TAG_NAMES = (
+    *(PAIR, ("subj", "obj"), ("subject", "object"), ("head", "tail")),
+    *(("e1",), ("target",), ("aspect",)),
+)
 _ROWS_TO_TRY = 50
 
 
@@ -22,7 +25,7 @@ def read_inline_tags(table: Table, first: FirstItems, hints: Hints) -> TargetMar
     texts = (without_tags(cell_text(cell), names)[0] for [cell] in table.select(column))
     targets = (without_tags(cell_text(cell), names)[1] for [cell] in table.select(column))
     return TargetMarkup(
-        table=table if keeps_tags else with_texts(table, column, texts),
+        table=table if keeps_tags else with_cells(table, column, texts),
         columns=(),
         rows=([TargetRow(each)] for each in targets),
         names=TARGET_COLUMNS[: len(names)],

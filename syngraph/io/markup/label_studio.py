@@ -34,35 +34,34 @@ def read_tasks(table: Table, first: FirstItems, hints: Hints) -> SpanMarkup | No
         return None
     labels: dict[str, set[str]] = defaultdict(set)  # Those of each Labels control.
     choices: dict[str, None] = {}
-    texts, has_relations = set(), False
+    texts: dict[str, str] = {}  # The text that each control is about.
+    has_relations = False
     for [cell] in table.select(column):
         for result in (x for results in _results(cell) for x in results):
             has_relations |= "from_id" in result
             if value := _region(result):
-                texts.add(f"data.{result.get('to_name')}")
+                texts[control := str(result.get("from_name"))] = f"data.{result.get('to_name')}"
                 if chosen_labels(value):
-                    choices[str(result.get("from_name"))] = None
+                    choices[control] = None
                 elif not isinstance(value.get("text"), list):  # A list is a typed comment.
-                    labels[str(result.get("from_name"))].update(_labels(value))
-    if not texts:
-        return None
+                    labels[control].update(_labels(value))
     # With a single label, such as "Feature", the regions only say what the choices are about.
     only_marks = len(set().union(*labels.values())) < 2
-    layers = [*choices, *labels] if only_marks else [*labels, *choices]
-    wanted: Collection[str] = layers
-    if choices:
-        named = [name for name in hints.label_columns if name in layers]
-        offered = list(choices) if only_marks and not named else layers
-        layer = choose_layer(table, offered, hints, offered[0])
-        wanted = [layer] if layer in choices else labels
-    has_targets = not has_relations and not choices.keys().isdisjoint(wanted)
+    if not (layers := [*choices, *labels] if only_marks else [*labels, *choices]):
+        return None
+    named = [name for name in hints.label_columns if name in layers]
+    layer = (named or layers)[0]
+    beside = [name for name in texts if texts[name] == texts[layer]]
+    wanted = [layer] if named or layer in choices else [x for x in beside if x in labels]
+    used = [*wanted, *(x for x in beside if x in labels and only_marks)]
+    choose_layer(table, [layer, *(x for x in layers if x not in used)], hints, layer)
     return SpanMarkup(
         table=table,
         columns=[column, *layers],
-        rows=_task_votes(table, column, wanted),
-        task="target-classification" if has_targets else "extraction",
+        rows=_task_votes(table, column, wanted, beside if layer in choices else wanted),
+        task="target-classification" if layer in choices and not has_relations else "extraction",
         tool="Label Studio",
-        text_column=next((x for x in (*sorted(texts), "data.text") if x in table.columns), None),
+        text_column=next((x for x in (texts[layer], "data.text") if x in table.columns), None),
     )
 
 
@@ -72,7 +71,8 @@ def read_short_export(table: Table, first: FirstItems, hints: Hints) -> SpanMark
     if not names or not table.has("annotator", "annotation_id"):
         return None
     if hints.labelled:
-        log.info("%s: this export has no relations. If you marked any, export JSON.", table.name)
+        note = "%s: this export lacks relations and regions' choices. For those, export JSON."
+        log.info(note, table.name)
     rows = _annotation_votes(table, names)
     return SpanMarkup(table=table, columns=names, rows=rows, tool="Label Studio")
 
@@ -94,18 +94,27 @@ def _labels(value: Result) -> Labels:
     return labels_in(value.get("labels") or value.get("hypertextlabels")) or chosen_labels(value)
 
 
-def _task_votes(table: Table, column: str, controls: Collection[str]) -> Iterator[Votes]:
+def _task_votes(
+    table: Table, column: str, labelling: Collection[str], marking: Collection[str]
+) -> Iterator[Votes]:
+    """The regions of the ``marking`` controls, with labels from the ``labelling`` ones."""
     for place, [cell] in numbered(table, column):
-        votes = [_annotation(results, controls, place) for results in _results(cell)]
+        votes = [_annotation(results, labelling, marking, place) for results in _results(cell)]
         yield votes or LeftOut.UNANSWERED
 
 
-def _annotation(results: Sequence[Result], controls: Collection[str], place: str) -> Annotation:
-    regions: dict[object, list[Mention]] = defaultdict(list)
+def _annotation(
+    results: Sequence[Result], labelling: Collection[str], marking: Collection[str], place: str
+) -> Annotation:
+    regions: dict[str, list[Mention]] = defaultdict(list)
+    others = set()
     for at, result in enumerate(results):
-        if value := _region(result):
-            labels = _labels(value) if result.get("from_name") in controls else ()
-            regions[str(result.get("id", at))] += _mentions(value, labels, place)
+        name, control = str(result.get("id", at)), str(result.get("from_name"))
+        if (value := _region(result)) and control in marking:
+            regions[name] += _mentions(value, _labels(value) if control in labelling else (), place)
+        elif value:
+            others.add(name)
+    others -= regions.keys()
     mentions: list[Mention] = []
     positions = {}
     for name, found in regions.items():
@@ -113,7 +122,10 @@ def _annotation(results: Sequence[Result], controls: Collection[str], place: str
         mentions += [each for each in found if each.label] or found[:1]
     relations = []
     for result in (each for each in results if "from_id" in each):
-        head, tail = (positions.get(str(result.get(key))) for key in ("from_id", "to_id"))
+        ends = [str(result.get(key)) for key in ("from_id", "to_id")]
+        if not others.isdisjoint(ends):
+            continue
+        head, tail = map(positions.get, ends)
         if head is None or tail is None:
             raise InputError(
                 f"{place}: a relation joins a region that the annotation lacks. Delete it: "
@@ -132,7 +144,8 @@ def _mentions(value: Result, labels: Labels, place: str) -> list[Mention]:
             "Annotate with the <Text> tag, or pass --task text-classification."
         )
     words = value.get("text")
-    return [Mention(*offsets, x, words if isinstance(words, str) else None) for x in labels or [""]]
+    words = words if words and isinstance(words, str) else None  # A prediction may lack them.
+    return [Mention(*offsets, label, words) for label in labels or [""]]
 
 
 def _annotation_votes(table: Table, names: Sequence[str]) -> Iterator[Votes]:

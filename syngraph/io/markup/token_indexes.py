@@ -7,9 +7,17 @@ from syngraph.data.options import Hints
 from syngraph.data.table import Table, cell_text
 from syngraph.data.targets import Target
 from syngraph.errors import InputError
-from syngraph.io.markup.base import Mention, SpanMarkup, TargetMarkup, TargetRow, Votes
-from syngraph.io.markup.cells import FirstItems, is_labelled_span, items_in, numbered, whole_number
-from syngraph.io.markup.span_lists import annotation_in
+from syngraph.io.formats.headers import TEXT_NAMES, name_key
+from syngraph.io.markup.base import Annotation, Mention, SpanMarkup, TargetMarkup, TargetRow, Votes
+from syngraph.io.markup.cells import (
+    FirstItems,
+    columns_with,
+    is_labelled_span,
+    items_in,
+    numbered,
+    whole_number,
+)
+from syngraph.io.markup.span_lists import relation_columns, votes_in
 from syngraph.io.markup.tokens import Tokens, tokens_column, with_joined_tokens
 
 _TACRED = ("subj_start", "subj_end", "obj_start", "obj_end")
@@ -74,19 +82,24 @@ def read_opennre(table: Table, first: FirstItems, hints: Hints) -> TargetMarkup 
 def read_spert(table: Table, first: FirstItems, hints: Hints) -> SpanMarkup | None:
     """Beside a text, offsets count its characters instead, and the tokens are not needed."""
     column = tokens_column(first)
-    has_text = any(table.has(name) and name not in first for name in ("text", "sentence"))
-    if column is None or has_text or not is_labelled_span(first.get("entities")):
+    named = {x: item for x, item in first.items() if x.partition(".")[0] in ("entities", "spans")}
+    spans, links = columns_with(named, is_labelled_span), relation_columns(first)
+    has_text = any(name_key(x) in TEXT_NAMES and x not in first for x in table.columns)
+    if column is None or has_text or not spans:
         return None
 
+    def placed(found: Annotation, tokens: Tokens) -> Annotation:
+        mentions = [Mention(*tokens.offsets(*x[:2]), x.label, x.words) for x in found.mentions]
+        return found._replace(mentions=mentions)
+
     def rows() -> Iterator[Votes]:
-        for place, (words, spans, relations) in numbered(table, column, "entities", "relations"):
-            tokens, found = Tokens.in_cell(words, place), annotation_in(spans, relations, place)
-            placed = [Mention(*tokens.offsets(*x[:2]), x.label, x.words) for x in found.mentions]
-            yield [] if spans == "" else [found._replace(mentions=placed)]
+        pairs = zip(numbered(table, column), votes_in(table, spans, links), strict=True)
+        for (place, [words]), votes in pairs:
+            yield [placed(each, Tokens.in_cell(words, place)) for each in votes]
 
     return SpanMarkup(
         table=with_joined_tokens(table, column),
-        columns=("entities", "relations"),
+        columns=spans + links,
         rows=rows(),
         tool="SpERT",
         text_column=column,

@@ -6,7 +6,7 @@ from itertools import accumulate
 from syngraph.data.table import Cell, Table
 from syngraph.errors import InputError
 from syngraph.io.formats.headers import TOKEN_NAMES
-from syngraph.io.markup.cells import FirstItems, items_in, numbered, with_texts
+from syngraph.io.markup.cells import FirstItems, items_in, numbered, with_cells
 from syngraph.utils.formatting import plural
 
 
@@ -36,4 +36,4 @@ def tokens_column(first: FirstItems) -> str | None:
 
 def with_joined_tokens(table: Table, column: str) -> Table:
     texts = (Tokens.in_cell(cell, place).text for place, [cell] in numbered(table, column))
-    return with_texts(table, column, texts)
+    return with_cells(table, column, texts)
