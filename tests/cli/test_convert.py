@@ -83,6 +83,8 @@ def test_an_extractors_output_can_be_trained_on(put):
         ([TEXT, "Hm"], {}),
         ([(TEXT, "tea"), (TEXT, "hands")], {"task": "target-classification"}),
         ([(TEXT, "tea", "hands"), (TEXT, "warms", "tea")], {"task": "target-classification"}),
+        ([(TEXT, "tea"), (TEXT, "cost")], {}),
+        ([(TEXT, "tea", "cost"), (TEXT, "tea", "hands")], {}),
         ([(TEXT, "tea"), (TEXT, "cost")], {"target_columns": ("data.target",)}),
     ],
 )

@@ -128,7 +128,7 @@ def test_relations_are_found_by_their_keys(documents, row):
     ("name", "row"),
     [
         ("q.suggestion", {"text": TEXT, "q.suggestion": [TEA, HANDS]}),
-        ("prediction", {"text": TEXT, "prediction": [TEA, HANDS]}),
+        ("Prediction", {"text": TEXT, "Prediction": [TEA, HANDS]}),
         ("data.entities", studio_task(TEXT) | {"data": {"text": TEXT, "entities": [TEA, HANDS]}}),
     ],
 )

@@ -16,7 +16,7 @@ from syngraph.io.markup.base import Markup
 from syngraph.io.markup.brat import read_brat
 from syngraph.io.markup.cells import first_items
 from syngraph.io.markup.inline_tags import read_inline_tags
-from syngraph.io.markup.label_studio import read_short_export, read_tasks
+from syngraph.io.markup.label_studio import read_short_export, read_shown_targets, read_tasks
 from syngraph.io.markup.prodigy import read_prodigy
 from syngraph.io.markup.span_lists import read_span_lists
 from syngraph.io.markup.tag_lists import read_tag_lists
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 _MARKUP_NAME = re.compile(r"(?i)(span|entit|ner|triple|spo|aspect|opinion|target)\w*|relation.*")
 _READERS = (
-    *(read_tasks, read_short_export, read_argilla, read_prodigy, read_brat),
+    *(read_tasks, read_shown_targets, read_short_export, read_argilla, read_prodigy, read_brat),
     *(read_tacred, read_opennre, read_spert),
     *(read_target_lists, read_aspect_lists, read_span_lists),
     *(read_tag_lists, read_inline_tags, read_aspect_columns),

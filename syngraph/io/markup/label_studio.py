@@ -11,7 +11,8 @@ from typing import Any
 from syngraph.data.labels import Labels, LeftOut, labels_in
 from syngraph.data.options import Hints
 from syngraph.data.spans import RELATED, Relation
-from syngraph.data.table import Cell, Table
+from syngraph.data.table import Cell, Table, cell_text
+from syngraph.data.targets import TARGET_COLUMNS, Target
 from syngraph.errors import InputError
 from syngraph.io.annotations.label_studio import (
     annotations_column,
@@ -19,8 +20,8 @@ from syngraph.io.annotations.label_studio import (
     decisive_annotations,
     objects_in,
 )
-from syngraph.io.markup.base import Annotation, Mention, SpanMarkup, Votes
-from syngraph.io.markup.cells import FirstItems, items_in, numbered, offsets_in
+from syngraph.io.markup.base import Annotation, Mention, SpanMarkup, TargetMarkup, TargetRow, Votes
+from syngraph.io.markup.cells import FirstItems, items_in, numbered, offsets_in, whole_number
 from syngraph.io.markup.span_lists import choose_layer
 from syngraph.utils.formatting import quote_list
 
@@ -62,6 +63,26 @@ def read_tasks(table: Table, first: FirstItems, hints: Hints) -> SpanMarkup | No
         task="target-classification" if layer in choices and not has_relations else "extraction",
         tool="Label Studio",
         text_column=next((x for x in (texts[layer], "data.text") if x in table.columns), None),
+    )
+
+
+def read_shown_targets(table: Table, first: FirstItems, hints: Hints) -> TargetMarkup | None:
+    """The targets that our own tasks show below the text, if some are not in it."""
+    fields = {x: [f"data.{x}", f"data.{x}_start", f"data.{x}_end"] for x in TARGET_COLUMNS}
+    fields = {name: columns for name, columns in fields.items() if table.has(*columns)}
+    if not fields or not annotations_column(table) or hints.has_target_columns(table):
+        return None
+
+    def target(words: Cell, *offsets: Cell) -> Target:
+        return Target(cell_text(words), *map(whole_number, offsets))
+
+    rows = zip(*(table.select(*columns) for columns in fields.values()), strict=True)
+    return TargetMarkup(
+        table=table,
+        columns=[name for columns in fields.values() for name in columns],
+        rows=([TargetRow([target(*cells) for cells in row])] for row in rows),
+        names=tuple(fields),
+        has_labels=False,
     )
 
 

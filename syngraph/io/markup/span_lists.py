@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 _USUAL_NAMES = ("spans", "entities", "ents", "label", "labels", "annotations", "mentions")
 _RELATION_KEYS = ({"head_span", "child_span"}, {"from_id", "to_id"}, {"head", "tail"})
-_GUESSES = re.compile(r"(^|\.)(suggestion|prediction)s?($|\.)")
+_GUESSES = re.compile(r"(?i)(^|\.)(suggestion|prediction)s?($|\.)")
 
 
 def read_span_lists(table: Table, first: FirstItems, hints: Hints) -> SpanMarkup | None:
