@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("model", type=options.MODEL)
 @click.option("--out", type=options.PATH, required=True, metavar="DIR", help="The folder to write.")
 @options.flag(
     "--int8", "Use 8-bit weights. The export is smaller and faster, but a few labels may change."
@@ -31,13 +31,15 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Compare the export with the model on these rows. FILE is read as in predict.",
 )
+@options.abstaining
 @options.overwrite
 @options.texts
 @options.model_parser
 def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any) -> None:
     """Export a model to a folder that predicts without torch.
 
-    The other commands and syngraph.load accept that folder in place of the model.
+    The other commands and syngraph.load accept that folder in place of the model. It keeps
+    --min-score and --min-familiarity, and applies them unless you give other values.
     """
     with heavy_imports():
         from syngraph.cli.inputs import read_unlabelled
@@ -48,9 +50,16 @@ def export(model: Path, out: Path, int8: bool, check: Path | None, **params: Any
         if EXPORT.found_in(model):
             raise InputError(f"{model} is an export already. Give the model that it came from.")
         loaded = Model.load(model)
+    thresholds = loaded.info.thresholds_in_force(params["min_score"], params["min_familiarity"])
     rows = read_unlabelled(check, (), loaded.info, params).examples if check else ()
     agreement = export_model(
-        loaded, out, int8=int8, overwrite=params["overwrite"], rows=rows, parser=params["parser"]
+        loaded,
+        out,
+        int8=int8,
+        overwrite=params["overwrite"],
+        thresholds=thresholds,
+        rows=rows,
+        parser=params["parser"],
     )
     size = sum(path.stat().st_size for path in out.rglob("*") if path.is_file())
     click.echo(printable(f"Wrote {out} ({megabytes(size)})."))
@@ -68,7 +77,8 @@ def download(specs: tuple[str, ...], lang: str) -> None:
     """Download parsers, vectors, encoders and corpora in advance.
 
     A SPEC is spacy, spacy:NAME, stanza, gensim:NAME, encoder (the default one), the Hugging
-    Face name of another, or corpus:NAME for mr, cr, subj, sst2 or sst5. The default model needs:
+    Face name of another, hf://OWNER/NAME for a trained model, or corpus:NAME for mr, cr, subj,
+    sst2 or sst5. The default classifier needs:
 
     \b
       syngraph download spacy encoder
@@ -92,6 +102,10 @@ def _fetch(spec: str, lang: str) -> Path:
         from syngraph.models.features.vector_download import find_gensim_vectors
 
         return find_gensim_vectors(name)
+    if family == "hf":
+        from syngraph.storage.hub import find_model
+
+        return find_model(spec)
     if family == "corpus":
         from syngraph.io.benchmarks import find_benchmark
 
@@ -115,10 +129,12 @@ def info(subject: str | None) -> None:
     A preset or a recipe is printed as TOML, which you can edit and pass to train --model. With no
     argument, this lists the presets, the recipes and what is installed.
     """
+    from syngraph.storage.hub import find_model
+
     if subject is None:
         click.echo(_describe_installation())
-    elif Path(subject).is_dir():
-        click.echo(_describe_folder(Path(subject)))
+    elif (folder := find_model(subject)).is_dir():
+        click.echo(_describe_folder(folder))
     elif subject in PRESETS | RECIPES or Path(subject).is_file():
         click.echo(to_toml(find_config(subject)), nl=False)
     else:
@@ -150,13 +166,11 @@ def _describe_installation() -> str:
 
 
 def _describe_folder(folder: Path) -> str:
-    from syngraph.storage.facts import model_facts
+    from syngraph.storage.facts import export_facts, model_facts
     from syngraph.storage.manifest import EXPORT, MODEL
 
     if EXPORT.found_in(folder):
-        info = EXPORT.read_manifest(folder)
-        weights = "weights", "int8" if info.int8 else "float32"
-        return format_table([("export", str(folder)), weights, *model_facts(info)])
+        return format_table([("export", str(folder)), *export_facts(EXPORT.read_manifest(folder))])
     from syngraph.storage.prepared import PREPARED  # An export does without pyarrow.
 
     if PREPARED.found_in(folder):
