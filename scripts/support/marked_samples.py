@@ -25,7 +25,16 @@ _RECORDS = {
     "native": {"text": TEXT, "spans": _SPANS, "relations": _RELATIONS},
     "targets": {"text": TEXT, "targets": [{"text": "rain", "start": 2, "end": 6}], "label": "x"},
     "aspects": {"text": TEXT, "aspects": [{"term": "rain", "polarity": "x", "from": 2, "to": 6}]},
-    "fields": {"text": TEXT, "spans": {"start": [2], "end": [6], "label": ["x"]}},
+    "fields": {
+        "text": TEXT,
+        "spans": {"start": [2], "end": [6], "label": ["x"]},
+        "links": {"head": [0], "tail": [0], "label": ["r"]},
+    },
+    "shown": {
+        "data": {"text": TEXT, "target": "rain", "target_start": 2, "target_end": 6},
+        "annotations": [{"result": [{"from_name": "q", "value": {"choices": ["x"]}}]}],
+    },
+    "token": {"sentence": 1, "word": "rain", "tag": "B-x"},
     "triples": {"id": 1, "text": TEXT, "label": [[3, 7, "x"]], "Comments": []},
     "doccano": {
         "text": TEXT,
@@ -61,6 +70,7 @@ MARKED = {
     "tags.csv": "text,label\n<e1>rain</e1> [E2] fell [/E2],r\n",
     "offsets.csv": 'text,term,from,to,label\n"😀 rain",rain,3,7,x\n',
     "ordinal.csv": "text,term,ordinal,label\nrain rain,rain,1,x\n",
+    "tagged.csv": "text,tags\nrain fell,B-x O\nsun rose up,B-y O O\n",
     "columns.txt": "-DOCSTART- -X- O\n\nrain NN B-x\nfell VB O\n\nsun NN I-y\n",
     "words.csv": 'Sentence #,Word,Tag\n1,rain,B-x\n,",",O\n2,sun,B-y\n',
     "three.txt": "$T$ fell\nrain\n1\n" * 2,
