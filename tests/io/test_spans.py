@@ -400,6 +400,10 @@ def test_a_docbins_entities_and_categories(documents, load):
     assert load(docbin()) == load(with_entities, task="text-classification") == expected
     with pytest.raises(InputError, match="damaged spaCy DocBin"):
         load(with_entities[:-20])
+    too_short = DocBin(docs=[marked.spacy_doc("Hot", [])])
+    too_short.span_groups = [marked.spacy_doc(*DOCUMENT).spans.to_bytes()]
+    with pytest.raises(InputError, match="damaged spaCy DocBin"):
+        load(too_short.to_bytes())
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,13 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from syngraph.data.table import Table
 from syngraph.errors import InputError
 from syngraph.io.formats.raw_file import RawFile
-from syngraph.io.formats.rows import record_table
+from syngraph.io.formats.rows import Record, record_table
 from syngraph.io.spacy_docs import doc_record
 from syngraph.utils.limits import check_expansion
-
-if TYPE_CHECKING:
-    from spacy.tokens import Doc
 
 _CHUNK_BYTES = 1 << 14  # It expands to at most a thousand times that.
 
@@ -26,16 +22,13 @@ def is_docbin(file: RawFile) -> bool:
 
 
 def read_docbin(file: RawFile) -> Table:
-    records = [
-        doc_record(doc, f"{file.name}, row {number}") | {"cats": doc.cats}
-        for number, doc in enumerate(_docs(file), start=1)
-    ]
+    records = list(_records(file))
     if any(record["cats"] for record in records) and not any(x.get("spans") for x in records):
         records = [{"text": record["text"], "cats": record["cats"]} for record in records]
     return record_table(file.name, "DocBin", lambda: records, disk_size=file.disk_size)
 
 
-def _docs(file: RawFile) -> Iterator["Doc"]:
+def _records(file: RawFile) -> Iterator[Record]:
     from spacy.tokens import DocBin
     from spacy.vocab import Vocab
 
@@ -46,7 +39,9 @@ def _docs(file: RawFile) -> Iterator["Doc"]:
         for at in range(0, len(data), _CHUNK_BYTES):
             size += len(unpacker.decompress(data[at : at + _CHUNK_BYTES]))
             check_expansion(file.name, file.disk_size, size=size)
-        yield from DocBin(store_user_data=True).from_bytes(data).get_docs(Vocab())
+        docs = DocBin(store_user_data=True).from_bytes(data).get_docs(Vocab())
+        for number, doc in enumerate(docs, start=1):
+            yield doc_record(doc, f"{file.name}, row {number}") | {"cats": doc.cats}
     except InputError:
         raise
     except (zlib.error, ValueError, LookupError, TypeError, AssertionError, OverflowError):
