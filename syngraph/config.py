@@ -135,7 +135,7 @@ class SpanSyntaxConfig(Settings):
     syntax_layers: PositiveInt = 2
     width: Annotated[int, Field(ge=2)] = 128
     dropout: Share = 0.2
-    word_dropout: Share = 0.05
+    word_dropout: Share = 0.15
 
 
 class RecurrentConfig(Settings):

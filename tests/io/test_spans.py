@@ -432,6 +432,16 @@ def test_a_tag_for_each_word_of_a_text(documents, tags):
     assert documents(f"pos,sentence,labels\nA N V A N,{TEXT},{tags}\n") == [SPANS_ONLY]
 
 
+@pytest.mark.parametrize("tags", ["b-drink i-drink o o b-body", "drink-B drink-I O O body-B"])
+def test_tags_in_lower_case_or_with_suffixes(documents, tags):
+    assert documents(jsonl([{"tokens": TEXT.split(), "ner_tags": tags.split()}])) == [SPANS_ONLY]
+
+
+def test_a_token_that_looks_like_a_comment_is_kept(documents):
+    found = documents("#id=1\nTea\tB-drink\n#a=b\tO\nup\tO\n\nGo\tO\n")
+    assert found == [("Tea #a=b up", [(0, 3, "drink")], []), ("Go", [], [])]
+
+
 def test_lists_as_numpy_prints_them(documents):
     row = "['Hot' 'tea' 'warms' 'cold' 'hands'],['B-drink' 'I-drink' 'O' 'O' 'B-body']\n"
     assert documents(f"tokens,ner_tags\n{row}") == [SPANS_ONLY]

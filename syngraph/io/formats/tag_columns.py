@@ -17,7 +17,8 @@ from syngraph.io.formats.text_file import TextFile
 from syngraph.utils.formatting import plural
 
 TAG = re.compile(r"O|([BIESLUM])(?:[-_](\S.*))?")
-_OTHER_LINE = re.compile(r"-DOCSTART-|# ?[\w.]+ ?=|# id |#\thttp")
+# A token such as #a=b differs from a comment only by the tag after it.
+_OTHER_LINE = re.compile(r"-DOCSTART-|#(?: |(?!.*\s(?:O|[BI]-\S+)\s*$))[\w.]+ ?=|# id |#\thttp")
 _SEPARATORS = ("\t", None, ",", ";")
 _LONGEST_LINE = 10_000
 

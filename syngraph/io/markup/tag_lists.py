@@ -14,6 +14,8 @@ from syngraph.io.markup.tokens import Tokens, tokens_column, with_joined_tokens
 from syngraph.utils.formatting import plural
 
 _TAGS_NAME = re.compile(r"(ner|bio|iob)([_ ]?(tags|labels))?", re.IGNORECASE)
+_LOWER_CASE = re.compile(r"(?P<prefix>[bieslu])-(?P<label>\S.*)")
+_SUFFIXED = re.compile(r"(?P<label>\S.*)-(?P<prefix>[BIESLU])")
 _ROWS_TO_TRY = 50
 
 
@@ -101,11 +103,18 @@ def _votes(table: Table, column: str, name: str, relations: Sequence[str]) -> It
         yield [with_relations(mentions, links or [], place)] if tags else []
 
 
+def _usual_form(tag: str) -> str:
+    """Some corpora write ``b-per`` or ``PER-B``."""
+    if found := _LOWER_CASE.fullmatch(tag) or (not TAG.fullmatch(tag) and _SUFFIXED.fullmatch(tag)):
+        return f"{found['prefix'].upper()}-{found['label']}"
+    return "O" if tag in ("", "o") else tag
+
+
 def _chunks(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     """The first token of each span, the token after it, and its label."""
     first, current = 0, None
     for at, tag in enumerate([*tags, "O"]):
-        found = TAG.fullmatch(tag := tag.strip() or "O")
+        found = TAG.fullmatch(tag := _usual_form(tag.strip()))
         prefix, label = (found[1], found[2] or "") if found else ("I", tag)
         if current is not None and (prefix in (None, "B", "S", "U") or label != current):
             yield first, at, current
