@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from syngraph.api.load import load
     from syngraph.data.corpus import parse
     from syngraph.errors import InputError, SyngraphError
+    from syngraph.evaluation.significance import significance
     from syngraph.explain.explanation import Explanation
     from syngraph.explain.extraction import ExtractionExplanation
     from syngraph.io.graphml import write_graphml
@@ -46,6 +47,7 @@ _MODULES = {
     "plot_capsules": "viz.capsules",
     "plot_graph": "viz.graph",
     "plot_tree": "viz.trees",
+    "significance": "evaluation.significance",
     "to_networkx": "viz.trees",
     "write_graphml": "io.graphml",
 }
@@ -66,6 +68,7 @@ __all__ = [
     "plot_capsules",
     "plot_graph",
     "plot_tree",
+    "significance",
     "to_networkx",
     "write_graphml",
 ]

@@ -1,6 +1,7 @@
 """PyG transforms of a text's graph, whose nodes are its words in order."""
 
 import random
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -9,7 +10,7 @@ from torch_geometric.transforms import BaseTransform
 
 from syngraph.tree_paths import Paths
 
-__all__ = ["AddSequenceEdges", "ChainGraph", "PruneToTargets", "RandomTree"]
+__all__ = ["AddReverseEdges", "AddSequenceEdges", "ChainGraph", "PruneToTargets", "RandomTree"]
 
 
 class _TextTransform(BaseTransform):  # type: ignore[misc]
@@ -73,7 +74,8 @@ class AddSequenceEdges(_TextTransform):
 
     Args:
         edge_type: The type of the new edges. The default means an unknown relation. To give them
-            a relation of their own, pass ``graphs.num_relations`` and size your layer for one more.
+            a relation of their own, pass the ``num_relations`` of the graphs without this
+            transform.
 
     Example:
         model = syngraph.Classifier(transform=AddSequenceEdges())
@@ -89,7 +91,44 @@ class AddSequenceEdges(_TextTransform):
             fill, old = {"edge_type": self.edge_type, "edge_weight": 1}.get(name, 0), data[name]
             data[name] = torch.cat([old, old.new_full((new.size(1), *old.shape[1:]), fill)])
         data.edge_index = torch.cat([data.edge_index, new], dim=1)
+        if "relation_names" in data:
+            data.relation_names = data.relation_names + self._added_relations(data.relation_names)
         return data
+
+    def _added_relations(self, names: Sequence[str]) -> list[str]:
+        return ["next"] * (self.edge_type + 1 - len(names))
+
+
+class AddReverseEdges(_TextTransform):
+    """Adds the reverse of each edge after the others, so that messages also reach the heads.
+
+    Unlike ``ToUndirected``, it keeps the directions apart. With ``n`` relations, the reverse of an
+    edge of type ``t`` has type ``n + t``, and its name starts with ``rev_``. A dataset's
+    ``num_relations`` counts both.
+
+    Example:
+        model = syngraph.Classifier(transform=AddReverseEdges())
+    """
+
+    def forward(self, data: Data) -> Data:
+        if "relation_names" not in data or "edge_type" not in data:
+            raise ValueError(
+                f"{self!r} needs data.edge_type, and data.relation_names with a name for each type."
+            )
+        names, types = data.relation_names, data.edge_type
+        if types.shape != (data.num_edges,) or (types >= len(names)).any():
+            raise ValueError(
+                f"{self!r} needs a data.edge_type from 0 to {len(names) - 1} for each edge."
+            )
+        for name in _edge_attributes(data):
+            data[name] = torch.cat([data[name], data[name]])
+        data.edge_type = torch.cat([types, len(names) + types])
+        data.edge_index = torch.cat([data.edge_index, data.edge_index.flip(0)], dim=1)
+        data.relation_names = names + self._added_relations(names)
+        return data
+
+    def _added_relations(self, names: Sequence[str]) -> list[str]:
+        return [f"rev_{name}" for name in names]
 
 
 class PruneToTargets(_TextTransform):

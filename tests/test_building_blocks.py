@@ -74,7 +74,7 @@ def test_labels_keep_their_values_and_new_ones_come_last():
     ("texts", "labels", "message"),
     [
         (["a", " "], None, "Text 2 is blank"),
-        (["a", "b"], ["x", None], "Text 2 is blank or has no label"),
+        (["a", "b"], ["x", None], "Text 2 has no label"),
         (["a", "b"], ["x"], "2 texts and 1 label"),
     ],
 )
@@ -203,7 +203,7 @@ def test_a_fitted_model_keeps_a_parser_that_a_relative_path_named(tmp_path, monk
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda: ClassCapsules(-1, 2), "in_channels must be 1 or more"),
+        (lambda: ClassCapsules(0, 2), "in_channels must be 1 or more"),
         (lambda: ClassCapsules(4, 2)(None), "x must be a tensor"),
         (
             lambda: TypedSyntaxConv(4, 2)(torch.ones(2, 4), None, None),

@@ -75,7 +75,9 @@ def check_notebook(path):
     shown = [output for cell in cells for output in run_cell("".join(cell["source"]), names)]
     assert shown
     accuracies = [value for name, value in names.items() if name.endswith("accuracy")]
-    assert len(accuracies) == (0, 1, 2, 1, 0)[NOTEBOOKS.index(path)]
+    assert len(accuracies) == (0, 1, 2, 1, 0, 0)[NOTEBOOKS.index(path)]
     assert all(accuracy > 0.7 for accuracy in accuracies)
     if "graph" in path.stem.split("_"):
         assert names["graph"].has_edge("Ironbark (company)", "Millbrook Ovens (company)", "owns")
+    if "tagger" in path.stem:
+        assert names["result"].verdict == "better"

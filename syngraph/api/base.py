@@ -16,6 +16,7 @@ from syngraph.explain.explanation import DEFAULT_METHOD, Explanation, Method
 from syngraph.storage.manifest import ModelInfo
 from syngraph.tasks.base import FAMILIARITY
 from syngraph.tasks.prediction import Prediction
+from syngraph.tree import as_tree, is_spacy
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import plural
 
@@ -148,7 +149,7 @@ class Predicting(ABC):
 
 
 def one_example(text: TextRow) -> list[Example]:
-    if not isinstance(text, str | tuple):
+    if not (isinstance(text, str | tuple) or is_spacy(text) or as_tree(text) is not None):
         raise InputError(
             f"Give one string, or one tuple with its targets, not a {type(text).__name__}. "
             "For several texts, use a loop."

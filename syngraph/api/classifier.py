@@ -14,20 +14,21 @@ from syngraph.api.base import Predicting, one_example
 from syngraph.api.estimator import Estimator, PathLike, stored_arguments
 from syngraph.config import Config, Keep, Metric, Precision, Weighting
 from syngraph.data.checks import check_corpus
-from syngraph.data.example import LabelValue, TextRow, examples_of
+from syngraph.data.example import LabelValue, TextRow, as_list, examples_of
 from syngraph.data.python_labels import (
     as_label_sets,
     by_label_name,
     described_labels,
     label_columns,
     label_names,
+    text_labels,
 )
 from syngraph.errors import InputError
 from syngraph.io.corpus import load_lists
-from syngraph.models.custom import CustomModules
+from syngraph.models.custom import ContextFactory, CustomModules
 from syngraph.models.graph_transform import Transform, record_transform, restore_transform
 from syngraph.models.model import Model
-from syngraph.parsing.parser import WORDS_ONLY, Parser
+from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser
 from syngraph.presets import (
     DEFAULT_PRESET,
     find_config,
@@ -51,13 +52,18 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
     In place of a text, every method accepts a row with targets: ``(text, target)`` or
     ``(text, first, second)``. A target is its words, or its ``(start, end)`` in characters.
 
+    A text may also be a parsed spaCy ``Doc``, a ``Tree`` or a networkx graph. A model that is
+    trained on those uses their trees, and needs a ``parser`` only for raw text.
+
     Args:
         model: A preset, or a TOML file of settings.
-        parser: A value of ``--parser``, or an object with ``name``, ``version`` and ``parse``.
+        parser: A value of ``--parser``, a loaded spaCy pipeline, or an object with ``name``,
+            ``version`` and ``parse``.
         label_names: A list of labels, or a dict from each label to a description. The model can
             predict these labels even if no row has them.
         class_weight: A value of ``--class-weight``, or a dict from labels to weights.
-        context: A module that takes ``(x, edge_index)``. It replaces the preset's context.
+        context: A module that takes ``(x, edge_index)``. It replaces the preset's context. It
+            may also be a function that takes the number of relations and returns the module.
         head: A module that takes ``(x, batch)`` and returns logits. It replaces the preset's head.
         transform: A PyG transform, applied once to each text's graph in training and prediction.
             It receives a ``GraphDataset`` item without ``x`` and ``y``. If it adds an ``x``, that
@@ -88,7 +94,7 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         label_names: Iterable[LabelValue] | Mapping[Any, str] | None = None,
         class_weight: Weighting | Mapping[Any, float] | None = None,
         metric: Metric | None = None,
-        context: nn.Module | None = None,
+        context: nn.Module | ContextFactory | None = None,
         head: nn.Module | None = None,
         transform: Transform | None = None,
         settings: Mapping[str, object] | None = None,
@@ -132,6 +138,7 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
         out ``y``. Some rows are held out to choose the best epoch. Rows with the same value in
         ``groups`` stay in the same split.
         """
+        y = text_labels(X := as_list(X, "texts"), y)
         columns = label_columns(y)
         label_sets = [] if y is None else as_label_sets(y, columns)
         described = described_labels(self.label_names, columns)
@@ -154,8 +161,10 @@ class Classifier(Predicting, ClassifierMixin, Estimator):  # type: ignore[misc]
             values = {name: value for value, name in names.items()}
             model.info.label_values = [values[name] for name in model.info.labels]
         model.info.label_columns = columns
-        # A model that only split words is left free to find a parser for its explanations.
-        return self._set_model(model, None if model.info.parsing.parser == WORDS_ONLY else parser)
+        # A model that only split words is left free to find a parser for its explanations. One
+        # whose texts brought their trees has no other parser for raw text.
+        kept = {WORDS_ONLY: None, CONLLU_TREES: self.parser}.get(model.info.parsing.parser, parser)
+        return self._set_model(model, kept)
 
     def embed(self, X: Iterable[TextRow]) -> np.ndarray:
         """The encoder's vector for each text, with shape ``(texts, width)``.

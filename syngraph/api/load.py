@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from syngraph.api.classifier import Classifier
+    from syngraph.models.custom import ContextFactory
     from syngraph.models.graph_transform import Transform
 
 
@@ -39,7 +40,7 @@ def load(
     path: str | os.PathLike[str],
     *,
     parser: str | Parser | None = None,
-    context: "nn.Module | None" = None,
+    context: "nn.Module | ContextFactory | None" = None,
     head: "nn.Module | None" = None,
     transform: "Transform | None" = None,
     device: str = "auto",
@@ -52,9 +53,10 @@ def load(
     has ``notes_``, ``predict``, ``graph``, ``explain``, ``evaluate`` and ``score``.
 
     Args:
-        parser: Needed only if the model was trained on CoNLL-U or with a custom parser,
-            or if its parser's folder has moved.
-        context: If the model was trained with a custom context, a module built the same way.
+        parser: Needed only if the model was trained on given trees, such as CoNLL-U, or with a
+            parser object, or if its parser's folder has moved.
+        context: If the model was trained with a custom context, a module built the same way, or the
+            same function.
         head: If the model was trained with a custom head, a module built the same way.
         transform: The transform that the model was trained with. You do not need to pass those of
             ``syngraph.transforms``, or a ``Compose`` of them.

@@ -78,7 +78,7 @@ class Corpus:
         return replace(self, splits=splits, tables=tables)
 
     def choose_parser(self, settings: ParsingConfig, custom: Parser | None = None) -> Parser | None:
-        """The parser that it needs: none if it is CoNLL-U, and its trees are wanted."""
+        """The parser that it needs: none if it brings its own trees, and they are wanted."""
         first, *others = self.splits.values()
         if has_trees(first) and settings.parser != WORDS_ONLY:
             if not all(map(has_trees, others)):
@@ -86,7 +86,7 @@ class Corpus:
                     "One split is CoNLL-U and another is raw text. Give all as CoNLL-U."
                 )
             if custom is not None or settings.parser != "auto":
-                log.warning("CoNLL-U brings its own trees, so the parser is not used.")
+                log.warning("These texts bring their own trees, so they are not parsed again.")
             return None
         rows = max(first, self.unlabelled, key=len)
         sample = [example.text for example in rows[:: max(1, len(rows) // _TEXTS_FOR_LANGUAGE)]]

@@ -5,29 +5,40 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import tee
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 
 from syngraph.config import ParsingConfig
 from syngraph.data.spans import LabelledSpan, Relation
-from syngraph.data.targets import MAX_TARGETS, Target, TargetLocator, with_appended
+from syngraph.data.targets import (
+    MAX_TARGETS,
+    Target,
+    TargetLocator,
+    tree_with_appended,
+    with_appended,
+)
 from syngraph.errors import InputError
 from syngraph.parsing.parser import Parser
 from syngraph.parsing.pipeline import parse_excerpts
 from syngraph.parsing.segments import excerpt, overlapping, tree_within, truncate_tree
 from syngraph.parsing.sentences import Span
-from syngraph.tree import Tree
+from syngraph.tree import Tree, as_tree, is_spacy
 from syngraph.utils.cache import CacheMode
 from syngraph.utils.formatting import plural
 from syngraph.utils.limits import TEXT_CHARACTERS
 from syngraph.utils.parallel import Workers
 from syngraph.utils.progress import track
 
+if TYPE_CHECKING:
+    from networkx import DiGraph
+    from spacy import tokens
+
 LabelValue = str | int | float | bool
 """A label as Python gives it. An example has its name."""
 LabelSets = Sequence[Collection[str]]
-TextRow = str | Sequence[str | tuple[int, int]]
+Text = Union[str, Tree, "tokens.Doc", "tokens.Span", "DiGraph[Any]"]
+TextRow = Union[Text, Sequence[Union[Text, tuple[int, int]]]]  # noqa: UP007
 """A text, ``(text, target)`` or ``(text, first, second)``."""
 
 
@@ -112,22 +123,57 @@ def encodable(text: str) -> str:
 def examples_of(texts: Iterable[object]) -> list[Example]:
     """From a list, an array or a pandas column. A missing value becomes a blank text or target.
 
-    A row with targets is ``(text, target)`` or ``(text, first, second)``.
+    A row with targets is ``(text, target)`` or ``(text, first, second)``. A spaCy ``Doc``, a
+    ``Tree`` or a networkx graph is a text that brings its own tree.
     """
     examples, locator = [], TargetLocator()
     for row, item in enumerate(as_list(texts, "texts"), start=1):
         has_targets = isinstance(item, tuple | list) and 1 < len(item) <= 1 + MAX_TARGETS
         text, *given = item if has_targets else [item]
-        if not isinstance(text, str) and not is_missing(text):
-            raise InputError(f"Text {row} is of type {type(text).__name__}, and must be a string.")
-        text, place = encodable(str(text)) if isinstance(text, str) else "", f"Text {row}"
+        text, tree = _text_and_tree(text, place := f"Text {row}")
         check_text(text, place)
         wanted = [] if is_blank(text) else list(map(_as_target, given))
         targets = tuple(locator.locate(text, each, row, place) for each in wanted)
-        examples.append(Example(row, text, targets=targets))
+        tree = None if tree is None else tree_with_appended(tree, targets)
+        examples.append(Example(row, text, tree=tree, targets=targets))
     _check_same_targets(examples)
     locator.note_guesses("The texts")
-    return examples
+    return _with_all_trees_or_none(examples)
+
+
+def _text_and_tree(given: Any, place: str) -> tuple[str, Tree | None]:
+    if isinstance(given, str) or is_missing(given):
+        return encodable(str(given)) if isinstance(given, str) else "", None
+    try:
+        tree = as_tree(given)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    if tree is not None:
+        text = encodable(tree.text)
+        return text, replace(tree, text=text, words=tuple(map(encodable, tree.words)))
+    if is_spacy(given):
+        return given.text, None
+    advice = {
+        list: " For lists of words, use GraphDataset.from_words.",
+        dict: " For documents with spans, use Extractor.fit or GraphDataset.from_documents.",
+    }.get(type(given), "")
+    raise InputError(
+        f"{place} is of type {type(given).__name__}, and must be a string, a spaCy Doc, a Tree or "
+        f"a networkx graph.{advice}"
+    )
+
+
+def _with_all_trees_or_none(examples: list[Example]) -> list[Example]:
+    """Two parsers' relations would not mean the same."""
+    parsed = next((e for e in examples if e.tree is not None and not is_blank(e.text)), None)
+    if parsed is None:
+        return [e if e.tree is None else e.with_tree(None) for e in examples]
+    if raw := next((e for e in examples if e.tree is None and not is_blank(e.text)), None):
+        raise InputError(
+            f"Text {parsed.row} has a parse, and text {raw.row} has none. Give every text a parse, "
+            "or give all as strings."
+        )
+    return [e.with_tree(e.tree or Tree.from_sentences(e.text, [])) for e in examples]
 
 
 def count_targets(examples: Iterable[Example]) -> int:
@@ -177,7 +223,7 @@ def parse_examples(
 
 
 def has_trees(examples: Sequence[Example]) -> bool:
-    """A file brings a tree for every row, or for none."""
+    """Rows bring a tree each, or none does."""
     return bool(examples) and examples[0].tree is not None
 
 
@@ -190,7 +236,8 @@ def check_text(text: str, place: str) -> None:
 
 
 def as_list(values: Any, what: str) -> list[Any]:
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    is_one = isinstance(values, str | bytes | Mapping) or is_spacy(values)
+    if is_one or not isinstance(values, Iterable):
         raise InputError(f"The {what} must be a list, not one {type(values).__name__}.")
     shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) > 1:

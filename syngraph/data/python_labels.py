@@ -1,6 +1,6 @@
 """Labels given in Python: strings, numbers, lists of them, or a matrix of 0s and 1s."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import compress
 from typing import Any
 
@@ -26,13 +26,40 @@ def as_label_sets(
 ) -> list[tuple[LabelValue, ...]]:
     """Each row is one label, a list, tuple or set of them, or a 0 or 1 for each of ``columns``."""
     if (matrix := _indicators(labels)) is None:
-        return [tuple(dict.fromkeys(_label_list(row))) for row in as_list(labels, "labels")]
+        return [tuple(dict.fromkeys(label_list(row))) for row in as_list(labels, "labels")]
     if columns is None or len(columns) != matrix.shape[1]:
         raise InputError(
             f"The labels are {matrix.shape[1]} columns of 0s and 1s, but the model did not learn "
             "from such columns. Give each text's labels as a list of their names."
         )
     return [tuple(compress(columns, row)) or (NO_LABEL,) for row in matrix]
+
+
+def text_labels(texts: Sequence[Any], labels: Iterable[Any] | None) -> Iterable[Any] | None:
+    """The same labels, unless they are a tag for each word, which would pass for sets of labels."""
+    labels = list(labels) if isinstance(labels, Iterator) else labels
+    if labels is None or _indicators(labels) is not None:
+        return labels
+    rows, tagged = as_list(labels, "labels"), []
+    for text, row in zip(texts, rows, strict=False):
+        if isinstance(row, list | tuple) or getattr(row, "ndim", 0) == 1:
+            text = getattr(text, "text", text)
+            words = text.split() if isinstance(text, str) else text
+            if isinstance(words, Sized) and len(row) >= len(words):
+                tagged.append(list(map(str, row)))
+    # A few labels may match a few words by chance, but a set has no label twice.
+    repeats = 2 * len(tagged) > len(rows) and any(map(has_repeats, tagged))
+    if repeats or (len(tagged) == len(rows) and sum(map(len, tagged)) > 2 * len(rows)):
+        raise InputError(
+            "The labels look like a tag for each word, but here they must describe whole texts. "
+            "To label words, use GraphDataset.from_words, or train an Extractor on spans. If they "
+            "do describe whole texts, give each text's labels as a set."
+        )
+    return labels
+
+
+def has_repeats(row: Sequence[object]) -> bool:
+    return len(set(row)) < len(row)
 
 
 def label_names(label_sets: Iterable[tuple[LabelValue, ...]]) -> dict[LabelValue, str]:
@@ -73,7 +100,7 @@ def _indicators(labels: Any) -> np.ndarray | None:
         return None
 
 
-def _label_list(row: object) -> list[LabelValue]:
+def label_list(row: object) -> list[LabelValue]:
     if isinstance(row, set | frozenset):
         row = sorted(row, key=str)
     values = row if isinstance(row, list | tuple | np.ndarray) else [row]

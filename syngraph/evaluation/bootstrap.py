@@ -32,6 +32,10 @@ class Difference(BaseModel):
     noise: bool
 
     @property
+    def significant(self) -> bool:
+        return not self.noise
+
+    @property
     def verdict(self) -> str:
         if not self.noise:
             return "better" if self.difference > 0 else "worse"

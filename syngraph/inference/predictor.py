@@ -125,7 +125,7 @@ class Predictor:
             return load_parser(WORDS_ONLY, parsing.lang)
         if has_trees(documents) and parsing.parser != WORDS_ONLY:
             log.warning(
-                "The file's trees are not used: the model needs those of %s.", parsing.parser
+                "The given trees are not used: the model needs those of %s.", parsing.parser
             )
         self._parser = self._parser or reload_parser(parsing, self.given_parser)
         return self._parser

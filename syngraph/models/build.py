@@ -1,6 +1,5 @@
 """From resolved settings to a network."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -75,20 +74,21 @@ def build_features(config: Config, examples: Sequence[Example]) -> Features:
 def build_network(
     info: ModelInfo, features: Features, custom: CustomModules, featurizer: Featurizer
 ) -> BaseNetwork:
-    config, labels, relations = info.settings, len(info.labels), len(info.relations)
+    config, labels = info.settings, len(info.labels)
     custom.check(config)
     if isinstance(config.head, SpanPairConfig):
         return ExtractionNetwork(features, info)
-    custom = copy.deepcopy(custom)
     # A dry run shows what each slot will get, and lets lazy modules take their shapes.
     hidden, graphs = _sample(features, featurizer, info)
+    relations = getattr(featurizer.transform, "num_relations", len(info.relations))
+    custom_context, custom_head = custom.build(relations)
     marks = _position_features(info, features, hidden.x.size(-1))
     hidden = hidden if marks is None else marks(hidden, graphs)
-    context = _context(config, hidden.x.size(-1), relations, custom)
-    with _dry_run(context, custom.context, hidden):
+    context = _context(config, hidden.x.size(-1), relations, custom_context)
+    with _dry_run(context, custom_context, hidden):
         hidden = context.update(hidden, graphs)
-    head = _head(info, features, hidden, custom)
-    with _dry_run(head, custom.head, hidden):
+    head = _head(info, features, hidden, custom_head)
+    with _dry_run(head, custom_head, hidden):
         head.loss(hidden, graphs, torch.eye(2, labels))
     weight = config.training.finder_weight
     finder = SpanTagger(features.width, weight) if info.task.finds_targets else None
@@ -106,7 +106,7 @@ def _position_features(info: ModelInfo, features: Features, width: int) -> Posit
     return ProximityWeights(width, info.task.targets, syntax=syntax, norm=features.length)
 
 
-def _context(config: Config, width: int, relations: int, custom: CustomModules) -> Context:
+def _context(config: Config, width: int, relations: int, custom: nn.Module | None) -> Context:
     match context := config.context:
         case TypedSyntaxConfig():
             return TypedSyntaxContext(context, width, relations)
@@ -119,12 +119,14 @@ def _context(config: Config, width: int, relations: int, custom: CustomModules) 
         case NoContextConfig():
             return NoContext()
         case CustomContextConfig():
-            assert custom.context is not None
-            return CustomContext(custom.context)
+            assert custom is not None
+            return CustomContext(custom)
     raise AssertionError(context)
 
 
-def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: CustomModules) -> Head:
+def _head(
+    info: ModelInfo, features: Features, sample: HiddenStates, custom: nn.Module | None
+) -> Head:
     config, labels = info.settings, len(info.labels)
     width, multi_label = sample.x.size(-1), config.labels.multi_label
     match head := config.head:
@@ -151,8 +153,8 @@ def _head(info: ModelInfo, features: Features, sample: HiddenStates, custom: Cus
         case LinearConfig():
             return LinearHead(head, width, labels, multi_label=multi_label)
         case CustomConfig():
-            assert custom.head is not None
-            return CustomHead(custom.head, labels, multi_label=multi_label)
+            assert custom is not None
+            return CustomHead(custom, labels, multi_label=multi_label)
     raise AssertionError(head)
 
 
@@ -186,5 +188,5 @@ def _dry_run(
         shape = tuple(hidden.x[hidden.mask].shape)
         raise InputError(
             f"{type(custom).__qualname__} failed on a sample of two texts, "
-            f"with x of shape {shape}: {error}"
+            f"with x of shape {shape}: {str(error) or type(error).__name__}"
         ) from error

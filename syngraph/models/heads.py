@@ -133,7 +133,7 @@ class CrossEntropyHead(nn.Module):
         return logits
 
     def loss(self, hidden: HiddenStates, graphs: Batch, targets: Tensor) -> Tensor:
-        return _cross_entropy(self(hidden), targets, self.multi_label)
+        return _cross_entropy(self.logits(hidden, graphs), targets, self.multi_label)
 
 
 class CnnHead(CrossEntropyHead):

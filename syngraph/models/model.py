@@ -67,7 +67,9 @@ class Model:
         """With untrained weights."""
         config, tokenizer = info.settings, features.tokenizer
         word_tokens = isinstance(tokenizer, WordTokenizer)
-        step = transform and GraphTransform(transform, word_tokens, custom.context is None)
+        step = transform and GraphTransform(
+            transform, word_tokens, custom.context is None, info.relations, info.stepwise_transform
+        )
         featurizer = Featurizer(tokenizer, config.parsing, info.relations, info.tags, step)
         return cls(info, build_network(info, features, custom, featurizer), featurizer)
 

@@ -2,7 +2,8 @@
 
 A layer that reads whole texts takes PyG's ``x`` and ``batch``, or else a padded ``x`` of shape
 ``(graphs, nodes, channels)`` with a boolean ``mask``, in which true means keep. A text's nodes
-are in the order of its words.
+are in the order of its words. With ``in_channels=-1``, a layer takes its width from its first
+input.
 """
 
 from syngraph.nn.attention import SelfAttention

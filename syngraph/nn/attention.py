@@ -5,9 +5,11 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from syngraph.nn.checks import check_sizes
+from syngraph.nn.lazy import lazy
 from syngraph.nn.padding import to_padded
 
 
+@lazy("query_key_value.weight")
 class SelfAttention(nn.Module):
     """The attention module of Syntax-AT-CapsNet (Jia and Wang 2022), within each graph::
 

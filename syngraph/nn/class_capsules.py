@@ -6,9 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from syngraph.nn.checks import check_sizes
+from syngraph.nn.lazy import lazy
 from syngraph.nn.padding import to_padded
 
 
+@lazy("attention.weight")
 class ClassCapsules(nn.Module):
     """The capsules of RNN-Capsule (Wang et al. 2018), which Guo's BERT-Capsule and syngraph's
     default model end in. For each class ``i``, over the nodes ``H`` of a graph::

@@ -8,12 +8,14 @@ from torch.nn.functional import gelu, one_hot
 from torch_geometric.nn import GCNConv, MessagePassing
 
 from syngraph.nn.checks import check_ids, check_sizes, check_tensors
+from syngraph.nn.lazy import lazy
 
 Direction = Literal["to_head", "to_dependents", "both"]
 
 _INITIAL_GATE = 0.02
 
 
+@lazy("output.weight")
 class SyntaxConv(nn.Module):
     """The syntax module of Syntax-AT-CapsNet (Jia and Wang 2022)::
 
@@ -72,6 +74,7 @@ class SyntaxConv(nn.Module):
         return out + conv.lin(x) if self.add_self_loops else out
 
 
+@lazy("output.weight")
 class TypedSyntaxConv(nn.Module):
     """The syntax layer of syngraph's default model: a gated residual update of each word ``w``
     from its relation, its head and its ``n`` dependents, after Marcheggiani and Titov 2017::

@@ -7,11 +7,13 @@ from torch import Tensor, nn
 from torch.linalg import vector_norm
 
 from syngraph.nn.checks import check_sizes
+from syngraph.nn.lazy import lazy
 from syngraph.nn.padding import to_padded
 from syngraph.nn.routing import DynamicRouting, homogeneous, squash
 from syngraph.nn.windows import ngram_conv, windows
 
 
+@lazy("convolution.weight")
 class RoutedCapsules(nn.Module):
     """Capsule-A (Zhao et al. 2018), the head of Syntax-AT-CapsNet, at the paper's sizes::
 

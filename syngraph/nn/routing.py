@@ -9,6 +9,7 @@ from torch.linalg import vector_norm
 from torch.nn.functional import pad
 
 from syngraph.nn.checks import check_sizes
+from syngraph.nn.lazy import lazy
 from syngraph.nn.padding import to_padded
 
 
@@ -29,6 +30,7 @@ def homogeneous(capsules: Tensor, mask: Tensor) -> Tensor:
     return pad(capsules, (0, 1), value=1.0) * mask[..., None]
 
 
+@lazy("weight", bias_columns=1)
 class DynamicRouting(nn.Module):
     """Routing by agreement (Sabour et al. 2017) with shared matrices (Zhao et al. 2018).
 

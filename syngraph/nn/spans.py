@@ -6,6 +6,7 @@ from torch.nn.functional import silu
 
 from syngraph.nn.checks import check_sizes
 from syngraph.nn.dense_trees import head_positions, tree_distances
+from syngraph.nn.lazy import lazy
 from syngraph.nn.padding import to_padded
 
 _EMBEDDING_SCALE = 0.1
@@ -14,6 +15,7 @@ _GAPS = (0, 1, 2, 3, 4, 6, 9, 14, 22)  # Where each bucket of the words between 
 _LARGEST_EXPONENT = 20.0
 
 
+@lazy("words.weight")
 class SpanEncoder(nn.Module):
     """A vector for each span of up to ``max_width`` nodes. For the span from ``i`` to ``j``::
 
@@ -74,6 +76,7 @@ class SpanEncoder(nn.Module):
         return silu(spans), starts + offsets < mask.sum(1)[:, None, None]
 
 
+@lazy("words.weight")
 class PairEncoder(nn.Module):
     """A vector for each ordered pair of some spans of a graph. For the spans ``a`` and ``b``::
 

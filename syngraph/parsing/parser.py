@@ -14,7 +14,10 @@ Key = TypeVar("Key", bound=Hashable)
 Pipeline = TypeVar("Pipeline")
 
 CONLLU_TREES = "conllu"
-"""Stands for the parser's name where the file brought its own trees."""
+"""Stands for the parser's name where the texts brought their own trees, in any form."""
+
+LOADED = "nlp"
+"""The family of a spaCy pipeline that the user loaded."""
 
 WORDS_ONLY = "words"
 """The name of the parser that only splits words."""
@@ -53,7 +56,7 @@ class ParserInfo(ParsingConfig):
     @property
     def title(self) -> str:
         if self.parser == CONLLU_TREES:
-            return "the trees of a CoNLL-U file"
+            return "the data's own trees"
         return "words alone" if self.parser == WORDS_ONLY else f"{self.parser} {self.version}"
 
     def is_named_by(self, spec: str) -> bool:

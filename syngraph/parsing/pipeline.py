@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from syngraph.parsing.cache import TreeCache
-from syngraph.parsing.parser import WORDS_ONLY, Parser
+from syngraph.parsing.parser import LOADED, WORDS_ONLY, Parser
 from syngraph.parsing.segments import Excerpt
 from syngraph.tree import Tree
 from syngraph.utils.cache import CacheMode
@@ -44,7 +44,9 @@ def parse_excerpts(
     excerpts: Iterable[Excerpt], parser: Parser, *, workers: Workers = 1, cache: CacheMode = "off"
 ) -> Iterator[Tree]:
     """A tree for each, in order. A blank one gets a tree without words."""
-    if parser.name == WORDS_ONLY:  # Quicker than the cache, and than starting a worker.
+    # Splitting words is quicker than the cache and than a worker. A loaded pipeline may have code
+    # of the user's, which no version covers and no worker can import.
+    if parser.name.partition(":")[0] in (WORDS_ONLY, LOADED):
         workers, cache = 1, "off"
     stored = None if cache == "off" else TreeCache(parser)
     recent: dict[str, list[Tree]] = {}  # Rows with targets repeat their texts.

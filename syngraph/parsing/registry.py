@@ -2,12 +2,16 @@
 
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from syngraph.config import MULTILINGUAL
 from syngraph.errors import InputError, option
 from syngraph.parsing.language import base_language
 from syngraph.parsing.parser import CONLLU_TREES, WORDS_ONLY, Parser, ParserInfo
 from syngraph.parsing.spacy_download import small_spacy_model
+
+if TYPE_CHECKING:
+    from spacy.language import Language
 
 log = logging.getLogger(__name__)
 
@@ -16,10 +20,14 @@ def load_parser(spec: str | Parser, lang: str) -> Parser:
     """The parser that ``spec`` names, with its models downloaded if needed."""
     if isinstance(spec, Parser):
         return spec
+    if hasattr(spec, "pipe_names"):
+        from syngraph.parsing.spacy import LoadedPipeline
+
+        return LoadedPipeline(cast("Language", spec))
     if not isinstance(spec, str):
         raise InputError(
             f"The parser cannot be a {type(spec).__name__}. Give a string such as 'spacy:FOLDER', "
-            "or an object with name, version and parse."
+            "a loaded spaCy pipeline, or an object with name, version and parse."
         )
     if spec == "auto" and lang == MULTILINGUAL:
         return load_parser(WORDS_ONLY, lang)
@@ -59,14 +67,15 @@ def _automatic(lang: str) -> str:
 def reload_parser(record: ParserInfo, given: str | Parser | None = None) -> Parser:
     """The parser of ``record``.
 
-    ``given`` is needed after training on CoNLL-U, for a custom parser, and when a
+    ``given`` is needed after training on given trees, for a custom parser, and when a
     parser's folder has moved.
     """
     if record.parser == CONLLU_TREES:
         if given is None:
             raise InputError(
-                "The training trees came from a CoNLL-U file. For raw text, name a parser with "
-                f"the same relations: {option('parser', 'stanza')} for Universal Dependencies."
+                "The training texts brought their own trees. For raw text, name a parser with the "
+                f"same relations: {option('parser', 'stanza')} for Universal Dependencies, or "
+                f"{option('parser', 'spacy')} for those of spaCy."
             )
         return load_parser(given, record.lang)
 

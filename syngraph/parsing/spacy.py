@@ -1,20 +1,24 @@
 """spaCy as a parser, and its tokenizer alone for models that read no trees."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from threading import RLock
 from typing import Self
 
 import regex
 import spacy
 from spacy.language import Language
+from spacy.pipeline import DependencyParser
 from spacy.tokens import Token
 
 from syngraph.errors import InputError
-from syngraph.parsing.parser import WORDS_ONLY, borrow, parser_version
+from syngraph.parsing.parser import LOADED, WORDS_ONLY, borrow, parser_version
 from syngraph.parsing.spacy_download import find_spacy_model
 from syngraph.tree import Tree, Word
+from syngraph.utils.folder_format import json_digest
 
 # Leaving these out halves the time and changes no tree.
 UNUSED_COMPONENTS = ["ner", "lemmatizer", "senter"]
@@ -49,7 +53,7 @@ class SpacyParser:
     def parse(self, texts: Sequence[str]) -> list[Tree]:
         with borrow(_pipeline, self) as nlp:
             documents = nlp.pipe(texts, batch_size=len(texts) or 1)
-            return [Tree.from_sentences(doc.text, [map(_word, doc)]) for doc in documents]
+            return list(map(Tree.from_spacy, documents))
 
 
 def _pipeline(parser: SpacyParser) -> Language:
@@ -59,14 +63,28 @@ def _pipeline(parser: SpacyParser) -> Language:
         raise InputError(f"spaCy cannot load {parser.folder}: {error}") from None
 
 
-def _word(token: Token) -> Word:
-    return Word(
-        text=token.text,
-        span=(token.idx, token.idx + len(token)),
-        head=None if token.head.i == token.i else token.head.i,
-        relation=token.dep_,
-        tag=token.pos_ or token.tag_,
-    )
+class LoadedPipeline:
+    """A user's ``nlp``, with whichever tokenizer and components it has."""
+
+    _lock = RLock()  # Unlike a pipeline that we load, there is only one of it for all threads.
+
+    def __init__(self, nlp: Language) -> None:
+        self.nlp, self.name = nlp, f"{LOADED}:{nlp.lang}_{nlp.meta['name']}"
+        weights = (
+            hashlib.sha256(part.model.to_bytes()).hexdigest()
+            for _, part in nlp.pipeline
+            if isinstance(part, DependencyParser)
+        )
+        self.version = f"{nlp.meta['version']}+{json_digest([*nlp.pipe_names, *weights])[:12]}"
+
+    def parse(self, texts: Sequence[str]) -> list[Tree]:
+        with self._lock:
+            documents = list(self.nlp.pipe(texts))
+        if any(doc.text.rstrip() != text for doc, text in zip(documents, texts, strict=True)):
+            raise InputError(
+                "The parser's tokenizer changes the text. Use one that only splits it."
+            )
+        return list(map(Tree.from_spacy, documents))
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ class ModelInfo(BaseModel):
     Attributes:
         label_values: What each label was in Python, where it was not a string.
         label_columns: The label of each column, if Python gave a matrix of 0s and 1s.
+        stepwise_transform: Whether edge types are kept right after each step of its transform.
         parsing: How the training text was parsed. ``settings.parsing`` may truncate further.
         rows: How many rows each split had.
         unlabelled: How many other texts its prototypes had.
@@ -98,6 +99,7 @@ class ModelInfo(BaseModel):
     relations: list[str]
     tags: list[str] = []
     transforms: list[TransformRecord] = []
+    stepwise_transform: bool = False
     reading: ReadOptions
     parsing: ParserInfo
     data_hash: str

@@ -8,6 +8,7 @@ from syngraph.viz.annotated import AnnotatedText, ShownRelation, ShownSpan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from spacy.tokens import Doc
 
 
 class FoundSpan(NamedTuple):
@@ -63,6 +64,22 @@ class ExtractedDocument:
             "relations": [relation._asdict() for relation in self.relations],
             **({"note": self.note} if self.note else {}),
         }
+
+    def to_spacy(self, doc: "Doc | None" = None) -> "Doc":
+        """A spaCy ``Doc`` with these results. ``Extractor.fit`` accepts it as a document.
+
+        ``doc.spans["sc"]`` has the spans, with their scores in its ``attrs["scores"]``.
+        ``doc.ents`` has the longest that do not overlap. ``doc.user_data["relations"]`` has the
+        relations as dicts, whose ``head`` and ``tail`` are positions in ``doc.spans["sc"]``.
+
+        Args:
+            doc: A ``Doc`` of the same text. The result is a copy of it, with these annotations in
+                place of its own. A span that ends within one of its tokens gets the whole token.
+        """
+        from syngraph.tasks.spacy_results import annotated_doc
+
+        spans, relations = self.spans, [relation._asdict() for relation in self.relations]
+        return annotated_doc(self.example.parsed, spans, relations, doc)
 
     def annotated(self) -> AnnotatedText:
         spans = [ShownSpan(x.start, x.end, x.label, score=x.score) for x in self.spans]

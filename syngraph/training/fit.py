@@ -95,6 +95,7 @@ def build_model(
         relations=names_by_id(name for e in train for name in edge_relations(e.parsed)),
         tags=names_by_id(tag for e in train for tag in e.parsed.tags),
         transforms=record_transform(transform),
+        stepwise_transform=transform is not None,
         task=task_for(corpus).learn(train, config),
         reading=corpus.reading,
         parsing=corpus.parsing,

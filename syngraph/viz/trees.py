@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from syngraph.errors import InputError
-from syngraph.tree import Tree
+from syngraph.tree import Tree, as_tree
 from syngraph.utils.formatting import did_you_mean, plural
 from syngraph.viz import key
 from syngraph.viz.arcs import arcs
@@ -65,19 +65,20 @@ def plot_adjacency(tree: "Tree | Data", ax: Axes | None = None) -> Axes:
 
 
 def to_networkx(tree: "Tree | Data") -> "nx.DiGraph[int]":
-    """Like :meth:`Tree.to_networkx`, but it also accepts a PyG graph.
+    """Like :meth:`Tree.to_networkx`, but it also accepts a PyG graph or a spaCy ``Doc``.
 
-    A graph's nodes have only ``word`` and ``relation``, from its lists ``words`` and
-    ``relations``. If it lacks those lists, the node's number and ``edge_type`` are used.
+    A PyG graph's nodes have only ``word`` and ``relation``, from its lists ``words`` and
+    ``relations``. An edge's ``relation`` is the name of its ``edge_type``. Numbers stand in for
+    any names that the graph lacks. Of parallel edges, only the first is kept.
     """
-    if isinstance(tree, Tree):
-        return tree.to_networkx()
+    if (given := as_tree(tree)) is not None:
+        return given.to_networkx()
 
     from torch_geometric.data import Batch, Data
 
     if not isinstance(tree, Data) or isinstance(tree, Batch):
         raise InputError(
-            f"Give a Tree or one PyG Data, not a {type(tree).__name__}. "
+            f"Give a Tree, a parsed spaCy Doc or one PyG Data, not a {type(tree).__name__}. "
             "Use syngraph.parse(text) to get a Tree, or batch[0] to get one Data from a batch."
         )
     graph: nx.DiGraph[int] = nx.DiGraph()
@@ -86,22 +87,34 @@ def to_networkx(tree: "Tree | Data") -> "nx.DiGraph[int]":
         word = str(words[at] if words else at)
         graph.add_node(at, word=word, relation=relations[at] if relations else "")
     edges = [] if tree.edge_index is None else tree.edge_index.T.tolist()
-    kinds = tree.edge_type.tolist() if "edge_type" in tree and not relations else []
-    for number, (head, dependent) in enumerate(edges):
-        if number < len(kinds):
-            graph.nodes[dependent]["relation"] = str(kinds[number])
-        graph.add_edge(head, dependent, relation=graph.nodes[dependent]["relation"])
+    for (head, dependent), name in zip(edges, _edge_names(tree, edges), strict=True):
+        if not graph.has_edge(head, dependent):
+            graph.add_edge(head, dependent, relation=name)
+            if not relations and head != dependent:
+                graph.nodes[dependent]["relation"] = name
     return graph
+
+
+def _edge_names(data: "Data", edges: list[list[int]]) -> list[str]:
+    kinds = data.edge_type.tolist() if "edge_type" in data else []
+    names, dependents = dict(enumerate(data.get("relation_names", ()))), [at for _, at in edges]
+    # A word's own relation is its edge's only if it has one head.
+    if not names and data.get("relations") and len(set(dependents)) == len(edges):
+        return [data.relations[at] for at in dependents]
+    if len(kinds) != len(edges):  # A transform that was called by hand may leave the types behind.
+        return [""] * len(edges)
+    return [names.get(kind, str(kind)) for kind in kinds]
 
 
 def nodes_of(tree: "Tree | Data", edge_weights: Iterable[float] | None = None) -> list[Node]:
     """The tree's words as nodes for a layout."""
+    tree = tree if (given := as_tree(tree)) is None else given
     graph = to_networkx(tree)
     graph.remove_edges_from(list(nx.selfloop_edges(graph)))
     if graph and not nx.is_branching(graph):
         raise InputError(
             "This graph is not a tree: a word has two heads, or is its own ancestor. "
-            "Draw it before a transform such as ToUndirected, or use plot_adjacency."
+            "Draw it before a transform such as AddReverseEdges, or use plot_adjacency."
         )
     nodes = [
         Node(node["word"], next(graph.predecessors(at), None), node["relation"])

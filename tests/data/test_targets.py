@@ -237,7 +237,9 @@ IN_FOREST = Example(1, FOREST.text, tree=FOREST, targets=(Target("a", 0, 1), Tar
     ids=["tree", "chain", "pruned"],
 )
 def test_distances_follow_the_edges_after_a_transform(transform, line, tree, path):
-    step = transform and GraphTransform(transform, word_tokens=True, notes_unread=False)
+    step = transform and GraphTransform(
+        transform, word_tokens=True, notes_unread=False, relations=[]
+    )
     [graph] = target_graphs(
         Featurizer(WordTokenizer({}), ParsingConfig(), transform=step), [IN_FOREST]
     )

@@ -3,7 +3,14 @@ import pytest
 import torch
 from sklearn.base import clone
 from torch import nn
-from torch_geometric.nn import GATv2Conv, Linear, RGCNConv, Sequential, global_max_pool
+from torch_geometric.nn import (
+    GATv2Conv,
+    Linear,
+    RGCNConv,
+    Sequential,
+    global_add_pool,
+    global_max_pool,
+)
 
 import syngraph
 from tests.support.samples import reviews, small_settings, tree_of
@@ -180,3 +187,28 @@ def test_the_routed_head_learns_over_a_module_that_takes_no_edges():
 def test_a_module_that_does_not_fit_is_refused_before_training(modules, message):
     with pytest.raises(syngraph.InputError, match=message):
         classifier(**modules).fit(TEXTS, LABELS)
+
+
+class TargetHead(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = Linear(-1, 2)
+
+    def forward(self, x, batch, target_mask):
+        return self.linear(global_add_pool(x * target_mask, batch))
+
+
+class MarkTargets(nn.Module):
+    def forward(self, x, target_mask):
+        return torch.cat([x, target_mask], dim=1)
+
+
+@pytest.mark.parametrize("slots", [{"context": MarkTargets()}, {"head": TargetHead()}], ids=str)
+def test_a_context_or_a_head_gets_the_targets(slots):
+    rows = [
+        (text, word) for text in ("great or dull", "dull or great") for word in ("great", "dull")
+    ]
+    labels = [word for _, word in rows]
+    settings = {"training.learning_rate": 0.03, "training.validation_share": 0}
+    model = syngraph.Classifier(vectors="learned", epochs=20, settings=settings, **slots)
+    assert model.fit(rows, labels).score(rows, labels) == 1

@@ -1,6 +1,7 @@
 """What a PyG user expects of any layer."""
 
 import copy
+import pickle
 from functools import partial
 
 import pytest
@@ -12,8 +13,10 @@ from torch_geometric.utils import to_dense_batch
 from syngraph.nn import (
     ClassCapsules,
     DynamicRouting,
+    PairEncoder,
     RoutedCapsules,
     SelfAttention,
+    SpanEncoder,
     SyntaxConv,
     TypedSyntaxConv,
 )
@@ -111,3 +114,45 @@ def test_reset_parameters_forgets_training_and_starts_as_a_new_layer_does(name):
         # Constants come back, and what is random is drawn anew at about its first size.
         assert torch.equal(reset, start) == (len(start.unique()) == 1), key
         assert start.norm() / 4 <= reset.norm() <= 4 * start.norm(), key
+
+
+EDGES = torch.tensor([[0, 0, 6], [1, 2, 7]])
+SPANS = torch.randn(3, 2, 6), torch.zeros(3, 2, 2, dtype=torch.long)
+LAZY = LAYERS | {
+    "SpanEncoder": partial(SpanEncoder, 6, 4),
+    "PairEncoder": partial(PairEncoder, 6, 4),
+}
+
+
+def output(layer, x):
+    match layer:
+        case TypedSyntaxConv():
+            return layer(x, EDGES, EDGES[1] % 5)
+        case SyntaxConv():
+            return layer(x=x, edge_index=EDGES)
+        case SpanEncoder():
+            return layer(x, EDGES, BATCH)[0]
+        case PairEncoder():
+            return layer(*SPANS, x, EDGES, BATCH)
+    return layer(x, BATCH)
+
+
+@pytest.mark.parametrize("name", LAZY)
+def test_a_lazy_layer_becomes_the_layer_of_its_inputs_width(name):
+    make, x = LAZY[name], torch.randn(len(BATCH), 6)
+    unsized = make.func(-1, *make.args[1:], **make.keywords)
+    lazy, loaded = copy.deepcopy(unsized), pickle.loads(pickle.dumps(unsized))
+    optimizer = torch.optim.SGD(lazy.eval().parameters(), lr=1)
+    torch.manual_seed(0)
+    with torch.inference_mode():
+        output(lazy, x)
+    torch.manual_seed(0)
+    sized = make().eval()
+    assert (repr(lazy), unsized.in_channels) == (repr(sized), -1)
+    torch.testing.assert_close(lazy.state_dict(), sized.state_dict())
+
+    output(lazy, x).square().sum().backward()
+    optimizer.step()
+    assert not output(lazy, x).equal(output(sized, x))
+    loaded.load_state_dict(lazy.state_dict())
+    assert output(loaded.eval(), x).equal(output(lazy, x))
