@@ -183,11 +183,17 @@ def test_a_context_may_be_built_for_the_number_of_relations(tmp_path, notes):
     model.save(tmp_path / "model")
     scores = syngraph.load(tmp_path / "model", context=context).predict_proba(TREES)
     np.testing.assert_array_equal(scores, model.predict_proba(TREES))
-    assert "num_relations" not in notes.text
+    assert "has num_relations" not in notes.text
     fitted(None, context=RGCNConv(8, 4, 2))
     assert "has num_relations=2, but edge_type takes 6 values" in notes.text
     with pytest.raises(InputError, match="must return a torch module"):
         fitted(None, context=lambda _: None)
+
+
+def test_the_names_of_relations_are_no_attribute_of_as_many_nodes():
+    data = dataset(None, [MONKEY])[0].clone()
+    assert len(data.relation_names) == data.num_nodes
+    assert named_edges(data.subgraph(torch.tensor([3, 4]))) == [("apple", "its", "nmod:poss")]
 
 
 def test_to_networkx_names_an_edge_by_its_type():

@@ -26,13 +26,31 @@ Transform = Callable[[Data], Data]
 Edge = tuple[int, int]
 
 
+@dataclass(frozen=True)
+class Names:
+    """Not a ``Sequence``, which PyG would take for an attribute of as many nodes or edges."""
+
+    names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.names[index]
+
+    def __add__(self, more: Sequence[str]) -> "Names":
+        return Names((*self.names, *more))
+
+    def __str__(self) -> str:
+        return f"[{len(self)}]"  # As a Data shows its lists.
+
+
 def to_data(graph: Graph, tree: Tree, relations: Sequence[str]) -> Data:
     """What a user's transform or model sees of a text, but for its features."""
     shown = ("edge_index", "edge_type", "tag", "target_mask")
     tensors = {name: torch.from_numpy(graph[name]) for name in shown if name in graph}
     names = {"text": tree.text, "words": list(tree.words), "relations": list(tree.relations)}
-    # PyG would take a plain list for an attribute of nodes or edges, if it happened to be as long.
-    return Data(**tensors, **names, relation_names=UserList(relations), num_nodes=len(tree))
+    return Data(**tensors, **names, relation_names=Names(tuple(relations)), num_nodes=len(tree))
 
 
 def apply_transform(transform: Transform, data: Data, *, stepwise: bool = True) -> Any:
