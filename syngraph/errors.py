@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import extract_tb
 
 _in_command = threading.Event()  # Unlike a context variable, it applies to every thread.
 
@@ -21,6 +22,11 @@ class DownloadError(SyngraphError):
 
 class TrainingError(SyngraphError):
     """Training could not continue."""
+
+
+def reason(error: Exception) -> str:
+    """For another library's error. A bare assertion has no message, but its line says much."""
+    return str(error) or f"{type(error).__name__} at `{extract_tb(error.__traceback__)[-1].line}`"
 
 
 def option(name: str, value: object = None) -> str:

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 UNSPECIFIED = "dep"
 """The relation of an edge that has no other, in spaCy and in Universal Dependencies."""
 
+_UNIVERSAL_TAGS = frozenset(
+    "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()
+)
+
 
 class Word(NamedTuple):
     """One word of a :class:`Tree`."""
@@ -122,7 +126,8 @@ class Tree:
                 relation = edge.get("relation", node.get("relation", UNSPECIFIED))
             words.append(Word(node["word"], span, head, str(relation), str(node.get("tag", ""))))
         cut = bool(graph.graph.get("cut"))
-        return _checked(replace(cls.from_sentences(text, [words]), cut=cut))
+        _check(tree := replace(cls.from_sentences(text, [words]), cut=cut))
+        return tree
 
     def to_spacy(self) -> "Doc":
         """A spaCy ``Doc`` with this parse.
@@ -130,7 +135,6 @@ class Tree:
         What tokens cannot hold, such as the one span of a contraction's words, goes into
         ``user_data["syngraph"]``. If the words do not spell the text, they are joined by spaces.
         """
-        from spacy.parts_of_speech import IDS
         from spacy.tokens import Doc
         from spacy.vocab import Vocab
 
@@ -152,7 +156,7 @@ class Tree:
             heads[at] = at if word.head is None else places[word.head]
             relations[at], tags[at] = word.relation or UNSPECIFIED, word.tag
         forms, spaces = [form for form, *_ in tokens], [space for _, space, _ in tokens]
-        universal = [tag if tag in IDS else "" for tag in tags]
+        universal = [tag if tag in _UNIVERSAL_TAGS else "" for tag in tags]
         doc = Doc(Vocab(), forms, spaces, heads=heads, deps=relations, tags=tags, pos=universal)
         held = vars(self.from_spacy(doc))
         if rest := {name: value for name, value in vars(self).items() if value != held[name]}:
@@ -192,13 +196,12 @@ class Tree:
 
 def as_tree(parse: Any) -> Tree | None:
     """From a ``Tree``, a networkx graph or a parsed spaCy ``Doc``. Anything else gives ``None``."""
-    if isinstance(parse, Tree):
-        return _checked(parse)
-    if hasattr(parse, "adjacency"):
-        return Tree.from_networkx(parse)
     if is_spacy(parse) and parse.doc.has_annotation("DEP"):
-        return _checked(Tree.from_spacy(parse))
-    return None
+        parse = Tree.from_spacy(parse)
+    if isinstance(parse, Tree):
+        _check(parse)
+        return parse
+    return Tree.from_networkx(parse) if hasattr(parse, "adjacency") else None
 
 
 def is_spacy(value: object) -> bool:
@@ -212,7 +215,7 @@ def joined(words: Sequence[str]) -> tuple[str, Sequence[tuple[int, int]]]:
     return " ".join(words), [(start, after - 1) for start, after in pairwise(starts)]
 
 
-def _checked(tree: Tree) -> Tree:
+def _check(tree: Tree) -> None:
     """For a tree that a user made."""
     if any(head is not None and head not in range(len(tree)) for head in tree.heads):
         raise InputError(f"Each of a tree's heads must be None, or from 0 to {len(tree) - 1}.")
@@ -223,7 +226,6 @@ def _checked(tree: Tree) -> Tree:
     in_text = all(0 <= start < end <= len(tree.text) for start, end in tree.spans)
     if not in_text or any(first > second for first, second in pairwise(tree.spans)):
         raise InputError("A tree's words must lie in its text, in order, and none may be empty.")
-    return tree
 
 
 def _spells_text(tree: Tree) -> bool:

@@ -92,33 +92,34 @@ def assert_the_classifier_agrees(transform, graphs):
         assert edge_type.equal(data.edge_type)
 
 
+def assert_right(data, given, *, undirected):
+    words = given.rows()
+    true = {(words[x.head].text, x.text): x.relation for x in words if x.head is not None}
+    if undirected:
+        true |= {(b, a): relation for (a, b), relation in true.items()}
+    assert all(name == true.get((a, b), "<unknown>") for a, b, name in named_edges(data))
+    assert len(data.x) == len(data.words) == data.num_nodes
+    assert data.y.shape == (1,)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", NAMES)
 def test_edges_and_types_are_consistent_or_the_transform_is_named(name):
     transform = getattr(T, name)(*ARGUMENTS.get(name, ()))
     graphs, errors = dataset(transform), []
-    try:
-        items = list(graphs)
-        for given, data in zip(TREES, items, strict=True):
-            if not isinstance(data, Data) or data.edge_index is None:
-                continue  # It made something else of the graph, as it is meant to.
-            true = {
-                (given.words[head], word): relation
-                for word, _, head, relation, _ in given.rows()
-                if head is not None
-            }
-            if name == "ToUndirected":
-                true |= {(b, a): relation for (a, b), relation in true.items()}
-            assert all(x == true.get((a, b), "<unknown>") for a, b, x in named_edges(data))
-            assert len(data.x) == len(data.words) == data.num_nodes
-            assert data.y.shape == (1,)
-    except InputError as error:
-        errors.append(error)
+    for at, given in enumerate(TREES):
+        try:
+            # Some are meant to make something else of the graph, such as a dense matrix.
+            if isinstance(data := graphs[at], Data) and data.edge_index is not None:
+                assert_right(data, given, undirected=name == "ToUndirected")
+        except InputError as error:
+            errors.append(error)
     try:
         assert_the_classifier_agrees(transform, graphs)
     except InputError as error:
         errors.append(error)
     assert all(f"The transform {name} failed" in str(error) for error in errors)
+    assert not any("AssertionError." in str(error) for error in errors)
     assert not (errors and name in MUST_WORK)
 
 

@@ -10,13 +10,10 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from syngraph.data.example import Example
-from syngraph.data.python_labels import label_names
+from syngraph.data.python_labels import IGNORED, label_names
 from syngraph.parsing.segments import overlapping_ranges
 from syngraph.tasks.label_space import LabelSpace
 from syngraph.tree import Tree
-
-IGNORED = -100
-"""The ``y`` of a node without a label. torch's losses skip it."""
 
 
 @dataclass

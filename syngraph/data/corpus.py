@@ -86,7 +86,7 @@ class Corpus:
                 raise InputError(
                     "One split is CoNLL-U and another is raw text. Give all as CoNLL-U."
                 )
-            if custom is not None or settings.parser != "auto":
+            if settings.parser != "auto":
                 log.warning("These texts bring their own trees, so they are not parsed again.")
             return None
         rows = max(first, self.unlabelled, key=len)

@@ -153,13 +153,13 @@ def _text_and_tree(given: Any, place: str) -> tuple[str, Tree | None]:
         return text, replace(tree, text=text, words=tuple(map(encodable, tree.words)))
     if is_spacy(given):
         return given.text, None
-    advice = {
+    advice: dict[type, str] = {
         list: " For lists of words, use GraphDataset.from_words.",
         dict: " For documents with spans, use Extractor.fit or GraphDataset.from_documents.",
-    }.get(type(given), "")
+    }
     raise InputError(
         f"{place} is of type {type(given).__name__}, and must be a string, a spaCy Doc, a Tree or "
-        f"a networkx graph.{advice}"
+        f"a networkx graph.{advice.get(type(given), '')}"
     )
 
 
@@ -247,6 +247,11 @@ def as_list(values: Any, what: str) -> list[Any]:
             raise InputError(f"The {what} must be one column{other}, not of shape {shape}.{advice}")
         return list(np.asarray(values, dtype=object)[:, 0])
     return list(values)
+
+
+def as_rows(values: Any, what: str) -> list[Any]:
+    """Like ``as_list``, but each row of an array or a tensor may be a list too."""
+    return as_list(values.tolist() if hasattr(values, "tolist") else values, what)
 
 
 def is_missing(value: object) -> bool:

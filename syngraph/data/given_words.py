@@ -5,7 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from syngraph.data.example import Example, LabelValue, as_list, encodable, examples_of, is_blank
+from syngraph.data.example import (
+    Example,
+    LabelValue,
+    as_list,
+    as_rows,
+    encodable,
+    examples_of,
+    is_blank,
+)
 from syngraph.data.python_labels import label_list, label_names
 from syngraph.data.spans import LabelledSpan
 from syngraph.errors import InputError
@@ -19,7 +27,7 @@ def sentences_of(sentences: Iterable[Any]) -> tuple[list[Example], list[Sequence
     """The examples, and the spans of each one's words."""
     texts: list[str | Tree] = []
     spans = []
-    for row, sentence in enumerate(as_list(sentences, "sentences"), start=1):
+    for row, sentence in enumerate(as_rows(sentences, "sentences"), start=1):
         if (tree := as_tree(sentence)) is not None:
             texts.append(tree)
             spans.append(list(tree.spans))
@@ -40,10 +48,9 @@ def with_word_labels(
     examples: Sequence[Example], spans: Sequence[Sequence[Span]], word_labels: Any
 ) -> tuple[list[Example], dict[LabelValue, str]]:
     """The examples with a span for each labelled word, and each label's name, in sorted order."""
-    given = word_labels.tolist() if hasattr(word_labels, "tolist") else word_labels
     rows = [
         list(map(label_list, as_list(labels, f"word_labels of sentence {row}")))
-        for row, labels in enumerate(as_list(given, "word_labels"), start=1)
+        for row, labels in enumerate(as_rows(word_labels, "word_labels"), start=1)
     ]
     if len(rows) != len(examples):
         raise InputError(

@@ -11,6 +11,9 @@ from syngraph.data.labels import NO_LABEL
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
 
+IGNORED = -100
+"""The ``y`` of a node without a label. torch's losses skip it."""
+
 
 def label_columns(labels: Any) -> list[LabelValue] | None:
     """If ``labels`` is a matrix of 0s and 1s, its columns' names, or else their positions."""

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import NamedTuple, SupportsInt, TypeGuard
+from typing import Any, NamedTuple, SupportsInt, TypeGuard
 
 from syngraph.errors import InputError
 from syngraph.utils.formatting import plural, quote_list
@@ -13,6 +13,9 @@ log = logging.getLogger(__name__)
 
 ENTITY, RELATED = "entity", "related"
 """The labels of spans and of relations to which a file gives none."""
+
+SPACY_RELATIONS: Any = "._.", "rel", None, None
+"""The key of ``doc._.rel`` in a ``Doc``'s ``user_data``, even if no extension is registered."""
 
 
 class LabelledSpan(NamedTuple):

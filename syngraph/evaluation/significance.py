@@ -1,12 +1,18 @@
 """The paired bootstrap, for predictions that a user made."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, TypeVar, get_args
 
 from syngraph.config import Metric
-from syngraph.data.example import LabelValue, as_list
-from syngraph.data.python_labels import as_label_sets, has_repeats, label_columns, label_names
+from syngraph.data.example import LabelValue, as_rows
+from syngraph.data.python_labels import (
+    IGNORED,
+    as_label_sets,
+    has_repeats,
+    label_columns,
+    label_names,
+)
 from syngraph.errors import InputError
 from syngraph.evaluation.bootstrap import Difference, PairedBootstrap
 from syngraph.evaluation.scoring import Answers, scoring_for
@@ -31,7 +37,7 @@ def significance(
 
     Each row is a label, a set of labels, 0s and 1s, a list with a label for each word, or a
     document as for ``Extractor.fit``. Documents are judged on their relations, or on their spans if
-    the true ones have no relations.
+    the true ones have no relations. A true label of ``None`` or -100 is skipped.
 
     The result has ``difference``, which is a's score minus b's, and its 95% interval from ``low``
     to ``high``. It also has ``significant``, and a ``verdict`` on a, such as ``"better"``. The
@@ -66,7 +72,11 @@ def significance(
         if _are_word_labels(rows):
             keys = [key for key, words in zip(keys, rows["truth"], strict=True) for _ in words]
             rows = {name: list(chain(*values)) for name, values in rows.items()}
-        answers = _label_sets(rows)
+        scored = [label not in (None, IGNORED) for label in rows["truth"]]
+        keys = list(compress(keys, scored))
+        answers = _label_sets({name: list(compress(x, scored)) for name, x in rows.items()})
+    if not keys:
+        raise InputError("truth has no labels.")
     numbers = {key: at for at, key in enumerate(dict.fromkeys(map(str, keys)))}
     true, first, second = answers
     bootstrap = PairedBootstrap(
@@ -90,7 +100,7 @@ def _rows(values: Any) -> list[Any]:
     """As plain Python, from lists, arrays, tensors and pandas' tables."""
     values = values.toarray() if hasattr(values, "toarray") else values
     values = values.to_numpy() if hasattr(values, "to_numpy") else values
-    rows = as_list(values.tolist() if hasattr(values, "tolist") else values, "rows")
+    rows = as_rows(values, "rows")
     rows = [row.to_dict() if isinstance(row, ExtractedDocument) else row for row in rows]
     return [row.tolist() if hasattr(row, "tolist") else row for row in rows]
 

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from syngraph.data.spans import ENTITY
+from syngraph.data.spans import ENTITY, SPACY_RELATIONS
 from syngraph.errors import InputError
 from syngraph.utils.formatting import quote_list
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
-# Where spaCy keeps doc._.rel, even if the extension is not registered, and two plainer places.
-_RELATION_KEYS: tuple[Any, ...] = (("._.", "rel", None, None), "rel", "relations")
+_RELATION_KEYS = SPACY_RELATIONS, "rel", "relations"
 
 
 def doc_record(doc: "Doc", place: str) -> dict[str, Any]:

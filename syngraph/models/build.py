@@ -28,7 +28,7 @@ from syngraph.config import (
 from syngraph.data.example import Example
 from syngraph.data.featurizer import Featurizer
 from syngraph.data.targets import Target
-from syngraph.errors import InputError
+from syngraph.errors import InputError, reason
 from syngraph.models.contexts import (
     FusedContext,
     NoContext,
@@ -188,5 +188,5 @@ def _dry_run(
         shape = tuple(hidden.x[hidden.mask].shape)
         raise InputError(
             f"{type(custom).__qualname__} failed on a sample of two texts, "
-            f"with x of shape {shape}: {str(error) or type(error).__name__}"
+            f"with x of shape {shape}: {reason(error)}"
         ) from error

@@ -5,7 +5,7 @@ from collections import UserList, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from torch_geometric.transforms import Compose
 
 from syngraph import transforms
 from syngraph.data.featurizer import Graph
-from syngraph.errors import InputError
+from syngraph.errors import InputError, reason
 from syngraph.storage.manifest import TransformRecord
 from syngraph.tree import Tree
 from syngraph.utils.formatting import ellipsize, quote_list
@@ -87,14 +87,14 @@ def naming_failure(transform: Transform, text: str, advice: str = "") -> Iterato
     except Exception as error:
         raise InputError(
             f"The transform {_name(transform)} failed on {ellipsize(text, 40)!r}: "
-            f"{(str(error) or type(error).__name__).rstrip('.')}.{advice}"
+            f"{reason(error).rstrip('.')}.{advice}"
         ) from error
 
 
 def _steps(transform: Transform) -> list[Transform]:
     if type(transform) is not Compose:
         return [transform]
-    return [step for part in transform.transforms for step in _steps(part)]
+    return [step for part in cast(Compose, transform).transforms for step in _steps(part)]
 
 
 def _apply_step(step: Transform, data: Data, stepwise: bool) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans
 
+from syngraph.data.spans import SPACY_RELATIONS
 from syngraph.errors import InputError
 from syngraph.parsing.segments import overlapping_ranges
 from syngraph.tree import Tree
@@ -23,7 +24,7 @@ def annotated_doc(
     elif isinstance(given, Doc) and given.text == tree.text:
         doc, words = given.copy(), tuple((x.idx, x.idx + len(x)) for x in given if x.text.strip())
         doc.spans.clear()
-        doc.user_data.pop(("._.", "rel", None, None), None)
+        doc.user_data.pop(SPACY_RELATIONS, None)
     else:
         raise InputError("doc must be a spaCy Doc of the text in which these spans were found.")
     tokens = [token.i for token in doc if token.text.strip()]

@@ -25,6 +25,11 @@ def test_a_model_is_no_better_than_itself():
     assert not significance(TRUTH, GOOD, GOOD).significant
 
 
+def test_nodes_without_a_label_are_skipped():
+    padded = [*TRUTH, -100, None], [*GOOD, 0, 0], [*POOR, 1, 1]
+    assert significance(*padded) == significance(TRUTH, GOOD, POOR)
+
+
 def test_matrices_and_sets_give_scikit_learns_f1():
     matrices = [
         np.eye(3, dtype=int)[x] | np.eye(3, dtype=int)[x[::-1]] for x in (TRUTH, GOOD, POOR)
