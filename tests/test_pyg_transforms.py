@@ -185,7 +185,8 @@ def test_a_context_may_be_built_for_the_number_of_relations(tmp_path, notes):
     scores = syngraph.load(tmp_path / "model", context=context).predict_proba(TREES)
     np.testing.assert_array_equal(scores, model.predict_proba(TREES))
     assert "has num_relations" not in notes.text
-    fitted(None, context=RGCNConv(8, 4, 2))
+    with pytest.raises(InputError, match="RGCNConv failed"):
+        fitted(None, context=RGCNConv(8, 4, 2))
     assert "has num_relations=2, but edge_type takes 6 values" in notes.text
     with pytest.raises(InputError, match="must return a torch module"):
         fitted(None, context=lambda _: None)
@@ -210,8 +211,7 @@ def test_to_networkx_names_an_edge_by_its_type():
 def test_relations_name_the_types_of_a_heterogeneous_graph():
     odd = tree("a b c d e", [None, 0, 0, 0, 0], "ROOT a:b a_b _ 1")
     graphs = dataset(AddReverseEdges(), [MONKEY, odd])
-    assert len(set(graphs.relations)) == graphs.num_relations
-    names = [("word", name, "word") for name in graphs.relations]
+    assert len(set(names := graphs.edge_types)) == graphs.num_relations
     layers = GraphSAGE(-1, 2, num_layers=1)
     with warnings.catch_warnings(action="error", category=UserWarning):
         data = graphs[0].to_heterogeneous(node_type_names=["word"], edge_type_names=names)

@@ -68,8 +68,8 @@ class GraphDataset(Dataset):  # type: ignore[misc]
     - ``target_mask``: ``(words, targets)`` of booleans, if the rows have targets;
     - ``y``: the position in :attr:`labels` with shape ``[1]``, or 0s and 1s with shape
       ``[1, labels]`` when a row of this split, or of the training split, has several;
-    - ``text``, lists of its ``words`` and of their ``relations``, and ``relation_names``, which has
-      the parser's name for each value of ``edge_type``.
+    - ``text``, lists of its ``words`` and of their ``relations``;
+    - ``relation_names``: the name of each value of ``edge_type``, for transforms and plots.
 
     For labels of words, see :meth:`from_words`. Prepared data with spans gives the graphs of
     :meth:`from_documents`.
@@ -248,11 +248,16 @@ class GraphDataset(Dataset):  # type: ignore[misc]
 
     @property
     def relations(self) -> list[str]:
-        """The name of each value of ``edge_type``, with any that the transform adds.
+        """The name of each value of ``edge_type``, with any that the transform adds."""
+        return relations_after(self.transform, self._relations)
 
-        They are identifiers, as PyG's heterogeneous graphs need: ``nmod:poss`` is ``nmod_poss``.
+    @property
+    def edge_types(self) -> list[tuple[str, str, str]]:
+        """The relations as ``to_heterogeneous`` and ``to_hetero`` need them, with plain names.
+
+        For example, ``nmod:poss`` is ``("word", "nmod_poss", "word")``.
         """
-        return _identifiers(relations_after(self.transform, self._relations))
+        return [("word", name, "word") for name in _identifiers(self.relations)]
 
     @property
     def num_classes(self) -> int:
