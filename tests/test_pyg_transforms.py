@@ -211,7 +211,8 @@ def test_to_networkx_names_an_edge_by_its_type():
 def test_relations_name_the_types_of_a_heterogeneous_graph():
     odd = tree("a b c d e", [None, 0, 0, 0, 0], "ROOT a:b a_b _ 1")
     graphs = dataset(AddReverseEdges(), [MONKEY, odd])
-    assert len(set(names := graphs.edge_types)) == graphs.num_relations
+    names = graphs.edge_types
+    assert len(set(names)) == graphs.num_relations
     layers = GraphSAGE(-1, 2, num_layers=1)
     with warnings.catch_warnings(action="error", category=UserWarning):
         data = graphs[0].to_heterogeneous(node_type_names=["word"], edge_type_names=names)
