@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from syngraph.errors import InputError, SyngraphError
     from syngraph.explain.explanation import Explanation
     from syngraph.explain.extraction import ExtractionExplanation
+    from syngraph.explain.summary import Summary
     from syngraph.io.graphml import write_graphml
     from syngraph.models.inspect import Insides
     from syngraph.tasks.extracted import ExtractedDocument
@@ -38,6 +39,7 @@ _MODULES = {
     "GraphDataset": "api.dataset",
     "InputError": "errors",
     "Insides": "models.inspect",
+    "Summary": "explain.summary",
     "SyngraphError": "errors",
     "Tree": "tree",
     "load": "api.load",
@@ -58,6 +60,7 @@ __all__ = [
     "GraphDataset",
     "InputError",
     "Insides",
+    "Summary",
     "SyngraphError",
     "Tree",
     "load",

@@ -335,7 +335,7 @@ def test_rows_that_do_not_suit_the_model_name_the_option(run, aspect_model, tmp_
         (["predict", "--text=fine"], "--target-column or --target"),
         (["explain", "--text=fine"], "takes 1 target a row"),
         (["predict", plain], "lacks the targets, which were in 'aspect'"),
-        (["predict", plain], "use predict --find-targets"),
+        (["predict", plain], "use --find-targets"),
         (["evaluate", plain], "--target-column"),
         (["predict", plain, "--target=screen"], "--target goes with --text"),
         (["predict", "--text=a", "--target=a", "--find-targets"], "not both"),

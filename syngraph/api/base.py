@@ -4,15 +4,17 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from syngraph.data.example import Example, LabelValue, TextRow, examples_of
+from syngraph.data.example import Example, LabelValue, TextRow, count_targets, examples_of
 from syngraph.data.python_labels import as_label_sets, label_names
 from syngraph.errors import InputError
 from syngraph.explain.explainer import Explainer
 from syngraph.explain.explanation import DEFAULT_METHOD, Explanation, Method
+from syngraph.explain.summary import DEFAULT_TOP, Summary, summarize
+from syngraph.inference.finder import find_targets
 from syngraph.storage.manifest import ModelInfo
 from syngraph.tasks.base import FAMILIARITY
 from syngraph.tasks.prediction import Prediction
@@ -22,6 +24,15 @@ from syngraph.utils.formatting import plural
 log = logging.getLogger(__name__)
 
 _MIN_ROWS_IN_FOLD = 10
+
+
+class FoundTarget(NamedTuple):
+    text: str
+    start: int
+    end: int
+    label: LabelValue | None
+    labels: tuple[LabelValue, ...]
+    scores: dict[LabelValue, float]
 
 
 class Predicting(ABC):
@@ -104,6 +115,36 @@ class Predicting(ABC):
             scores={values.get(str(name), name): score for name, score in found.scores.items()},
             explained=values.get(str(found.explained), found.explained) if found.labels else None,
         )
+
+    def find_targets(self, texts: Iterable[str]) -> list[list[FoundTarget]]:
+        """Find the targets of each text, and label each one. It needs a one-target model.
+
+        Each has ``text``, ``start``, ``end``, ``label``, ``labels`` and ``scores``.
+        """
+        examples, values = examples_of(texts), self._label_values()
+        if count_targets(examples):
+            raise InputError("find_targets takes texts alone. For rows with targets, use predict.")
+        rows: list[list[FoundTarget]] = [[] for _ in examples]
+        for found in find_targets(self._explainer().predictor, examples):
+            labels = tuple(values[name] for name in found.labels)
+            scores = {values[name]: score for name, score in found.scores.items()}
+            rows[found.example.row - 1] += (
+                FoundTarget(target.text, *span, next(iter(labels), None), labels, scores)
+                for target, span in zip(
+                    found.example.targets, found.example.target_spans, strict=True
+                )
+            )
+        return rows
+
+    def summarize(self, texts: Iterable[TextRow], top: int = DEFAULT_TOP) -> Summary:
+        """Find what the texts say of each feature, and the phrases that lead to each label.
+
+        ``top`` limits both lists. Given texts alone, a one-target model finds their targets.
+        """
+        examples, predictor = examples_of(texts), self._explainer().predictor
+        if self._info.task.finds_targets and not count_targets(examples):
+            return summarize(predictor, find_targets(predictor, examples), top)
+        return summarize(predictor, predictor.predict(examples, trees=True), top)
 
     def score(
         self, X: Iterable[TextRow], y: Iterable[Any], sample_weight: Iterable[float] | None = None

@@ -8,6 +8,7 @@ from syngraph.api.base import one_example
 from syngraph.data.example import examples_of
 from syngraph.explain.explainer import Explainer
 from syngraph.explain.extraction import ExtractionExplanation
+from syngraph.explain.summary import DEFAULT_TOP, Summary, summarize
 from syngraph.inference.predictor import Predictor
 from syngraph.tasks.extracted import ExtractedDocument
 
@@ -41,6 +42,11 @@ class Extracting(ABC):
         """Show each relation of a text on its dependency tree, with the path between its spans."""
         [found] = self._explainer().explain_extractions(one_example(text))
         return found
+
+    def summarize(self, texts: Iterable[str], top: int = DEFAULT_TOP) -> Summary:
+        """Count the relations of the texts. Each head is a feature, and each tail an opinion."""
+        predictor = self._predictor()
+        return summarize(predictor, predictor.predict(examples_of(texts)), top)
 
     def evaluate(self, documents: Iterable[Any]) -> dict[str, Any]:
         """Score it on annotated documents, with the keys of ``syngraph evaluate --json``."""

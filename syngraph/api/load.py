@@ -48,8 +48,9 @@ def load(
 
     For a model, it returns a ``Classifier`` or an ``Extractor``. For an export, it returns an
     object that needs no torch. A classifier's has ``classes_``, ``notes_``, ``predict``,
-    ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain`` and ``score``. An extractor's
-    has ``notes_``, ``predict``, ``graph``, ``explain``, ``evaluate`` and ``score``.
+    ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain``, ``find_targets``,
+    ``summarize`` and ``score``. An extractor's has ``notes_``, ``predict``, ``graph``,
+    ``explain``, ``summarize``, ``evaluate`` and ``score``.
 
     Args:
         parser: Needed only if the model was trained on CoNLL-U or with a custom parser,

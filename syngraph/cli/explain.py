@@ -21,6 +21,7 @@ from syngraph.utils.formatting import ellipsize
     "--text", "texts", multiple=True, help="A text to explain. Repeat the option for more texts."
 )
 @options.targets
+@options.find_targets
 @options.string("--label", "NAME", "The label to explain.  [default: the predicted one]")
 @click.option(
     "--method",
@@ -69,7 +70,9 @@ def explain(
 
         loaded = load_model(model)
     if extracts := loaded.info.task.extracts:
-        options.refuse_for_extractor("targets", "target_columns", "label", "method", "insides")
+        options.refuse_for_extractor(
+            "targets", "target_columns", "find_targets", "label", "method", "insides"
+        )
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
     with destination.writing() as path:
         source = read_unlabelled(file, texts, loaded.info, params)
@@ -95,7 +98,8 @@ def explain(
     type=options.COUNT,
     default=15,
     show_default=True,
-    help="The maximum number of phrases for each label.",
+    help="The maximum number of features, and of phrases for each label. A workbook has all the "
+    "features.",
 )
 @options.find_targets
 @options.abstaining
@@ -104,9 +108,10 @@ def explain(
 @options.model_parser
 @options.hardware
 def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
-    """Count a file's labels, and show the phrases that lead to each label.
+    """Show what a file's texts say of each feature, and the phrases behind each label.
 
-    With one target for each row, it also counts each target's labels. FILE is read as in predict.
+    With a sentiment model, the features with the most complaints come first. FILE is read as in
+    predict.
     """
     destination = Destination(out, file, model, params["overwrite"])
     options.check_targets((), params)
@@ -117,6 +122,8 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
         from syngraph.explain import summary
 
         loaded = load_model(model)
+    if loaded.info.task.extracts:
+        options.refuse_for_extractor("target_columns", "find_targets")
     predictor = options.predictor_options(params).predictor(loaded, params["workers"])
     with destination.writing() as path:
         source, predictions = read_and_predict(predictor, file, (), params, trees=True)
@@ -124,7 +131,9 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
         if out and path and out.suffix.lower() == ".xlsx":
             summaries.write_workbook(found, path)
         elif path:
-            summaries.write_page(found, path, f"Summary of {Path(source.table.name).name}")
+            path.write_bytes(
+                found.to_html(Path(source.table.name).name, model.resolve().name).encode()
+            )
     if params["as_json"]:
         click.echo(json_line(found.to_dict()))
     elif out is None:

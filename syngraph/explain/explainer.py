@@ -1,7 +1,7 @@
 """From examples to explanations, through the predictor that gives every other answer."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -36,14 +36,16 @@ class Explainer:
         self, examples: Sequence[Example], label: str | None = None, method: Method = DEFAULT_METHOD
     ) -> Iterator[Explanation]:
         """One an example, in order: about ``label``, or else about each one's top label."""
-        labels = self.predictor.info.labels
-        if label is not None and label not in labels:
-            raise InputError(f"The model has no label {label!r}. {did_you_mean(label, labels)}")
-        if method not in get_args(Method):
-            advice = did_you_mean(str(method), get_args(Method))
-            raise InputError(f"There is no method {method!r}. {advice}")
+        self._check(label, method)
         pairs = zip(self.predictor.predict(examples, trees=True), examples, strict=True)
         return (self.explain_one(found, label, example.tree, method) for found, example in pairs)
+
+    def explain_predictions(
+        self, predictions: Iterable[Prediction], label: str | None, method: Method
+    ) -> Iterator[Explanation]:
+        """The same for rows that have been predicted, such as those of found targets."""
+        self._check(label, method)
+        return (self.explain_one(found, label, None, method) for found in predictions)
 
     def explain_extractions(self, examples: Sequence[Example]) -> Iterator[ExtractionExplanation]:
         """For an extractor: one an example, in order."""
@@ -101,6 +103,14 @@ class Explainer:
             method=method,
             unread=unread_spans(example),
         )
+
+    def _check(self, label: str | None, method: Method) -> None:
+        labels = self.predictor.info.labels
+        if label is not None and label not in labels:
+            raise InputError(f"The model has no label {label!r}. {did_you_mean(label, labels)}")
+        if method not in get_args(Method):
+            advice = did_you_mean(str(method), get_args(Method))
+            raise InputError(f"There is no method {method!r}. {advice}")
 
     def _shown(self, read: Example, given: Tree | None) -> Tree:
         """The model's own tree, or else one over the words that it read."""

@@ -1,7 +1,8 @@
 """The short phrases that a text holds, each under a key that its other spellings share."""
 
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,15 +10,20 @@ import numpy as np
 import regex
 
 from syngraph.data.example import Example
+from syngraph.explain.opinions import relevant_pairs
+from syngraph.explain.patterns import NEGATIONS
 from syngraph.tree import Tree
 
-_MAX_WORDS = 4
+_MAX_WORDS, _NEAR_TARGET = 4, 4
 _FUNCTION_TAGS = {"ADP", "AUX", "CCONJ", "DET", "PART", "PRON", "SCONJ"}
+_LIGHT_WORDS = frozenset("""
+    be is are was were been being have has had having do does did get gets got make makes made
+    go goes went very really so just also even only still too
+""".split())  # fmt: skip
 _JOINERS = {"-", "'", "\N{RIGHT SINGLE QUOTATION MARK}"}
 # Punctuation, spaces, invisible characters, accents, and the skin tones of emoji.
 _IGNORED = regex.compile(r"[\p{P}\p{Z}\p{Cc}\p{Cf}\u0300-\u036f\ufe0f\p{Emoji_Modifier}]")
 _WITHIN_EMOJI = regex.compile(r"[\u200d\ufe0f\p{Emoji_Modifier}]|(?<=\u200d)|(?<=\p{RI})\p{RI}")
-_BETWEEN_LETTERS = regex.compile(r"(?<=\p{L})[\s\-'’]+(?=\p{L})")
 
 
 @lru_cache(maxsize=2**16)
@@ -26,30 +32,21 @@ def spelling_key(text: str) -> str:
     return _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
 
 
-def target_keys(targets: Collection[str]) -> dict[str, str]:
-    """The same key for *Wi-Fi* and *wifi*, or *prices* and *price*.
-
-    Digits, symbols, accents and a capital tell products apart: *C* and *C#*, *6* and *6s*,
-    *window* and *Windows*.
-    """
-    keys = {
-        x: _BETWEEN_LETTERS.sub("", unicodedata.normalize("NFC", x)).casefold() for x in targets
-    }
-    known = set(keys.values())
-    plurals = {key for x, key in keys.items() if x.islower() and key[:-1] in known}
-    plurals = {key for key in plurals if regex.search(r"\p{L}{3}s$", key)}
-    return {target: key[:-1] if key in plurals else key for target, key in keys.items()}
+def most_common(spellings: Counter[str]) -> str:
+    """Of two that are as common, the one in lower case."""
+    return max(spellings, key=lambda text: (spellings[text], text.islower()))
 
 
 def mentions(example: Example) -> dict[str, range]:
-    """The words of each phrase's first mention. A phrase has a content word, and no target's."""
+    """The words of each phrase's first mention.
+
+    A phrase has a content word, and no target's. With one target, it is about that target.
+    """
     tree, found = example.parsed, dict[str, range]()
     keys = list(map(spelling_key, tree.words))
-    is_content = list(map(_is_content, keys, tree.tags))
+    is_content = np.array(list(map(_is_content, keys, tree.tags)), bool) & _is_relevant(example)
     for words in _ngrams(tree, keys, example.target_mask):
-        # Its words hang together: from one of them, or side by side from one head.
-        heads = {head for head in tree.heads[words.start : words.stop] if head not in words}
-        if len(heads) == 1 and any(is_content[words.start : words.stop]):
+        if is_content[words.start : words.stop].any() and _is_whole(tree, words):
             found.setdefault("".join(keys[words.start : words.stop]), words)
     return found
 
@@ -60,7 +57,33 @@ def content_keys(tree: Tree, words: range) -> frozenset[str]:
 
 
 def _is_content(key: str, tag: str) -> bool:
-    return bool(key) and tag not in _FUNCTION_TAGS
+    return bool(key) and tag not in _FUNCTION_TAGS and key not in _LIGHT_WORDS
+
+
+def _is_relevant(example: Example) -> np.ndarray:
+    """``(words,)``. One sentence may praise the food and blame the service."""
+    tree, positions = example.parsed, np.arange(len(example.parsed))
+    if len(example.targets) != 1:
+        return np.ones(len(tree), bool)
+    if any(tree.relations):
+        return np.isin(positions, [pair.word for pair in relevant_pairs(example)])
+    target = np.flatnonzero(example.target_mask)
+    return np.asarray((abs(positions[:, None] - target) <= _NEAR_TARGET).any(1))
+
+
+def _is_whole(tree: Tree, words: range) -> bool:
+    """Whether it can be read alone, as *not easy* can, and *times for* or *a poor* cannot."""
+    first, last = words[0], words[-1]
+    is_particle = tree.relations[last].endswith("prt") or tree.words[last].lower() in NEGATIONS
+    is_dangling = tree.tags[last] in _FUNCTION_TAGS - {"PRON"} or tree.relations[last] == "poss"
+    if tree.tags[first] == "CCONJ" or (is_dangling and not is_particle):
+        return False
+    # Its words hang from one of them, or side by side from one head.
+    tops = [at for at in words if tree.heads[at] not in words]
+    is_qualified = all(
+        tree.words[x].lower() in NEGATIONS or tree.tags[x] == "ADV" for x in tops[:-1]
+    )
+    return len({tree.heads[at] for at in tops}) == 1 and (is_qualified or not tree.relations[last])
 
 
 def _ngrams(tree: Tree, keys: list[str], target_mask: np.ndarray) -> Iterator[range]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from syngraph.data.example import Example, is_blank
-from syngraph.errors import InputError, option
+from syngraph.errors import InputError, by_interface
 from syngraph.inference.predictor import TRUNCATED, EncoderStates, Predictor, count_notes
 from syngraph.parsing.pipeline import chunks
 from syngraph.tasks.prediction import Prediction
@@ -18,7 +18,7 @@ def find_targets(predictor: Predictor, documents: Sequence[Example]) -> Iterator
     """A prediction for each target found, in order, and one with a note for a text with none."""
     if not predictor.info.task.finds_targets:
         raise InputError(
-            f"{option('find_targets', True)} needs a model that was trained on one target a row, "
+            f"{by_interface(command='--find-targets', python='find_targets')} needs a model that was trained on one target a row, "
             "with targets that occur in their texts and with training.finder_weight above 0."
         )
     return count_notes(_predict(predictor, documents), predictor.info)

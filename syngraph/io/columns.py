@@ -159,7 +159,7 @@ def _all_target_columns(table: Table, hints: Hints) -> tuple[TargetColumns, ...]
     names = hints.target_columns
     if not hints.options.target_columns and not all(_has_column(table, name) for name in names):
         can_find = len(names) == 1 and not hints.labelled
-        advice = " To search the texts for them, use predict --find-targets." if can_find else ""
+        advice = " To search the texts for them, use --find-targets." if can_find else ""
         raise InputError(
             f"{table.name} lacks the targets, which were in {quote_list(names)} in training. "
             f"Add them, or name their column with --target-column.{advice}"

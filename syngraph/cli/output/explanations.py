@@ -18,6 +18,7 @@ from syngraph.explain.explainer import Explainer
 from syngraph.explain.extraction import ExtractionExplanation
 from syngraph.explain.extraction_view import ExtractionView
 from syngraph.explain.view import ExplanationView, Segment
+from syngraph.inference.finder import find_targets
 from syngraph.inference.predictor import Predictor
 from syngraph.storage.manifest import ExportInfo, StoredModel
 from syngraph.utils.formatting import ellipsize, printable, signed
@@ -45,7 +46,13 @@ def write_explanations(
 ) -> None:
     """The name of ``out`` decides the format, and ``path`` is the temporary file to write."""
     inspect = _inspector(model, predictor, params) if params["insides"] else None
-    found = Explainer(predictor).explain(examples, params["label"], params["method"])
+    explainer, asked = Explainer(predictor), (params["label"], params["method"])
+    if params["find_targets"]:
+        predictions = list(find_targets(predictor, examples))
+        examples = [each.example for each in predictions]
+        found = explainer.explain_predictions(predictions, *asked)
+    else:
+        found = explainer.explain(examples, *asked)
     views = map(ExplanationView, found)
     rows: _Rows = zip(examples, views, strict=True)
     if out and path:
