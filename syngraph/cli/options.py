@@ -40,6 +40,18 @@ class DataPath(click.Path):
 DATA = DataPath(exists=True, allow_dash=True, path_type=Path)
 
 
+class ModelPath(click.Path):
+    """A model or an export: its folder, or ``hf://OWNER/NAME``."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from syngraph.storage.hub import find_model
+
+        return super().convert(find_model(value), param, ctx)
+
+
+MODEL = ModelPath(path_type=Path)
+
+
 class FileEndingIn(click.Path):
     """A file to write, whose name says what to write there."""
 
@@ -215,18 +227,16 @@ abstaining = together(
     click.option(
         "--min-score",
         type=click.FloatRange(0, 1),
-        default=0.0,
         metavar="SCORE",
         help="Leave a text unlabelled if its top score is lower than this. evaluate shows how many "
-        "texts each value leaves unlabelled.",
+        "texts each value leaves unlabelled.  [default: what an export has saved, or else 0]",
     ),
     click.option(
         "--min-familiarity",
         type=click.FloatRange(0, 1),
-        default=0.0,
         metavar="SHARE",
         help="Leave a text unlabelled if it is unlike the training texts. At 0.05, about 5% of "
-        "normal texts are left unlabelled too.",
+        "normal texts are left unlabelled too.  [default: what an export has saved, or else 0]",
     ),
 )
 
