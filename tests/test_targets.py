@@ -412,3 +412,37 @@ def test_the_official_f1_counts_direction_and_leaves_other_out():
     truth = ["A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "Other", "Other"]
     predicted = ["A(e1,e2)", "A(e1,e2)", "B(e1,e2)", "B(e1,e2)", "Other"]
     assert official_f1(truth, predicted) == pytest.approx((1 / 2 + 2 / 3) / 2)
+
+
+def test_found_targets_are_the_same_in_python_and_in_explain(run, aspect_model):
+    [targets, none] = syngraph.load(aspect_model).find_targets([REVIEW, ""])
+    assert [(x.text, REVIEW[x.start : x.end], x.label) for x in targets] == [
+        ("screen", "screen", "good"),
+        ("battery", "battery", "bad"),
+    ]
+    assert none == []
+    result = run("explain", aspect_model, "--text", REVIEW, "--text= ", "--find-targets", "--json")
+    assert [(x["row"], x["label"], x["targets"]) for x in lines(result)] == [
+        *((1, x.label, [{"text": x.text, "start": x.start, "end": x.end}]) for x in targets),
+        (2, None, []),
+    ]
+
+
+@pytest.mark.parametrize("rows", [[REVIEW], [(REVIEW, "screen"), (REVIEW, "battery")]])
+def test_a_summary_gives_each_target_only_its_own_words(aspect_model, rows):
+    found = syngraph.load(aspect_model).summarize(rows)
+    assert [(x.text, [each[:3] for each in x.opinions]) for x in found.features] == [
+        ("battery", [("awful", "bad", [len(rows)])]),
+        ("screen", [("great", "good", [1])]),
+    ]
+    quoted = {x.text for label in found.labels.values() for x in label.phrases}
+    assert quoted <= {"great", "awful"}
+
+
+def test_a_summary_counts_a_review_once_however_many_targets_it_has(aspect_model):
+    text, model = "The screen and the battery are awful.", syngraph.load(aspect_model)
+    found = model.summarize([text]).labels["bad"]
+    assert (found.rows, found.mentions) == (1, 2)
+    marked = model.summarize([(text, "screen"), (text, "battery")]).labels["bad"]
+    for label in (found, marked):
+        assert [(phrase.text, phrase.rows) for phrase in label.phrases] == [("awful", 1)]

@@ -1,6 +1,5 @@
 """What is written about a model for people to read: its report and its card."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +9,6 @@ from syngraph.evaluation.evaluate import Evaluation, Mistake
 from syngraph.evaluation.extraction import ExtractionEvaluation
 from syngraph.evaluation.plots import coverage_curve, learning_curves, tradeoff_curves
 from syngraph.explain.explainer import Explainer
-from syngraph.explain.parts import explain_in_parts
 from syngraph.explain.view import ExplanationView
 from syngraph.inference.predictor import Predictor
 from syngraph.storage.facts import model_facts
@@ -27,7 +25,6 @@ _MOST_SENTENCES = 300
 
 
 class ShownMistake(NamedTuple):
-    rank: int
     prediction: Prediction
     view: ExplanationView | None = None
     in_full: bool = False
@@ -66,7 +63,7 @@ class Report:
         mistakes = evaluation.mistakes if evaluation else []
         return self._render(
             "report.html",
-            mistakes=sorted(track(self._explained(mistakes), "Explaining mistakes", len(mistakes))),
+            mistakes=list(track(self._explained(mistakes), "Explaining mistakes", len(mistakes))),
             numbers={label: number for number, label in enumerate(labels)},
             curves=curves,
             coverage=evaluation and data_url(coverage_curve(evaluation)),
@@ -96,20 +93,13 @@ class Report:
         return [(each.document.row, each.annotated(self.model.info.labels)) for each in shown]
 
     def _explained(self, mistakes: Sequence[Mistake]) -> Iterator[ShownMistake]:
-        """They come in no fixed order, because those about one label are explained together."""
         if self.predictor is None:
-            yield from (ShownMistake(rank, x.prediction) for rank, x in enumerate(mistakes))
+            yield from (ShownMistake(mistake.prediction) for mistake in mistakes)
             return
         explainer, words = Explainer(self.predictor, parses=self.parses), 0
-        by_label: dict[str, dict[int, Prediction]] = defaultdict(dict)
-        for rank, mistake in enumerate(mistakes):
+        for mistake in mistakes:
             found, (_, label) = mistake.prediction, mistake.worst()
-            if words < _WORDS_IN_FULL or not found.scores:
-                explanation = explainer.explain_one(found, label, mistake.file_tree)
-                yield ShownMistake(rank, found, ExplanationView(explanation), in_full=True)
-                words += len(found.example.parsed)
-            else:
-                by_label[label][rank] = found
-        for label, others in by_label.items():
-            in_parts = explain_in_parts(self.predictor, label, list(others.values()))
-            yield from map(ShownMistake, others, others.values(), map(ExplanationView, in_parts))
+            in_full = words < _WORDS_IN_FULL or not found.scores
+            explained = explainer.explain_one(found, label, mistake.file_tree, in_parts=not in_full)
+            yield ShownMistake(found, ExplanationView(explained), in_full)
+            words += len(found.example.parsed)

@@ -25,13 +25,19 @@ _MIN_WEIGHT = 0.01
 
 
 def attribute(
-    tree: Tree, log_odds: Game, method: Method, targets: Sequence[int] = ()
+    tree: Tree,
+    log_odds: Game,
+    method: Method,
+    targets: Sequence[int] = (),
+    shared: np.ndarray | None = None,
 ) -> tuple[tuple[WeightedWord, ...], tuple[Phrase, ...], list[range]]:
     """The attribution of every word, the few phrases that matter most, and the passages that
     were explained word by word. The words of any other passage share its weight evenly.
 
     Every passage is read with what surrounds the words at ``targets``, or it would seem to stand
     next to them. Their label is no mean over the passages, so the weights are not shared out.
+
+    ``shared`` numbers the words by part, for Shapley values that are exact only for whole parts.
     """
     around = {at + step for at in targets for step in range(-_AROUND_TARGET, _AROUND_TARGET + 1)}
     subtrees = _subtrees(tree)
@@ -50,7 +56,7 @@ def attribute(
         parts = words + [s for s in subtrees if len(s) > 1 and s[0] in passage and s[-1] in passage]
         context = [at for at in around if at in range(len(tree)) and at not in passage]
         if method == "shapley":
-            found = _shapley(tree, passage, parts, context, log_odds)
+            found = _shapley(tree, passage, parts, context, log_odds, shared)
         else:
             found = _occlusion([*passage, *context], parts, log_odds)
         share = 1 if targets else len(passage) / len(tree)
@@ -65,18 +71,27 @@ def attribute(
     whole, best_word = range(len(tree)), max((word.weight for word in weighted), default=0)
     if any(weight >= best_word / 2 for words, weight in candidates.items() if words != whole):
         candidates.pop(whole, None)
-    phrases = tuple(_phrase(tree, words, weights[words]) for words in _strongest(candidates))
+    chosen = _strongest(candidates)
+    if candidates:
+        chosen = _with_strongest_word(tree, weights, chosen)
+    phrases = tuple(_phrase(tree, words, weights[words]) for words in chosen)
     return weighted, phrases, in_full
 
 
 def _shapley(
-    tree: Tree, passage: range, parts: list[range], context: list[int], log_odds: Game
+    tree: Tree,
+    passage: range,
+    parts: list[range],
+    context: list[int],
+    log_odds: Game,
+    shared: np.ndarray | None,
 ) -> np.ndarray:
     def worth(coalitions: Sequence[Sequence[int]]) -> np.ndarray:
         return log_odds([[*context, *(passage[at] for at in words)] for words in coalitions])
 
     values = np.zeros(len(tree))
-    values[passage] = owen_values(tree.keeping(passage).heads, worth)
+    own = None if shared is None else shared[passage]
+    values[passage] = owen_values(tree.keeping(passage).heads, worth, own)
     return np.array([values[part].sum() for part in parts])
 
 
@@ -130,6 +145,19 @@ def _strongest(weights: Mapping[range, float]) -> list[range]:
         if is_new and is_strong and all(map(set(phrase).isdisjoint, chosen)):
             chosen.append(phrase)
     return sorted(chosen[:_MAX_PHRASES], key=ranked.index)
+
+
+def _with_strongest_word(
+    tree: Tree, weights: Mapping[range, float], chosen: list[range]
+) -> list[range]:
+    """A word that heads a long subtree is in no phrase, however much it weighs."""
+    words = (range(at, at + 1) for at in range(len(tree)))
+    best = max((x for x in words if not _is_punctuation(tree, x)), key=lambda x: abs(weights[x]))
+    if abs(weights[best]) < _MIN_WEIGHT or any(best.start in phrase for phrase in chosen):
+        return chosen
+    reason = [phrase for phrase in chosen if weights[phrase] > 0][:1]
+    kept = list(dict.fromkeys([best, *reason, *chosen]))[:_MAX_PHRASES]
+    return sorted(kept, key=lambda phrase: -abs(weights[phrase]))
 
 
 def _is_punctuation(tree: Tree, words: range) -> bool:

@@ -13,6 +13,7 @@ from syngraph.explain.ablation import log_odds_keeping, log_odds_lost_by_edge
 from syngraph.explain.attribution import attribute
 from syngraph.explain.explanation import DEFAULT_METHOD, Arc, Explanation, Method, unread_spans
 from syngraph.explain.extraction import ExtractionExplanation
+from syngraph.explain.parts import merge_parts, subtree_parts
 from syngraph.inference.predictor import Predictor
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.registry import load_parser
@@ -61,8 +62,13 @@ class Explainer:
         label: str | None,
         given: Tree | None,
         method: Method = DEFAULT_METHOD,
+        *,
+        in_parts: bool = False,
     ) -> Explanation:
-        """``given`` is any tree that the example's file brought."""
+        """``given`` is any tree that the example's file brought.
+
+        ``in_parts`` is quicker. Its ``words`` are whole parts, and it has no tree and no phrases.
+        """
         example, read, label = found.example, found.example.parsed, label or found.top
         targets = example.targets if found.subject else None
         if label is None or found.top is None:
@@ -86,9 +92,15 @@ class Explainer:
             return log_odds_keeping(self.predictor, label, kept)
 
         in_targets = np.flatnonzero(example.with_tree(shown).target_mask.any(1)).tolist()
-        words, phrases, passages = attribute(shown, log_odds, method, in_targets)
-        lost = log_odds_lost_by_edge(self.predictor, label, example, passages)
-        edges = ((head, at) for at, head in enumerate(shown.heads) if head is not None)
+        parts = subtree_parts(shown, in_targets) if in_parts else None
+        words, phrases, passages = attribute(shown, log_odds, method, in_targets, parts)
+        unread, arcs = unread_spans(example), tuple[Arc, ...]()
+        if parts is None:
+            lost = log_odds_lost_by_edge(self.predictor, label, example, passages)
+            edges = ((head, at) for at, head in enumerate(shown.heads) if head is not None)
+            arcs = tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges)
+        else:
+            words, phrases = tuple(merge_parts(example.text, words, parts, unread)), ()
         scores: dict[LabelValue, float] = dict(found.scores.items())
         return Explanation(
             example.text,
@@ -99,9 +111,9 @@ class Explainer:
             phrases,
             found.note,
             targets,
-            arcs=tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges),
-            method=method,
-            unread=unread_spans(example),
+            arcs,
+            method,
+            unread,
         )
 
     def _check(self, label: str | None, method: Method) -> None:

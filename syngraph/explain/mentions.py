@@ -74,16 +74,18 @@ def _is_relevant(example: Example) -> np.ndarray:
 def _is_whole(tree: Tree, words: range) -> bool:
     """Whether it can be read alone, as *not easy* can, and *times for* or *a poor* cannot."""
     first, last = words[0], words[-1]
-    is_particle = tree.relations[last].endswith("prt") or tree.words[last].lower() in NEGATIONS
+    is_particle = tree.relations[last].endswith("prt") or _negates(tree, last)
     is_dangling = tree.tags[last] in _FUNCTION_TAGS - {"PRON"} or tree.relations[last] == "poss"
     if tree.tags[first] == "CCONJ" or (is_dangling and not is_particle):
         return False
     # Its words hang from one of them, or side by side from one head.
     tops = [at for at in words if tree.heads[at] not in words]
-    is_qualified = all(
-        tree.words[x].lower() in NEGATIONS or tree.tags[x] == "ADV" for x in tops[:-1]
-    )
+    is_qualified = all(_negates(tree, at) or tree.tags[at] == "ADV" for at in tops[:-1])
     return len({tree.heads[at] for at in tops}) == 1 and (is_qualified or not tree.relations[last])
+
+
+def _negates(tree: Tree, word: int) -> bool:
+    return tree.words[word].lower() in NEGATIONS
 
 
 def _ngrams(tree: Tree, keys: list[str], target_mask: np.ndarray) -> Iterator[range]:

@@ -59,6 +59,10 @@ def find_pairs(tree: Tree) -> list[Pair]:
     return list(_Patterns(tree).pairs())
 
 
+def _has_digit(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
 class _Patterns:
     def __init__(self, tree: Tree) -> None:
         self.heads, self.tags, self.spans = tree.heads, tree.tags, tree.spans
@@ -151,13 +155,15 @@ class _Patterns:
         return range(start, stop)
 
     def _is_name_part(self, word: int, name: range) -> bool:
-        if self.heads[word] not in name:
-            return False
-        has_digit = any(map(str.isdigit, self.words[word]))
+        text, is_dependent = self.words[word], self.heads[word] in name
+        if is_dependent and self.relations[word] in _NAME_PARTS:
+            return True
         if word > name.start:
-            return has_digit or self.relations[word] in _NAME_PARTS
-        is_proper = self.tags[word] == "PROPN" or (has_digit and self.tags[word - 1] == "PROPN")
-        return is_proper or self.relations[word] in _NAME_PARTS
+            return is_dependent and _has_digit(text)
+        # A whole number before a noun counts it, and "1.5" or "4K" names it.
+        is_named = self.tags[word] == "PROPN" or (_has_digit(text) and not text.isdigit())
+        is_numbered = _has_digit(self.words[name.start]) and self.tags[word] in _NOUNS
+        return is_numbered or (is_dependent and (is_named))
 
     def _hyphenated(self, word: int) -> range:
         def joins(at: int) -> bool:
@@ -192,11 +198,19 @@ class _Patterns:
         """*If the food were good* does not say that it is, but *would recommend* does praise."""
         if self.words[word] == "recommend":
             return False
-        while (head := self.heads[word]) is not None:
-            if self.tags[word] in _VERBS or self._below(word, {"cop"}):
+        path = [word]
+        while (head := self.heads[path[-1]]) is not None:
+            if self.tags[path[-1]] in _VERBS or self._below(path[-1], {"cop"}):
                 break
-            word = head
-        near = (x for at in self._clause(word) for x in (at, *self._below(at, {"aux", "mark"})))
+            path.append(head)
+        clause = self._clause(path[-1])
+        near = [x for at in clause for x in (at, *self._below(at, {"aux", "mark"}))]
+        # "They don't have good coffee", "I don't think it is good" and "I wish it were good".
+        for at in (*path[1:-1], clause[-1]):
+            if self.relations[at] in {*_OBJECTS, "ccomp"} and (verb := self.heads[at]) is not None:
+                denies = at in path[1:-1] or self.words[verb] in ("think", "say")
+                if self.words[verb] in _UNREAL or (denies and [*self._negations(verb)]):
+                    return True
         return any(self.words[at] in _UNREAL for at in near)
 
     def _manner(self, verb: int) -> list[int]:
@@ -212,7 +226,10 @@ class _Patterns:
         return self.relations[word] == "attr" or bool(self._below(word, {"cop"}))
 
     def _is_noun(self, word: int) -> bool:
-        """A parser may take the number for the head of *iPhone 6*."""
+        """A parser may take the number for the head of *iPhone 6*, and *parking* for a verb."""
+        is_gerund = self.relations[word] in _SUBJECTS and self.words[word].endswith("ing")
+        if is_gerund and self.tags[word] == "VERB":
+            return not self._completions(word)
         return any(self.tags[at] in _NOUNS for at in self._name(word))
 
     def _subjects(self, word: int) -> list[int]:
@@ -222,12 +239,10 @@ class _Patterns:
         if head is not None and self.relations[top] in ("relcl", "acl") and is_relative:
             return self._nouns([head])
         # In "I found the soup cold", it is the object that is cold.
-        if (
-            self.tags[word] == "ADJ"
-            and (verb := self.heads[self._first_conjunct(word)]) is not None
-        ):
-            is_complement = self.relations[self._first_conjunct(word)] in ("oprd", "xcomp")
-            subjects = (is_complement and self._below(verb, _OBJECTS)) or subjects
+        first = self._first_conjunct(word)
+        is_complement = self.tags[word] == "ADJ" and self.relations[first] in ("oprd", "xcomp")
+        if is_complement and (verb := self.heads[first]) is not None:
+            subjects = self._below(verb, _OBJECTS) or subjects
         return self._nouns(subjects)
 
     def _clause(self, word: int) -> list[int]:

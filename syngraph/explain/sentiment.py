@@ -80,14 +80,15 @@ def score_excerpts(predictor: Predictor, excerpts: Sequence[Example]) -> list[Sc
 def _by_name(labels: Sequence[str]) -> Sentiment | None:
     negative, positive = (
         tuple(x for x in labels if re.search(f"(?<![a-z]){name}(?![a-z])", x.lower()))
-        for name in ("neg(ative)?", "pos(itive)?")
+        for name in ("(neg|negative|bad)", "(pos|positive|good)")
     )
     return Sentiment(negative, positive) if negative and positive else None
 
 
 def _probe(word: str, *, has_target: bool) -> Example:
-    tree = Tree("", (word, "product"), ((0, 0),) * 2, (1, None), ("amod", ""), ("ADJ", "NOUN"))
-    return excerpt_of(tree, (0, 1), (1,)) if has_target else excerpt_of(tree, (0,))
+    words, tags = ("the", "product", "is", word), ("DET", "NOUN", "AUX", "ADJ")
+    tree = Tree("", words, ((0, 0),) * 4, (1, 2, None, 2), ("det", "nsubj", "ROOT", "acomp"), tags)
+    return excerpt_of(tree, range(4), [1] if has_target else [])
 
 
 def _favoured(own: Sequence[Scores], others: Sequence[Scores]) -> tuple[str, ...]:

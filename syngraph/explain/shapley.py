@@ -20,10 +20,13 @@ _ORDERS = 2
 _Orders = list[list[int]]
 
 
-def owen_values(heads: Sequence[int | None], worth: Game) -> np.ndarray:
+def owen_values(
+    heads: Sequence[int | None], worth: Game, parts: np.ndarray | None = None
+) -> np.ndarray:
     """``(words,)``. They add up to the worth of all the words less that of none, even if sampled.
 
-    The same tree always gets the same sample.
+    The same tree always gets the same sample. Words with the same number in ``parts`` must form
+    a subtree, or the whole text. They share its value evenly, which takes fewer coalitions.
     """
     if len(heads) <= _MAX_WORDS_EXACT:
         orders = _arrange(heads, _in_every_order)
@@ -31,9 +34,14 @@ def owen_values(heads: Sequence[int | None], worth: Game) -> np.ndarray:
         random = np.random.default_rng(0)
         orders = _arrange(heads, lambda parts: _in_rotated_orders(parts, random))
         orders += [order[::-1] for order in orders]
-    worths = worth([order[:size] for order in orders for size in range(len(heads) + 1)])
+    parts = np.arange(len(heads)) if parts is None else parts
+    _, part, sizes = np.unique(parts, return_inverse=True, return_counts=True)
+    starts = [np.flatnonzero(np.diff(part[order], prepend=-1)) for order in orders]
+    cuts = list(zip(orders, starts, strict=True))
+    worths = worth([order[:size] for order, own in cuts for size in (*own, len(heads))])
     gains = np.diff(worths.reshape(len(orders), -1))
-    return np.asarray(np.take_along_axis(gains, np.argsort(orders), axis=1).mean(0))
+    places = np.argsort([part[order][own] for order, own in cuts])
+    return np.asarray(np.take_along_axis(gains, places, axis=1).mean(0) / sizes)[part]
 
 
 def _arrange(

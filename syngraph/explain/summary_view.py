@@ -90,8 +90,9 @@ class SummaryView:
         summary = self.summary
         if not summary.all_features:
             return "No features were found."
+        found = plural(len(summary.all_features), "feature")
         order = "complaints" if summary.sentiment else "rows"
-        notes = [f"Features are ranked by {order}. The texts have {len(summary.all_features):,}."]
+        notes = [f"The model found {found}. Those with the most {order} come first."]
         if summary.sentiment:
             sides = (" or ".join(f"“{x}”" for x in side) for side in (self.complaints, self.praise))
             notes.append("A complaint has the label {}, and praise has {}.".format(*sides))
@@ -122,9 +123,11 @@ def _listed(feature: Feature, labels: Collection[str]) -> str:
     for opinion in feature.opinions:
         if opinion.label in labels:
             rows[opinion.text].update(opinion.row_numbers)
-    ranked = sorted(rows, key=lambda text: -len(rows[text]))[:_OPINIONS_IN_LINE]
-    counted = ((ellipsize(text, 40), len(rows[text])) for text in ranked)
-    return ", ".join(f"{text} ({count:,})" if count > 1 else text for text, count in counted)
+    ranked = sorted(rows, key=lambda text: -len(rows[text]))
+    counted = ((ellipsize(text, 40), len(rows[text])) for text in ranked[:_OPINIONS_IN_LINE])
+    shown = ", ".join(f"{text} ({count:,})" if count > 1 else text for text, count in counted)
+    rest = len(ranked) - _OPINIONS_IN_LINE
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
 def _varied(opinions: Sequence[OpinionSummary]) -> list[tuple[str, Quote]]:

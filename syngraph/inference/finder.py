@@ -17,9 +17,10 @@ _CHARACTERS_AT_ONCE = 40_000  # Their hidden states stay in memory between the t
 def find_targets(predictor: Predictor, documents: Sequence[Example]) -> Iterator[Prediction]:
     """A prediction for each target found, in order, and one with a note for a text with none."""
     if not predictor.info.task.finds_targets:
+        name = by_interface(command="--find-targets", python="find_targets")
         raise InputError(
-            f"{by_interface(command='--find-targets', python='find_targets')} needs a model that was trained on one target a row, "
-            "with targets that occur in their texts and with training.finder_weight above 0."
+            f"{name} needs a model that was trained on one target a row, with targets that occur "
+            "in their texts and with training.finder_weight above 0."
         )
     return count_notes(_predict(predictor, documents), predictor.info)
 

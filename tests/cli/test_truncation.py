@@ -103,7 +103,7 @@ def test_explain_and_summarize(run, model, texts, tmp_path):
         assert (tmp_path / name).read_text("utf-8").count("truncated: the model read") == 1
 
     assert json.loads(run("summarize", model, texts, "--json").stdout)["truncated"] == 1
-    assert "It truncated 1 long text." in run("summarize", model, texts).stdout
+    assert "The model truncated 1 long text." in run("summarize", model, texts).stdout
 
 
 @pytest.mark.parametrize("options", [[], ["--no-texts"]])

@@ -70,9 +70,16 @@ def test_the_best_reason_for_the_label_is_always_named_and_punctuation_never():
     assert [phrase.weight for phrase in phrases] == [-7, 1.5]
 
 
+def test_the_strongest_word_is_in_some_phrase():
+    tree = tree_of("dull songs and good acting", [1, None, 1, 4, 1])
+    words, phrases = occluded(tree, lambda words: summed(words) + 3 * ("songs" in words))
+    assert max(words, key=lambda word: word.weight).text == "songs"
+    assert [phrase.text for phrase in phrases] == ["songs", "good"]
+
+
 def test_a_broken_subtree_and_unrelated_words_are_no_phrases():
     crossing = tree_of("good is warm", [None, None, 0])
-    assert [phrase.text for phrase in occluded(crossing)[1]] == ["warm"]
+    assert [phrase.text for phrase in occluded(crossing)[1]] == ["good", "warm"]
     assert occluded(replace(crossing, heads=(None,) * 3, relations=("",) * 3))[1] == ()
 
 
