@@ -120,6 +120,7 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
         from syngraph.cli.inputs import read_and_predict
         from syngraph.cli.output import summaries
         from syngraph.explain import summary
+        from syngraph.storage.hub import model_name
 
         loaded = load_model(model)
     if loaded.info.task.extracts:
@@ -131,9 +132,8 @@ def summarize(model: Path, file: Path, out: Path | None, **params: Any) -> None:
         if out and path and out.suffix.lower() == ".xlsx":
             summaries.write_workbook(found, path)
         elif path:
-            path.write_bytes(
-                found.to_html(Path(source.table.name).name, model.resolve().name).encode()
-            )
+            page = found.to_html(Path(source.table.name).name, model_name(model))
+            path.write_bytes(page.encode())
     if params["as_json"]:
         click.echo(json_line(found.to_dict()))
     elif out is None:

@@ -22,8 +22,9 @@ from syngraph.tasks.prediction import Prediction
 Answer = Prediction | ExtractedDocument
 
 # The less often a pattern is an opinion, the further it must lean. Chosen on validation rows.
-_MIN_LEAN: dict[Pattern, float] = {"predicate": 0.1, "modifier": 0.35, "other": 0.9}
-_CONTEXT_WEIGHT = 0.25  # "Prices are high" is a complaint in the light of its sentence.
+_MIN_LEAN: dict[Pattern, float] = {"predicate": 0.05, "modifier": 0.3, "other": 0.9}
+# "Prices are high" leans with its sentence, but a happy sentence cannot overrule "soup was cold".
+_CONTEXT_WEIGHT, _MOST_OVERRULED = 0.35, 0.1
 
 
 class Opinion(NamedTuple):
@@ -104,7 +105,9 @@ def _judge(
 ) -> str | None:
     """The label of what the statement adds to its feature, if that is an opinion at all."""
     found, lean = candidate.found, sentiment.lean
-    added = lean(statement) - lean(feature) + _CONTEXT_WEIGHT * lean(sentence or found.scores)
+    added, context = lean(statement) - lean(feature), lean(sentence or found.scores)
+    if added * context > 0 or abs(added) <= _MOST_OVERRULED:
+        added += _CONTEXT_WEIGHT * context
     if abs(added) < _MIN_LEAN[candidate.pair.pattern]:
         return None
     side = sentiment.side(added)

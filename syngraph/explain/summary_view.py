@@ -43,7 +43,10 @@ class SummaryView:
         ]
         *first, last = shares or ["none got a label"]
         listed = f"{', '.join(first)}, and {last}" if first else last
-        return f"The model read {plural(summary.rows, 'row')}: {listed}."
+        labelled = summary.rows - summary.unlabelled
+        has_several = sum(label.rows for label in summary.labels.values()) > labelled
+        note = " A row can have several labels." if has_several else ""
+        return f"The model read {plural(summary.rows, 'row')}: {listed}.{note}"
 
     def counts(self) -> dict[str, Collection[str]]:
         """The columns of a table of features, each with the labels whose rows it counts."""
@@ -78,8 +81,6 @@ class SummaryView:
     def about_counts(self) -> str:
         summary = self.summary
         notes = ["Every count is a number of distinct rows."]
-        if sum(label.rows for label in summary.labels.values()) > summary.rows - summary.unlabelled:
-            notes.append("A row can have several labels.")
         if summary.unlabelled:
             notes.append(f"{plural(summary.unlabelled, 'row')} got no label.")
         if summary.truncated:
@@ -89,7 +90,7 @@ class SummaryView:
     def about_features(self) -> str:
         summary = self.summary
         if not summary.all_features:
-            return "No features were found."
+            return "No features were found. A classifier needs trees to find them."
         found = plural(len(summary.all_features), "feature")
         order = "complaints" if summary.sentiment else "rows"
         notes = [f"The model found {found}. Those with the most {order} come first."]

@@ -57,7 +57,7 @@ def test_phrases_hang_together_and_have_a_content_word():
     assert not phrases_in("She has called three times for a refund") & {"has", "times for"}
     mixed = "The pizza was very greasy and the service was slow"
     assert phrases_in(mixed, Target("pizza", 4, 9)) == {"greasy", "very greasy", "was very greasy"}
-    assert phrases_in(mixed, Target("service", 34, 41)) == {"slow"}
+    assert phrases_in(mixed, Target("service", 34, 41)) == {"slow", "was slow"}
     assert all(phrases_in(emoji) == {emoji} for emoji in EMOJI)
 
 
