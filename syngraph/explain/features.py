@@ -9,7 +9,7 @@ from typing import NamedTuple
 from syngraph.data.targets import with_appended
 from syngraph.explain.feature_names import feature_keys
 from syngraph.explain.mentions import most_common
-from syngraph.explain.opinions import Opinion
+from syngraph.explain.opinions import Opinion, words_within
 from syngraph.explain.quotes import Quote, quote
 from syngraph.parsing.sentences import sentence_at
 
@@ -146,7 +146,7 @@ def _name(opinion: Opinion, text: str) -> str:
     (start, end), tree = opinion.feature, opinion.example.parsed
     name = " ".join(text[start:end].split())
     if name[:1].isupper() and name[1:].islower() and end <= len(opinion.example.text):
-        tags = {tag for x, tag in zip(tree.spans, tree.tags, strict=True) if start <= x[0] < end}
+        tags = {tree.tags[at] for at in words_within(tree, opinion.feature)}
         if sentence_at(text, start)[0] == start and tags == {"NOUN"}:
             return name.lower()
     return name

@@ -4,6 +4,7 @@ An extractor's relations are opinions already. For a classifier, the tree propos
 model judges each pair in a statement of a few words.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -14,10 +15,10 @@ from syngraph.data.example import Example
 from syngraph.explain.patterns import Pair, Pattern, find_pairs
 from syngraph.explain.sentiment import Scores, Sentiment, excerpt_of, score_excerpts
 from syngraph.inference.predictor import Predictor
-from syngraph.parsing.segments import overlapping
 from syngraph.parsing.sentences import Span, sentence_at
 from syngraph.tasks.extracted import ExtractedDocument
 from syngraph.tasks.prediction import Prediction
+from syngraph.tree import Tree
 
 Answer = Prediction | ExtractedDocument
 
@@ -48,12 +49,12 @@ class _Candidate(NamedTuple):
     def excerpts(self) -> list[Example]:
         """The statement, the feature alone, and the sentence unless the model has scored it."""
         example, pair, tree = self.found.example, self.pair, self.found.example.parsed
-        target = np.flatnonzero(example.target_mask.any(1)).tolist()
-        parts = [sorted({*pair.statement, *target}), target or pair.feature]
+        target = _target_words(example)
+        parts: list[Sequence[int]] = [sorted({*pair.statement, *target}), target or pair.feature]
         if not target:
-            own = overlapping(tree.spans, [sentence_at(example.text, tree.spans[pair.word][0])])
-            if not own.all():
-                parts.append(np.flatnonzero(own).tolist())
+            own = words_within(tree, sentence_at(example.text, tree.spans[pair.word][0]))
+            if len(own) < len(tree):
+                parts.append(own)
         return [excerpt_of(tree, words, target) for words in parts]
 
     def opinion(self, label: str) -> Opinion:
@@ -67,7 +68,7 @@ def find_opinions(
     predictor: Predictor, sentiment: Sentiment | None, answers: Sequence[Answer]
 ) -> list[Opinion]:
     """Without a ``sentiment``, what is said of a feature has the labels of its row."""
-    opinions, candidates = [], []
+    opinions, candidates = list[Opinion](), list[_Candidate]()
     for found in answers:
         if isinstance(found, ExtractedDocument):
             opinions += _extracted(found, has_relations=bool(predictor.info.task.relation_labels))
@@ -92,8 +93,21 @@ def relevant_pairs(example: Example) -> list[Pair]:
     """All of a text's pairs, or those about its one target."""
     if len(example.targets) > 1:
         return []
-    pairs, target = find_pairs(example.parsed), example.target_mask.any(1)
-    return [x for x in pairs if target[x.noun] and not target[x.word]] if example.targets else pairs
+    pairs, target = find_pairs(example.parsed), _target_words(example)
+    return (
+        [x for x in pairs if x.noun in target and x.word not in target]
+        if example.targets
+        else pairs
+    )
+
+
+def words_within(tree: Tree, span: Span) -> range:
+    """The positions of the words that start in the span."""
+    return range(*(bisect_left(tree.spans, (edge,)) for edge in span))
+
+
+def _target_words(example: Example) -> list[int]:
+    return np.flatnonzero(example.target_mask.any(1)).tolist() if example.targets else []
 
 
 def _judge(

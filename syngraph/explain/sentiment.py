@@ -72,7 +72,8 @@ def excerpt_of(tree: Tree, words: Sequence[int], target: Sequence[int] = ()) -> 
 def score_excerpts(predictor: Predictor, excerpts: Sequence[Example]) -> list[Scores]:
     """Repeats are scored once."""
     space, distinct = predictor.task.labels, list(dict.fromkeys(excerpts))
-    rows = space.scores(space.raw_scores(predictor.logits(distinct))).tolist()
+    logits = predictor.logits(predictor.featurizer.truncate(distinct))
+    rows = space.scores(space.raw_scores(logits)).tolist()
     found = dict(zip(distinct, rows, strict=True))
     return [dict(zip(space.names, found[each], strict=True)) for each in excerpts]
 
