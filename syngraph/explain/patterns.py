@@ -243,7 +243,9 @@ class _Patterns:
         is_complement = self.tags[word] == "ADJ" and self.relations[first] in ("oprd", "xcomp")
         if is_complement and (verb := self.heads[first]) is not None:
             subjects = self._below(verb, _OBJECTS) or subjects
-        return self._nouns(subjects)
+        # A parser may take all of "Great food, but the soup" for the subject of "was cold".
+        nouns = self._nouns(subjects)
+        return [at for at in nouns if not ("but" in self.words[at : nouns[-1]] and nouns[-1] < top)]
 
     def _clause(self, word: int) -> list[int]:
         """The word and its heads, up to the one that would have their subject."""

@@ -1,5 +1,6 @@
 """A summary of a file: what is said of each feature, and which phrases lead to each label."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,8 +13,11 @@ from syngraph.explain.key_phrases import KeyPhrase, PhraseTally
 from syngraph.explain.opinions import Answer, find_opinions
 from syngraph.explain.sentiment import Sentiment, find_sentiment
 from syngraph.inference.predictor import TRUNCATED, Predictor
+from syngraph.parsing.parser import WORDS_ONLY
 from syngraph.parsing.pipeline import chunks
 from syngraph.tasks.prediction import Prediction
+
+log = logging.getLogger(__name__)
 
 DEFAULT_TOP = 15
 _WORDS_AT_ONCE = 20_000
@@ -106,6 +110,8 @@ def summarize(predictor: Predictor, answers: Iterable[Answer], top: int) -> Summ
             for name in given:
                 label_rows[name].add(row)
 
+    if predictor.info.parsing.parser == WORDS_ONLY and not (task.extracts or task.targets):
+        log.warning("This model has no trees, so it finds no features. The default model has them.")
     names = sorted(task.relation_labels or predictor.info.labels, key=lambda x: -len(label_rows[x]))
     labels = {
         x: LabelSummary(len(label_rows[x]), mentions[x], phrases.phrases(x, len(rows))[:top])

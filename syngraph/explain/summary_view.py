@@ -90,7 +90,7 @@ class SummaryView:
     def about_features(self) -> str:
         summary = self.summary
         if not summary.all_features:
-            return "No features were found. A classifier needs trees to find them."
+            return "No features were found."
         found = plural(len(summary.all_features), "feature")
         order = "complaints" if summary.sentiment else "rows"
         notes = [f"The model found {found}. Those with the most {order} come first."]

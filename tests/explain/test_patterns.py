@@ -98,6 +98,10 @@ def test_both_schemes_of_relations_give_the_same_pairs(text, expected, universal
     ("text", "expected"),
     [
         ("Great food, terrible service.", ["food: Great", "service: terrible"]),
+        (
+            "Great food, lovely view, but the soup was cold.",
+            ["food: Great", "view: lovely", "soup: cold"],
+        ),
         ("My iPhone 6s is slow.", ["iPhone 6s: slow"]),
         ("The iPhone 6 is awful", ["iPhone 6: awful"]),
         ("The 1.5 update is great", ["1.5 update: great"]),
