@@ -51,8 +51,9 @@ def load(
 
     For a model, it returns a ``Classifier`` or an ``Extractor``. For an export, it returns an
     object that needs no torch. A classifier's has ``classes_``, ``notes_``, ``predict``,
-    ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain`` and ``score``. An extractor's
-    has ``notes_``, ``predict``, ``graph``, ``explain``, ``evaluate`` and ``score``.
+    ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain``, ``find_targets``,
+    ``summarize`` and ``score``. An extractor's has ``notes_``, ``predict``, ``graph``,
+    ``explain``, ``summarize``, ``evaluate`` and ``score``.
 
     Args:
         path: A folder, or ``hf://OWNER/NAME`` for one on the Hugging Face hub.
@@ -66,7 +67,7 @@ def load(
         min_score, min_familiarity: A text that is under either one gets no label. They replace
             the values that an export has saved.
     """
-    thresholds = {"min_score": min_score, "min_familiarity": min_familiarity}
+    thresholds: dict[str, Any] = {"min_score": min_score, "min_familiarity": min_familiarity}
     if not EXPORT.found_in(folder := find_model(path)):
         from syngraph.api.classifier import classifier_of
         from syngraph.api.extractor import extractor_of

@@ -93,7 +93,9 @@ class PairEncoder(nn.Module):
         ``batch (nodes,)`` -> ``(graphs, spans, spans, out_channels)``
 
     Example:
-        pairs = PairEncoder(128, 128)(spans, bounds, x, data.edge_index, data.batch)
+        spans = SpanEncoder(300, 300)(data.x, data.edge_index, data.batch)[0][:, :3, 0]
+        bounds = torch.arange(3)[:, None].expand(len(spans), 3, 2)  # The first three words.
+        pairs = PairEncoder(300, 128)(spans, bounds, data.x, data.edge_index, data.batch)
     """
 
     def __init__(self, in_channels: int, out_channels: int) -> None:
