@@ -69,7 +69,7 @@ def test_odd_texts_each_get_an_answer(extractor):
 
 def test_a_crowded_sentence_keeps_its_spans_and_says_so(extractor):
     model = pickle.loads(pickle.dumps(extractor)).set_params(threshold=0.0)
-    [found] = model.predict(["Norvik, Oslo, wool, " * 45])
+    [found] = model.predict(["Norvik makes wool, " * 45])
     assert len(found.spans) > MOST_CANDIDATES
     assert "relations may be missing" in found.note
 
