@@ -23,7 +23,6 @@ from syngraph.training.trainer import Trainer
 log = logging.getLogger(__name__)
 
 _LEAST_TO_CALIBRATE = 30  # True spans, or true relations.
-_LEAST_TO_CHOOSE_EPOCH = 100  # Sentences. With fewer, the last epoch is the better guess.
 
 
 def train_extractor(
@@ -54,15 +53,13 @@ class ExtractionTrainer(Trainer):
         weight = {"weight": np.ones(1, np.float32)}
         graphs = [graph | weight for graph in task.training_graphs(train, featurizer)]
         graphs = with_cached_states(graphs + task.encode(val, featurizer), model, plan.runtime)
-        self._held_out = graphs[len(train) :]
-        choosing = self._held_out if len(val) >= _LEAST_TO_CHOOSE_EPOCH else []
-        super().__init__(model, plan, graphs[: len(train)], choosing)
+        super().__init__(model, plan, graphs[: len(train)], graphs[len(train) :])
 
     def answers(self, threshold: float | None = None) -> list[ExtractedDocument]:
         """For the validation documents."""
         task = self.model.info.extraction(threshold)
         backend = TorchBackend(self.model.network, self.model.info.settings, self.runtime)
-        found = iter(backend.run(self._held_out, task.outputs))
+        found = iter(backend.run(self.val, task.outputs))
         sentences = [each for own in self._sentences for each in own]
         decoded = task.decode(sentences, [next(found) if x.parsed.words else {} for x in sentences])
         return [
