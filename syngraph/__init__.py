@@ -15,6 +15,7 @@ turn_off_telemetry()
 if TYPE_CHECKING:
     from syngraph.api.classifier import Classifier
     from syngraph.api.dataset import GraphDataset
+    from syngraph.api.discover import discover
     from syngraph.api.extractor import Extractor
     from syngraph.api.load import load
     from syngraph.data.corpus import parse
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from syngraph.explain.explanation import Explanation
     from syngraph.explain.extraction import ExtractionExplanation
     from syngraph.io.graphml import write_graphml
+    from syngraph.labelling.topics import Topic, Topics
     from syngraph.models.inspect import Insides
     from syngraph.tasks.extracted import ExtractedDocument
     from syngraph.tree import Tree
@@ -39,7 +41,10 @@ _MODULES = {
     "InputError": "errors",
     "Insides": "models.inspect",
     "SyngraphError": "errors",
+    "Topic": "labelling.topics",
+    "Topics": "labelling.topics",
     "Tree": "tree",
+    "discover": "api.discover",
     "load": "api.load",
     "parse": "data.corpus",
     "plot_adjacency": "viz.trees",
@@ -59,7 +64,10 @@ __all__ = [
     "InputError",
     "Insides",
     "SyngraphError",
+    "Topic",
+    "Topics",
     "Tree",
+    "discover",
     "load",
     "parse",
     "plot_adjacency",

@@ -7,6 +7,7 @@ import click
 from syngraph import __version__
 from syngraph.cli.compare import compare
 from syngraph.cli.convert import convert
+from syngraph.cli.discover import discover
 from syngraph.cli.evaluate import evaluate
 from syngraph.cli.explain import explain, summarize, tree
 from syngraph.cli.labelling import audit, suggest
@@ -30,7 +31,7 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     commands=[
-        *(train, evaluate, predict, explain, summarize, tree, suggest, compare, audit),
+        *(discover, train, evaluate, predict, explain, summarize, tree, suggest, compare, audit),
         *(serve, export, convert, preprocess, download, info, clear_cache),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

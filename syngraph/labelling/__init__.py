@@ -1,1 +1,1 @@
-"""Help with labelling: which rows to label next, and which labels are probably wrong."""
+"""Help with labelling: which labels to have, which rows to label next, and which are wrong."""
