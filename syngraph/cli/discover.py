@@ -21,8 +21,8 @@ from syngraph.cli.terminal import json_line
 )
 @click.option(
     "--model",
-    type=options.PATH,
-    metavar="FOLDER",
+    type=options.MODEL,
+    metavar="MODEL",
     help="List only the topics that this model does not know, the most unfamiliar first.",
 )
 @click.option(
@@ -47,7 +47,7 @@ def discover(
 ) -> None:
     """Group a file's texts into topics, and name each topic. No labels are needed.
 
-    FILE is a table, a folder of texts, or has one text on each line. Use '-' to read standard input.
+    FILE is a table, or has one text on each line. Use '-' to read standard input.
     """
     destination = Destination(out, file, model, params["overwrite"])
     with heavy_imports():
@@ -56,11 +56,11 @@ def discover(
         from syngraph.cli.output.topics import TopicWriter
         from syngraph.io.table_reader import read_file
         from syngraph.labelling.topics import find_topics
+        from syngraph.storage.hub import model_name
 
         loaded = load_model(model) if model else None
     with destination.writing() as path:
         if loaded:
-            loaded.info.check_familiarity()
             chosen = options.predictor_options(params | {"parser": None})
             predictor = chosen.predictor(loaded, params["workers"])
             source = read_unlabelled(file, (), loaded.info, params)
@@ -69,7 +69,7 @@ def discover(
         given = {name: params[name] for name in ("encoder", "parser", "lang") if params[name]}
         runtime = options.runtime(params)
         found = find_topics(source.examples, runtime, count=count, predictor=predictor, **given)
-        writer = TopicWriter(found, source.table, model)
+        writer = TopicWriter(found, source.table, model_name(model) if model else None)
         if out and path:
             writer.write(path, out.suffix.lower())
     if params["as_json"]:

@@ -24,7 +24,7 @@ _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?%?\s*")
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN, _MOST_BARS = 60, 30
 _DATE_FORMATS = {
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.date: "yyyy-mm-dd",
@@ -73,6 +73,27 @@ def add_sheet(book: xlsxwriter.Workbook, rows: Iterable[list[str]], name: str | 
         count = plural(truncated, "cell")
         log.warning("Truncated %s to Excel's 32,767 characters. CSV has no such limit.", count)
     return sheet
+
+
+def add_sheet_with_bars(
+    book: xlsxwriter.Workbook, rows: list[list[str]], name: str, fills: list[dict[str, object]]
+) -> None:
+    """Beside it, a chart has a bar for each of the first rows.
+
+    The bars stack as many columns after the first as there are ``fills``.
+    """
+    sheet = add_sheet(book, rows, name)
+    if not (last := min(len(rows) - 1, _MOST_BARS)):
+        return
+    chart = book.add_chart({"type": "bar", "subtype": "stacked"})
+    for at, fill in enumerate(fills, start=1):
+        cells = {"categories": [name, 1, 0, last, 0], "values": [name, 1, at, last, at]}
+        chart.add_series({"name": [name, 0, at], "gap": 40} | cells | fill)
+    chart.set_title({"name": f"Rows of the first {name.lower()}"})
+    chart.set_legend({"none": len(fills) == 1})
+    chart.set_y_axis({"reverse": True, "interval_unit": 1})
+    chart.set_size({"width": 640, "height": 140 + 22 * last})
+    sheet.insert_chart(1, len(rows[0]) + 1, chart)
 
 
 def _fits_as_value(value: Any) -> bool:

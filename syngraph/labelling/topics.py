@@ -163,7 +163,7 @@ def find_topics(
     size = min(max(_TEXTS_PARSED // len(groups), _LEAST_PARSED), _MOST_PARSED)
     scores = shortlists(_by_group(lambda x: (each.parsed for each in parse(x)), groups, size))
     # A frequent phrase may be beside the point, as "many times" is in texts about a blocked PIN.
-    phrases = [examples_of(own) for own in scores]
+    phrases = [examples_of(own.keys()) for own in scores]
     for own, vectors, mean in zip(scores, _by_group(encode, phrases), means, strict=True):
         for phrase, vector in zip(own, vectors, strict=True):
             own[phrase] *= max(0.01, float(normalize([vector - centre])[0] @ mean))
@@ -219,7 +219,9 @@ def _new_and_known(
     for at in np.argsort(z_scores, kind="stable"):
         mean, label = float(np.mean(samples[at])), mode(x.label for x in predictions[at])
         is_new = mean < _NEW_FAMILIARITY and z_scores[at] < _NEW_Z_SCORE
-        (new if is_new else known).append(replace(topics[at], familiarity=mean, nearest_label=label))
+        (new if is_new else known).append(
+            replace(topics[at], familiarity=mean, nearest_label=label)
+        )
     return new, known
 
 

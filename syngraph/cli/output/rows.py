@@ -62,10 +62,7 @@ class Writer:
     def _sheet(
         self, columns: Sequence[str], added: Sequence[str], rows: Iterable[tuple[Row, list[str]]]
     ) -> Iterator[list[str]]:
-        """The header, then each of the input's rows followed by its cells for ``added``."""
-        yield [*columns, *(_unused(name, columns) for name in added)]
-        for cells, more in rows:
-            yield [*(cell_text(cell, self.separator or "|") for cell in cells), *more]
+        return sheet_rows(columns, added, rows, self.separator)
 
 
 @dataclass(frozen=True)
@@ -187,6 +184,18 @@ class RowWriter(Writer):
 
     def _join(self, labels: Sequence[str]) -> str:
         return (self.separator or "|").join(labels)
+
+
+def sheet_rows(
+    columns: Sequence[str],
+    added: Sequence[str],
+    rows: Iterable[tuple[Row, list[str]]],
+    separator: str | None = None,
+) -> Iterator[list[str]]:
+    """The header, then each of the input's rows followed by its cells for ``added``."""
+    yield [*columns, *(_unused(name, columns) for name in added)]
+    for cells, more in rows:
+        yield [*(cell_text(cell, separator or "|") for cell in cells), *more]
 
 
 def found_target_columns(wanted: str, table: Table) -> Columns:

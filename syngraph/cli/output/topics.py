@@ -8,7 +8,7 @@ from pathlib import Path
 from syngraph.cli.output.rows import number_cell, score_cell, sheet_rows
 from syngraph.cli.terminal import format_table, text_width
 from syngraph.data.table import Table
-from syngraph.io.write import add_sheet, workbook
+from syngraph.io.write import add_sheet, add_sheet_with_bars, workbook
 from syngraph.labelling.topics import Topic, Topics
 from syngraph.utils.formatting import ellipsize, plural
 from syngraph.viz.colours import POSITIVE
@@ -44,7 +44,8 @@ class TopicWriter:
             return [ellipsize(topic.name, 40), f"{topic.rows:,}", *to_model, phrases]
 
         header = ["topic", "rows", *self._model_columns, "phrases"]
-        table = format_table([header, *map(line, self.found)], numeric=range(1, len(header) // 2 + 1))
+        numeric = (1, 2) if self.model else (1,)
+        table = format_table([header, *map(line, self.found)], numeric=numeric)
         return "\n\n".join([*([table] if self.found else []), "\n".join(self.findings())])
 
     @property
@@ -101,16 +102,8 @@ class TopicWriter:
 
     def _write_workbook(self, path: Path) -> None:
         with workbook(path) as book:
-            sheet = add_sheet(book, rows := list(self._topic_rows()), "Topics")
-            if last := min(len(self.found), _BARS):
-                chart = book.add_chart({"type": "bar"})
-                cells = {"categories": ["Topics", 1, 0, last, 0], "values": ["Topics", 1, 1, last, 1]}
-                chart.add_series(cells | {"gap": 40, "fill": {"color": POSITIVE}})
-                chart.set_title({"name": "Rows of the first topics"})
-                chart.set_legend({"none": True})
-                chart.set_y_axis({"reverse": True, "interval_unit": 1})
-                chart.set_size({"width": 640, "height": 140 + 22 * last})
-                sheet.insert_chart(1, len(rows[0]) + 1, chart)
+            rows = list(self._topic_rows())
+            add_sheet_with_bars(book, rows, "Topics", [{"fill": {"color": POSITIVE}}])
             add_sheet(book, self._input_rows(), "Rows")
             origin = f"File: {self.file}. Model: {self.model or self.found.encoder}."
             origin += f" Date: {datetime.date.today()}. The topics are a model's predictions."
