@@ -155,10 +155,12 @@ def find_topics(
     if count and len(means) < count:
         log.warning("The texts are so alike that they form only %s.", plural(len(means), "topic"))
     members = (np.flatnonzero(clusters == at) for at in range(len(means)))
-    groups = [  # The most typical texts come first.
+    ranked = [  # The most typical texts come first.
         [texts[at] for at in own[np.argsort(-points[own] @ mean, kind="stable")]]
         for own, mean in zip(members, means, strict=True)
     ]
+    # In a topic's name and familiarity, each copy counts.
+    groups = [[text for text in own for _ in copies[text.row]] for own in ranked]
 
     size = min(max(_TEXTS_PARSED // len(groups), _LEAST_PARSED), _MOST_PARSED)
     scores = shortlists(_by_group(lambda x: (each.parsed for each in parse(x)), groups, size))
@@ -169,7 +171,7 @@ def find_topics(
             own[phrase] *= max(0.01, float(normalize([vector - centre])[0] @ mean))
 
     topics = []
-    for (name, best), group in zip(name_topics(scores), groups, strict=True):
+    for (name, best), group in zip(name_topics(scores), ranked, strict=True):
         shown = _spread(group[: max(_EXAMPLES, len(group) // 2)], _EXAMPLES)
         rows = sorted(row for text in group for row in copies[text.row])
         topics.append(Topic(name, best, [x.text for x in shown], [x.row for x in shown], rows))
