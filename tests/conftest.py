@@ -24,6 +24,7 @@ from syngraph.config import EncoderConfig
 from syngraph.data.options import ReadOptions
 from syngraph.io.corpus import load_corpus
 from syngraph.io.table_reader import read_file
+from syngraph.labelling.topics import ENCODER
 from syngraph.utils.cache import cache_folder
 from syngraph.utils.folder_format import file_digest
 from tests.support import documents, tiny_encoders
@@ -77,7 +78,7 @@ def send_downloads_to(server, folder, patch):
 def isolated(tmp_path_factory):
     """A cache with only the models that scripts/test fetched, and no way to get more."""
     models = list(cache_folder().glob("spacy-*/en_core_web_??"))
-    names = (tiny_encoders.TINY_BERT, EncoderConfig().auto_english)
+    names = (tiny_encoders.TINY_BERT, EncoderConfig().auto_english, ENCODER.auto_english)
     encoders = [Path(hub.HF_HUB_CACHE, f"models--{name.replace('/', '--')}") for name in names]
     with Server() as empty, pytest.MonkeyPatch.context() as patch:
         send_downloads_to(empty, tmp_path_factory.mktemp("home"), patch)

@@ -5,19 +5,22 @@ texts together. Ward's method then clusters the results, and k-means refines its
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 from sklearn.cluster import KMeans
-from sklearn.metrics import euclidean_distances
-from sklearn.neighbors import NearestNeighbors
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from sklearn.metrics.pairwise import euclidean_distances, linear_kernel
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from sklearn.preprocessing import normalize
 
 # Ward's method holds the distance of every pair. Further texts follow their neighbours.
 _MOST_CLUSTERED = 6_000
-_NEIGHBOURS, _ROUNDS = 7, 4
+_NEIGHBOURS, _ROUNDS = 10, 4
+_WORD_SHARE = 0.25  # An encoder misses some of the terms that tell close topics apart.
 _OWN_SHARE = 0.01  # Keeps texts that have the same neighbours apart, so that any count is possible.
 _MOST_CHOSEN, _COUNTS_TRIED, _LEAST_MEAN_SIZE = 300, 50, 3
 # The silhouette is nearly flat past the right count, so each further cluster must add this much.
@@ -25,17 +28,18 @@ _COST_OF_CLUSTER = 0.0005
 _FINER, _LEAST_FINE_SIZE = 1.5, 15
 
 
-def cluster(points: np.ndarray, count: int | None = None, *, fine: bool = False) -> np.ndarray:
-    """Each point's cluster, numbered from 0. There are two or more points, of length 1.
+def cluster(
+    points: np.ndarray, texts: Sequence[str], count: int | None = None, *, fine: bool = False
+) -> np.ndarray:
+    """Each text's cluster, numbered from 0. There are two or more, with points of length 1.
 
     Without a ``count``, ``fine`` chooses more clusters than fit best, if they stay large enough.
     """
     order = np.random.default_rng(0).permutation(len(points))
     chosen, rest = order[:_MOST_CLUSTERED], order[_MOST_CLUSTERED:]
     sample = points[chosen]
-    neighbours = min(_NEIGHBOURS, max(1, math.isqrt(len(sample)) // 2))
-    index = NearestNeighbors(n_neighbors=1 + neighbours).fit(sample)  # One is the point itself.
-    smooth = _smoothed(sample, index.kneighbors_graph(sample))
+    neighbours = 1 + min(_NEIGHBOURS, max(1, math.isqrt(len(sample)) // 2))  # One is itself.
+    smooth = _smoothed(sample, _neighbour_graph(sample, [texts[at] for at in chosen], neighbours))
 
     merges = linkage(squareform(euclidean_distances(smooth), checks=False), "ward")
     if count is None:
@@ -47,6 +51,7 @@ def cluster(points: np.ndarray, count: int | None = None, *, fine: bool = False)
     clusters = np.empty(len(points), int)
     clusters[chosen] = k_means.fit_predict(smooth)
     if len(rest):
+        index = NearestNeighbors(n_neighbors=neighbours).fit(sample)
         graph = index.kneighbors_graph(points[rest]).astype(smooth.dtype)
         clusters[rest] = k_means.predict(normalize(graph @ smooth, copy=False))
     return np.unique(clusters, return_inverse=True)[1]
@@ -73,8 +78,23 @@ def silhouette(points: np.ndarray, clusters: np.ndarray) -> float:
     return float(np.mean((sizes > 1) * (between - within) / np.maximum(between, within).clip(1e-6)))
 
 
+def _neighbour_graph(points: np.ndarray, texts: Sequence[str], neighbours: int) -> csr_array:
+    """By the cosine of the points, mixed with that of the TF-IDF of the words that texts share."""
+    counts = HashingVectorizer(alternate_sign=False, norm=None, dtype=np.float32).transform(texts)
+    shared = counts.multiply(counts.getnnz(axis=0) > 1).tocsr()
+    shared.eliminate_zeros()
+    words = TfidfTransformer(sublinear_tf=True).fit_transform(shared)
+    distances = 1 - _WORD_SHARE * linear_kernel(words)
+    distances -= (1 - _WORD_SHARE) * points @ points.T
+    np.fill_diagonal(distances, 0)
+    distances.clip(min=0, out=distances)  # Rounding may take one below.
+    return kneighbors_graph(distances, neighbours, metric="precomputed", include_self=True)
+
+
 def _smoothed(points: np.ndarray, graph: csr_array) -> np.ndarray:
+    """A neighbour weighs more if the two have other neighbours in common."""
     links, smooth = (graph + graph.T).astype(points.dtype), points
+    links = links.multiply(links @ links)
     for _ in range(_ROUNDS):
         smooth = normalize(links @ smooth)
     return smooth + _OWN_SHARE * points

@@ -150,7 +150,7 @@ def find_topics(
     points = encode(texts)
     points = normalize(points - (centre := points.mean(0)), copy=False)
     # A new subject often lies beside a known one, and a broad topic would hold both.
-    clusters = cluster(points, count, fine=predictor is not None)
+    clusters = cluster(points, [x.text for x in texts], count, fine=predictor is not None)
     means = normalize(cluster_means(points, clusters))
     if count and len(means) < count:
         log.warning("The texts are so alike that they form only %s.", plural(len(means), "topic"))
