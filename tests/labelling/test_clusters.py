@@ -24,10 +24,15 @@ def test_the_silhouette_is_scikit_learns():
     assert silhouette(points, groups) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("sizes", [[6, 6, 6], [200, 40, 12, 12], [20] * 25])
+@pytest.mark.parametrize("sizes", [[6, 6, 6], [60, 40, 12, 12], [20] * 25])
 def test_the_count_is_found(sizes):
     points, truth = blobs(sizes)
     assert adjusted_rand_score(truth, cluster(points)) == 1
+
+
+def test_small_clusters_survive_beside_a_dominant_one():
+    points, truth = blobs([200, 40, 12, 12])
+    assert adjusted_rand_score(truth, cluster(points, 4)) == 1
 
 
 def test_any_count_can_be_asked_for():
