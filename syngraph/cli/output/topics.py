@@ -67,7 +67,8 @@ class TopicWriter:
         """In plain words, the most important first."""
         count, rows = len(self.found), sum(topic.rows for topic in self.found)
         first = self.found.topics[:_NAMED_FIRST]
-        named = ", ".join(f"“{topic.name}” ({plural(topic.rows, 'row')})" for topic in first)
+        names = [f"“{topic.name}” ({plural(topic.rows, 'row')})" for topic in first]
+        named = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
         if not self.model:
             lines = [f"The {self.texts:,} rows fall into {plural(count, 'topic')}."]
             lines.append(f"People write most about {named}.")
@@ -75,7 +76,7 @@ class TopicWriter:
             lines = [
                 f"The model does not know {plural(count, 'topic')}, with {rows:,} of the "
                 f"{self.texts:,} rows ({self.share(rows)}).",
-                f"Most clearly new: {named}.",
+                f"The most clearly new {'is' if count == 1 else 'are'} {named}.",
             ]
         else:
             lines = [f"No topic in the {self.texts:,} rows is clearly new to the model."]
@@ -86,7 +87,8 @@ class TopicWriter:
     def notes(self) -> list[str]:
         lines = [
             f"The encoder {self.found.encoder} grouped the texts by meaning, and each row is in "
-            "one topic. A topic's name is a phrase from its texts, and may not fit them all."
+            "one topic. A topic's name is a phrase from its texts, and may not fit them all. Row "
+            "numbers do not count the file's header."
         ]
         if self.model:
             lines.append(
