@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from syngraph.api.load import load
     from syngraph.data.corpus import parse
     from syngraph.errors import InputError, SyngraphError
+    from syngraph.evaluation.significance import significance
     from syngraph.explain.explanation import Explanation
     from syngraph.explain.extraction import ExtractionExplanation
+    from syngraph.explain.summary import Summary
     from syngraph.io.graphml import write_graphml
     from syngraph.labelling.topics import Topic, Topics
     from syngraph.models.inspect import Insides
@@ -40,6 +42,7 @@ _MODULES = {
     "GraphDataset": "api.dataset",
     "InputError": "errors",
     "Insides": "models.inspect",
+    "Summary": "explain.summary",
     "SyngraphError": "errors",
     "Topic": "labelling.topics",
     "Topics": "labelling.topics",
@@ -51,6 +54,7 @@ _MODULES = {
     "plot_capsules": "viz.capsules",
     "plot_graph": "viz.graph",
     "plot_tree": "viz.trees",
+    "significance": "evaluation.significance",
     "to_networkx": "viz.trees",
     "write_graphml": "io.graphml",
 }
@@ -63,6 +67,7 @@ __all__ = [
     "GraphDataset",
     "InputError",
     "Insides",
+    "Summary",
     "SyngraphError",
     "Topic",
     "Topics",
@@ -74,6 +79,7 @@ __all__ = [
     "plot_capsules",
     "plot_graph",
     "plot_tree",
+    "significance",
     "to_networkx",
     "write_graphml",
 ]

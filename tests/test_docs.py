@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 import pytest
+import torch
 from markdown_it import MarkdownIt
 from support.api_reference import PAGE, markdown, reference
 from torch_geometric.loader import DataLoader
@@ -111,6 +112,7 @@ def test_the_references_examples_run():
     graphs = syngraph.GraphDataset.from_texts(texts, labels, vectors="learned")
     [data] = DataLoader(graphs, batch_size=6)
     given = {"syngraph": syngraph, "texts": texts, "labels": labels, "graphs": graphs, "data": data}
+    given["torch"] = torch
     for module in (syngraph.nn, syngraph.transforms):
         given |= {name: getattr(module, name) for name in module.__all__}
     page = (ROOT / "docs" / "api.md").read_text("utf-8")

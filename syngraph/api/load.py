@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from syngraph.api.classifier import Classifier
+    from syngraph.models.custom import ContextFactory
     from syngraph.models.graph_transform import Transform
 
 
@@ -39,7 +40,7 @@ def load(
     path: str | os.PathLike[str],
     *,
     parser: str | Parser | None = None,
-    context: "nn.Module | None" = None,
+    context: "nn.Module | ContextFactory | None" = None,
     head: "nn.Module | None" = None,
     transform: "Transform | None" = None,
     device: str = "auto",
@@ -50,21 +51,23 @@ def load(
 
     For a model, it returns a ``Classifier`` or an ``Extractor``. For an export, it returns an
     object that needs no torch. A classifier's has ``classes_``, ``notes_``, ``predict``,
-    ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain`` and ``score``. An extractor's
-    has ``notes_``, ``predict``, ``graph``, ``explain``, ``evaluate`` and ``score``.
+    ``predict_proba``, ``raw_scores``, ``familiarity``, ``explain``, ``find_targets``,
+    ``summarize`` and ``score``. An extractor's has ``notes_``, ``predict``, ``graph``,
+    ``explain``, ``summarize``, ``evaluate`` and ``score``.
 
     Args:
         path: A folder, or ``hf://OWNER/NAME`` for one on the Hugging Face hub.
-        parser: Needed only if the model was trained on CoNLL-U or with a custom parser,
-            or if its parser's folder has moved.
-        context: If the model was trained with a custom context, a module built the same way.
+        parser: Needed only if the model was trained on given trees, such as CoNLL-U, or with a
+            parser object, or if its parser's folder has moved.
+        context: If the model was trained with a custom context, a module built the same way, or the
+            same function.
         head: If the model was trained with a custom head, a module built the same way.
         transform: The transform that the model was trained with. You do not need to pass those of
             ``syngraph.transforms``, or a ``Compose`` of them.
         min_score, min_familiarity: A text that is under either one gets no label. They replace
             the values that an export has saved.
     """
-    thresholds = {"min_score": min_score, "min_familiarity": min_familiarity}
+    thresholds: dict[str, Any] = {"min_score": min_score, "min_familiarity": min_familiarity}
     if not EXPORT.found_in(folder := find_model(path)):
         from syngraph.api.classifier import classifier_of
         from syngraph.api.extractor import extractor_of

@@ -1,7 +1,7 @@
 """From examples to explanations, through the predictor that gives every other answer."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -13,6 +13,7 @@ from syngraph.explain.ablation import log_odds_keeping, log_odds_lost_by_edge
 from syngraph.explain.attribution import attribute
 from syngraph.explain.explanation import DEFAULT_METHOD, Arc, Explanation, Method, unread_spans
 from syngraph.explain.extraction import ExtractionExplanation
+from syngraph.explain.parts import merge_parts, subtree_parts
 from syngraph.inference.predictor import Predictor
 from syngraph.parsing.parser import WORDS_ONLY, Parser
 from syngraph.parsing.registry import load_parser
@@ -36,14 +37,16 @@ class Explainer:
         self, examples: Sequence[Example], label: str | None = None, method: Method = DEFAULT_METHOD
     ) -> Iterator[Explanation]:
         """One an example, in order: about ``label``, or else about each one's top label."""
-        labels = self.predictor.info.labels
-        if label is not None and label not in labels:
-            raise InputError(f"The model has no label {label!r}. {did_you_mean(label, labels)}")
-        if method not in get_args(Method):
-            advice = did_you_mean(str(method), get_args(Method))
-            raise InputError(f"There is no method {method!r}. {advice}")
+        self._check(label, method)
         pairs = zip(self.predictor.predict(examples, trees=True), examples, strict=True)
         return (self.explain_one(found, label, example.tree, method) for found, example in pairs)
+
+    def explain_predictions(
+        self, predictions: Iterable[Prediction], label: str | None, method: Method
+    ) -> Iterator[Explanation]:
+        """The same for rows that have been predicted, such as those of found targets."""
+        self._check(label, method)
+        return (self.explain_one(found, label, None, method) for found in predictions)
 
     def explain_extractions(self, examples: Sequence[Example]) -> Iterator[ExtractionExplanation]:
         """For an extractor: one an example, in order."""
@@ -59,8 +62,13 @@ class Explainer:
         label: str | None,
         given: Tree | None,
         method: Method = DEFAULT_METHOD,
+        *,
+        in_parts: bool = False,
     ) -> Explanation:
-        """``given`` is any tree that the example's file brought."""
+        """``given`` is any tree that the example's file brought.
+
+        ``in_parts`` is quicker. Its ``words`` are whole parts, and it has no tree and no phrases.
+        """
         example, read, label = found.example, found.example.parsed, label or found.top
         targets = example.targets if found.subject else None
         if label is None or found.top is None:
@@ -84,9 +92,15 @@ class Explainer:
             return log_odds_keeping(self.predictor, label, kept)
 
         in_targets = np.flatnonzero(example.with_tree(shown).target_mask.any(1)).tolist()
-        words, phrases, passages = attribute(shown, log_odds, method, in_targets)
-        lost = log_odds_lost_by_edge(self.predictor, label, example, passages)
-        edges = ((head, at) for at, head in enumerate(shown.heads) if head is not None)
+        parts = subtree_parts(shown, in_targets) if in_parts else None
+        words, phrases, passages = attribute(shown, log_odds, method, in_targets, parts)
+        unread, arcs = unread_spans(example), tuple[Arc, ...]()
+        if parts is None:
+            lost = log_odds_lost_by_edge(self.predictor, label, example, passages)
+            edges = ((head, at) for at, head in enumerate(shown.heads) if head is not None)
+            arcs = tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges)
+        else:
+            words, phrases = tuple(merge_parts(example.text, words, parts, unread)), ()
         scores: dict[LabelValue, float] = dict(found.scores.items())
         return Explanation(
             example.text,
@@ -97,10 +111,18 @@ class Explainer:
             phrases,
             found.note,
             targets,
-            arcs=tuple(Arc(head, at, lost.get(at, 0.0)) for head, at in edges),
-            method=method,
-            unread=unread_spans(example),
+            arcs,
+            method,
+            unread,
         )
+
+    def _check(self, label: str | None, method: Method) -> None:
+        labels = self.predictor.info.labels
+        if label is not None and label not in labels:
+            raise InputError(f"The model has no label {label!r}. {did_you_mean(label, labels)}")
+        if method not in get_args(Method):
+            advice = did_you_mean(str(method), get_args(Method))
+            raise InputError(f"There is no method {method!r}. {advice}")
 
     def _shown(self, read: Example, given: Tree | None) -> Tree:
         """The model's own tree, or else one over the words that it read."""

@@ -97,7 +97,7 @@ def _smoothed(points: np.ndarray, graph: csr_array) -> np.ndarray:
     links = links.multiply(links @ links)
     for _ in range(_ROUNDS):
         smooth = normalize(links @ smooth)
-    return smooth + _OWN_SHARE * points
+    return np.asarray(smooth + _OWN_SHARE * points)
 
 
 def _best_count(points: np.ndarray, merges: np.ndarray) -> int:

@@ -9,7 +9,6 @@ from syngraph.explain.explanation import DEFAULT_METHOD, Explanation
 from syngraph.explain.extraction_view import ExtractionView
 from syngraph.explain.view import ExplanationView
 from syngraph.serve.batcher import Batcher
-from syngraph.serve.schemas import Texts
 from syngraph.tasks.prediction import Prediction
 from syngraph.utils.formatting import ellipsize
 from syngraph.viz.html import render
@@ -20,7 +19,7 @@ async def render_page(batcher: Batcher, name: str, body: bytes, most_explained: 
     info, form = batcher.predictor.info, parse_qs(body.decode(errors="replace"))
     texts = [text.replace("\r\n", "\n") for text in form.get("text", [])[:1]]
     targets = [*form.get("target", []), *[""] * MAX_TARGETS][: info.task.targets]
-    examples = Texts(texts=texts, targets=[[*targets]] * len(texts)).examples()
+    examples = examples_of((text, *targets) if targets else text for text in texts)
     views: Sequence[object]
     notes: list[str] = []
     if info.task.extracts:
