@@ -19,8 +19,8 @@ from syngraph.viz.annotated import AnnotatedText
 from syngraph.viz.canvas import data_url
 from syngraph.viz.html import render
 
-# A full explanation is slow. Past this many words, the mistakes are explained in parts.
-_WORDS_IN_FULL = 150
+# A full explanation is slow. Past this many words, mistakes are explained in parts, and then not.
+_WORDS_IN_FULL, _WORDS_EXPLAINED = 150, 2_000
 _MOST_SENTENCES = 300
 
 
@@ -99,6 +99,9 @@ class Report:
         explainer, words = Explainer(self.predictor, parses=self.parses), 0
         for mistake in mistakes:
             found, (_, label) = mistake.prediction, mistake.worst()
+            if words >= _WORDS_EXPLAINED:
+                yield ShownMistake(found)
+                continue
             in_full = words < _WORDS_IN_FULL or not found.scores
             explained = explainer.explain_one(found, label, mistake.file_tree, in_parts=not in_full)
             yield ShownMistake(found, ExplanationView(explained), in_full)

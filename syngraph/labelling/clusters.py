@@ -102,7 +102,11 @@ def _smoothed(points: np.ndarray, graph: csr_array) -> np.ndarray:
 
 def _best_count(points: np.ndarray, merges: np.ndarray) -> int:
     most = np.clip(len(points) // _LEAST_MEAN_SIZE, 2, _MOST_CHOSEN)
-    counts: list[int] = np.unique(np.geomspace(2, most, _COUNTS_TRIED).round().astype(int)).tolist()
+    # Two or three broad clusters often have the best silhouette, but say little of many texts.
+    least = np.clip(np.cbrt(len(points)) / 2, 2, most)
+    counts: list[int] = (
+        np.unique(np.geomspace(least, most, _COUNTS_TRIED).round()).astype(int).tolist()
+    )
     return max(counts, key=lambda x: silhouette(points, _cut(merges, x)) - _COST_OF_CLUSTER * x)
 
 

@@ -123,6 +123,17 @@ def test_what_qualifies_the_metrics_stands_under_them(run, model, tmp_path):
     assert list(map(html.unescape, shown)) == notes != []
 
 
+def test_past_a_limit_mistakes_are_quoted_without_reasons(
+    run, model, mislabelled, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("syngraph.evaluation.report._WORDS_EXPLAINED", 1)
+    run("evaluate", model, mislabelled, "--report", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert (page.count('<details class="mistake"'), page.count('<div class="mistake"')) == (1, 2)
+    assert "zanzibar" in page.partition('<div class="mistake"')[2].lower()
+    assert "The last rows are not explained." in page
+
+
 def test_a_report_for_sharing_has_no_word_of_the_texts(run, model, mislabelled, tmp_path):
     copy = shutil.copytree(model, tmp_path / "copy", ignore=shutil.ignore_patterns("history*"))
     run("evaluate", copy, mislabelled, "--report", tmp_path / "r.html", "--no-texts")

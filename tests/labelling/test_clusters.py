@@ -35,6 +35,10 @@ def test_small_clusters_survive_beside_a_dominant_one():
     assert adjusted_rand_score(truth, cluster(points, 4)) == 1
 
 
+def test_many_texts_get_more_than_two_clusters():
+    assert len(set(cluster(blobs([500, 500])[0]))) >= 5
+
+
 def test_any_count_can_be_asked_for():
     points, _ = blobs([3, 3, 3])
     for count in range(1, 10):

@@ -7,11 +7,9 @@ from syngraph.cli.terminal import format_table
 from syngraph.data.table import Typed
 from syngraph.explain.summary import Summary
 from syngraph.explain.summary_view import SummaryView
-from syngraph.io.write import add_sheet, workbook
+from syngraph.io.write import add_sheet, add_sheet_with_bars, workbook
 from syngraph.utils.formatting import ellipsize, ellipsize_middle, plural, signed
 from syngraph.viz.colours import label_colours
-
-_MOST_BARS = 30
 
 
 def format_summary(summary: Summary) -> str:
@@ -41,26 +39,12 @@ def format_summary(summary: Summary) -> str:
 def write_workbook(summary: Summary, path: Path) -> None:
     colours, view = label_colours(summary.labels), SummaryView(summary)
     with workbook(path) as book:
-
-        def add_bars(name: str, rows: list[list[str]], fills: list[dict[str, object]]) -> None:
-            """A sheet, and beside it a chart with a bar for each row and a fill for each column."""
-            chart = book.add_chart({"type": "bar", "subtype": "stacked"})
-            last = min(len(rows) - 1, _MOST_BARS)
-            for at, fill in enumerate(fills, start=1):
-                cells = {"categories": [name, 1, 0, last, 0], "values": [name, 1, at, last, at]}
-                chart.add_series({"name": [name, 0, at], "gap": 40} | cells | fill)
-            chart.set_title({"name": f"Rows of the first {name.lower()}"})
-            chart.set_legend({"none": len(fills) == 1})
-            chart.set_y_axis({"reverse": True, "interval_unit": 1})
-            chart.set_size({"width": 640, "height": 140 + 22 * last})
-            add_sheet(book, rows, name).insert_chart(1, len(rows[0]) + 1, chart)
-
         fills: list[dict[str, object]] = [{"fill": {"color": colours[x]}} for x in summary.labels]
         counts = [[name, _number(label.rows)] for name, label in summary.labels.items()]
-        add_bars("Labels", [["label", "rows"], *counts], [{"points": fills}])
+        add_sheet_with_bars(book, [["label", "rows"], *counts], "Labels", [{"points": fills}])
         add_sheet(book, _phrase_rows(summary), "Phrases")
         if summary.all_features:
-            add_bars("Features", list(_feature_rows(view)), fills)
+            add_sheet_with_bars(book, list(_feature_rows(view)), "Features", fills)
             add_sheet(book, _opinion_rows(summary), "Opinions")
         add_sheet(book, [["about"], *([line] for line in view.notes())], "About")
 
