@@ -15,13 +15,17 @@ turn_off_telemetry()
 if TYPE_CHECKING:
     from syngraph.api.classifier import Classifier
     from syngraph.api.dataset import GraphDataset
+    from syngraph.api.discover import discover
     from syngraph.api.extractor import Extractor
     from syngraph.api.load import load
     from syngraph.data.corpus import parse
     from syngraph.errors import InputError, SyngraphError
+    from syngraph.evaluation.significance import significance
     from syngraph.explain.explanation import Explanation
     from syngraph.explain.extraction import ExtractionExplanation
+    from syngraph.explain.summary import Summary
     from syngraph.io.graphml import write_graphml
+    from syngraph.labelling.topics import Topic, Topics
     from syngraph.models.inspect import Insides
     from syngraph.tasks.extracted import ExtractedDocument
     from syngraph.tree import Tree
@@ -38,14 +42,19 @@ _MODULES = {
     "GraphDataset": "api.dataset",
     "InputError": "errors",
     "Insides": "models.inspect",
+    "Summary": "explain.summary",
     "SyngraphError": "errors",
+    "Topic": "labelling.topics",
+    "Topics": "labelling.topics",
     "Tree": "tree",
+    "discover": "api.discover",
     "load": "api.load",
     "parse": "data.corpus",
     "plot_adjacency": "viz.trees",
     "plot_capsules": "viz.capsules",
     "plot_graph": "viz.graph",
     "plot_tree": "viz.trees",
+    "significance": "evaluation.significance",
     "to_networkx": "viz.trees",
     "write_graphml": "io.graphml",
 }
@@ -58,14 +67,19 @@ __all__ = [
     "GraphDataset",
     "InputError",
     "Insides",
+    "Summary",
     "SyngraphError",
+    "Topic",
+    "Topics",
     "Tree",
+    "discover",
     "load",
     "parse",
     "plot_adjacency",
     "plot_capsules",
     "plot_graph",
     "plot_tree",
+    "significance",
     "to_networkx",
     "write_graphml",
 ]

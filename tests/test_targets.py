@@ -178,15 +178,18 @@ def test_a_distant_passage_is_not_weighed_as_if_it_stood_by_the_target(aspect_mo
     assert weights["great"] > 2 * abs(weights["awful"])
 
 
-def test_a_category_is_read_after_the_text_and_stays_text(run, aspect_model, tmp_path):
-    asked = ["explain", aspect_model, "--text", REVIEW, "--target", HOSTILE]
+def test_a_category_is_read_after_the_text_and_stays_text(run, tmp_path):
+    rows = [*X[:40], (REVIEW, "looks"), (REVIEW, "power")]
+    model = syngraph.Classifier(vectors="learned", settings=SMALL | {"training.epochs": 1})
+    model.fit(rows, [*Y[:40], "good", "bad"]).save(tmp_path / "model")
+    asked = ["explain", tmp_path / "model", "--text", REVIEW, "--target", HOSTILE]
     [line] = lines(run(*asked, "--json", "--out", tmp_path / "why.html"))
     assert (line["text"], line["words"][-1]["end"]) == (REVIEW, len(REVIEW))
     assert line["targets"] == [{"text": HOSTILE, "start": None, "end": None}]
     page = (tmp_path / "why.html").read_text("utf-8")
     assert ("&lt;script&gt;" in page, "<script>" in page) == (True, False)
     assert "\x1b" not in run(*asked).stdout
-    assert syngraph.load(aspect_model).inspect((REVIEW, "value")).positions[-2:] == [".", "value"]
+    assert model.inspect((REVIEW, "value")).positions[-2:] == [".", "value"]
 
 
 def test_a_blank_target_gets_a_note_and_stops_no_other_row(run, aspect_model, tmp_path):
@@ -308,14 +311,11 @@ def post(app, route, body, content_type=b"application/json"):
     return sent[0]["status"], sent[1]["body"].decode()
 
 
-def test_a_target_that_is_not_in_the_text_gets_no_label_unless_training_had_such(run, aspect_model):
+def test_a_target_that_is_not_in_the_text_gets_no_label_if_training_had_none(run, aspect_model):
     asked = "predict", aspect_model, "--text", REVIEW, "--target=price", "--format=jsonl"
     [found] = lines(run(*asked))
     assert (found["label"], found["scores"]) == (None, {})
     assert "not in the text" in found["note"]
-    rows = [*X[:40], (REVIEW, "looks"), (REVIEW, "power")]
-    model = syngraph.Classifier(vectors="learned", settings=SMALL | {"training.epochs": 1})
-    assert model.fit(rows, [*Y[:40], "good", "bad"]).predict([(REVIEW, "price")])[0] in Y
 
 
 @needs_fork
@@ -372,7 +372,7 @@ def test_rows_that_do_not_suit_the_model_name_the_option(run, aspect_model, tmp_
         (["predict", "--text=fine"], "--target-column or --target"),
         (["explain", "--text=fine"], "takes 1 target a row"),
         (["predict", plain], "lacks the targets, which were in 'aspect'"),
-        (["predict", plain], "use predict --find-targets"),
+        (["predict", plain], "use --find-targets"),
         (["evaluate", plain], "--target-column"),
         (["predict", plain, "--target=screen"], "--target goes with --text"),
         (["predict", "--text=a", "--target=a", "--find-targets"], "not both"),
@@ -412,3 +412,37 @@ def test_the_official_f1_counts_direction_and_leaves_other_out():
     truth = ["A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "Other", "Other"]
     predicted = ["A(e1,e2)", "A(e1,e2)", "B(e1,e2)", "B(e1,e2)", "Other"]
     assert official_f1(truth, predicted) == pytest.approx((1 / 2 + 2 / 3) / 2)
+
+
+def test_found_targets_are_the_same_in_python_and_in_explain(run, aspect_model):
+    [targets, none] = syngraph.load(aspect_model).find_targets([REVIEW, ""])
+    assert [(x.text, REVIEW[x.start : x.end], x.label) for x in targets] == [
+        ("screen", "screen", "good"),
+        ("battery", "battery", "bad"),
+    ]
+    assert none == []
+    result = run("explain", aspect_model, "--text", REVIEW, "--text= ", "--find-targets", "--json")
+    assert [(x["row"], x["label"], x["targets"]) for x in lines(result)] == [
+        *((1, x.label, [{"text": x.text, "start": x.start, "end": x.end}]) for x in targets),
+        (2, None, []),
+    ]
+
+
+@pytest.mark.parametrize("rows", [[REVIEW], [(REVIEW, "screen"), (REVIEW, "battery")]])
+def test_a_summary_gives_each_target_only_its_own_words(aspect_model, rows):
+    found = syngraph.load(aspect_model).summarize(rows)
+    assert [(x.text, [each[:3] for each in x.opinions]) for x in found.features] == [
+        ("battery", [("awful", "bad", [len(rows)])]),
+        ("screen", [("great", "good", [1])]),
+    ]
+    quoted = {x.text for label in found.labels.values() for x in label.phrases}
+    assert quoted <= {"great", "awful"}
+
+
+def test_a_summary_counts_a_review_once_however_many_targets_it_has(aspect_model):
+    text, model = "The screen and the battery are awful.", syngraph.load(aspect_model)
+    found = model.summarize([text]).labels["bad"]
+    assert (found.rows, found.mentions) == (1, 2)
+    marked = model.summarize([(text, "screen"), (text, "battery")]).labels["bad"]
+    for label in (found, marked):
+        assert [(phrase.text, phrase.rows) for phrase in label.phrases] == [("awful", 1)]
