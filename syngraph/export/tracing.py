@@ -60,7 +60,8 @@ class _FasterForms(TorchFunctionMode):
         if func is Tensor.scatter_add_ and len(args) == 4 and args[1] == 0:
             x, _, index, rows = args
             if index.dim() == 2 and index.stride(1) == 0:  # One index a row, as PyG gives it.
-                return x.copy_(_AddRows.apply(x, index[:, :1], rows))
+                added = _AddRows.apply(x, index[:, :1], rows)  # type: ignore[no-untyped-call]
+                return x.copy_(added)
         mask = kwargs.get("attn_mask")
         if func is scaled_dot_product_attention and mask is not None and mask.dtype == torch.bool:
             # A boolean mask becomes minus infinity, and then a search for NaN in every layer.

@@ -105,7 +105,7 @@ class Cascade(Predictor):
         is_easy = self.student.margins(ngrams, own) >= self.shortcuts.min_margin
         if least := self.thresholds.min_score:  # The network may be more confident.
             is_easy &= space.scores(space.raw_scores(logits)).max(1) >= least
-        for at in np.flatnonzero(is_easy):
+        for at in np.flatnonzero(is_easy).tolist():
             is_easy[at] = not is_other_language(texts[at], self.info.parsing.lang)
         return is_easy, logits
 

@@ -56,7 +56,7 @@ class Race(NamedTuple):
 
 def measure(corpora: Sequence[Path], work: Path) -> Iterator[str]:
     """Only the first corpus is compared with the earlier commit, and timed twice."""
-    races = {}
+    races: dict[str, Race] = {}
     for data in corpora:
         folder = work / data.name
         _prepare(data, folder)
