@@ -38,7 +38,7 @@ class Commands(click.Group):
 )
 @click.version_option(__version__, prog_name="syngraph")
 def main() -> None:
-    """Train, use and explain text classifiers that use syntax.
+    """Find topics, labels, opinions and relations in texts, with models that read syntax.
 
     \b
       syngraph train reviews.csv --out model

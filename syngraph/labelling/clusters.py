@@ -104,9 +104,7 @@ def _best_count(points: np.ndarray, merges: np.ndarray) -> int:
     most = np.clip(len(points) // _LEAST_MEAN_SIZE, 2, _MOST_CHOSEN)
     # Two or three broad clusters often have the best silhouette, but say little of many texts.
     least = np.clip(np.cbrt(len(points)) / 2, 2, most)
-    counts: list[int] = (
-        np.unique(np.geomspace(least, most, _COUNTS_TRIED).round()).astype(int).tolist()
-    )
+    counts = sorted({round(float(count)) for count in np.geomspace(least, most, _COUNTS_TRIED)})
     return max(counts, key=lambda x: silhouette(points, _cut(merges, x)) - _COST_OF_CLUSTER * x)
 
 
