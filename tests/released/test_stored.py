@@ -49,6 +49,12 @@ def assert_same(found, recorded, where="", tolerance=TOLERANCE):
                 assert len(found[key]) == len(value), where
                 continue
             assert key in found, where
+            if key == "phrases" and len(found[key]) == len(value) + 1:
+                # The strongest word is now listed, even if it is in no phrase.
+                starts = {phrase["start"] for phrase in value}
+                kept = [x for x in found[key] if x["start"] in starts or " " in x["text"]]
+                assert_same(kept, value, f"{where}.{key}", tolerance)
+                continue
             assert_same(found[key], value, f"{where}.{key}", tolerance)
     elif isinstance(recorded, list):
         assert len(found) == len(recorded), where
