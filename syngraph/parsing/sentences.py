@@ -36,7 +36,8 @@ _BREAK = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 # As in "12 oz. of it" or "(wow!) was": after a short word or any mark but a full stop.
-_DOUBTFUL = regex.compile(r"(?<!\p{L}{4}\.|\n)\s++[\p{Ll}\d]")
+# In tokenized text, a mark that stands alone belongs to no abbreviation.
+_DOUBTFUL = regex.compile(r"(?<!\p{L}{4}\.|\n|\s[.!])\s++[\p{Ll}\d]")
 _CONTINUATION = regex.compile(r"[^\S\n]*+[,;)]")
 _CONTENT = regex.compile(r"\S(?:.*\S)?", regex.DOTALL)
 _CAPITAL = regex.compile(r"\W{0,20}+\p{Lu}")

@@ -11,6 +11,7 @@ from syngraph.parsing.sentences import sentences
     [
         ["It rained.", " We left."],
         ["the plot is thin .", " the cast is fine ."],
+        ["The plot is thin .", " the cast is fine !", " so we stayed ."],
         ["Really?!", ' "Yes."', " (No.)", " Fine"],
         ["Dr. Lee met J. Smith at 9 a.m. in the U.S. for $3.50 at shop.example.com."],
         ["I didn't.", " She did."],
