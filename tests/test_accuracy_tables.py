@@ -9,6 +9,7 @@ from support.accuracy.tables import filled
 
 from syngraph.cli.compare import compare
 from syngraph.evaluation.results import RunRecord, run_files
+from syngraph.evaluation.scoring import LabelScoring
 from syngraph.presets import find_config
 from syngraph.tasks.prediction import Prediction
 from tests.support.samples import QUICK_OPTIONS, parsed, reviews, write_csv
@@ -55,6 +56,10 @@ def test_a_job_reaches_the_page_and_other_figures_stay(tmp_path):
     assert "Old." not in page
 
 
+def lines_of(found, splits):
+    return [LabelScoring().line(x) | {"split": y} for x, y in zip(found, splits, strict=True)]
+
+
 def store(folder, name, truth, answers):
     rows = parsed((f"text {at}", labels) for at, labels in enumerate(truth))
     record = RunRecord(key="", seconds=1, val_score=0.5, settings={}, versions={})
@@ -63,7 +68,7 @@ def store(folder, name, truth, answers):
         files.stem.parent.mkdir(parents=True, exist_ok=True)
         pairs = zip(rows, answers, strict=True)
         found = [Prediction(row, tuple(labels.split("|")), {}, {}) for row, labels in pairs]
-        files.write(record, found, ["test"] * len(rows))
+        files.write(record, lines_of(found, ["test"] * len(rows)))
 
 
 def test_reuters_multi_is_the_rows_with_several_labels(tmp_path):
@@ -86,7 +91,7 @@ def test_a_recipe_is_also_scored_by_the_papers_rule(tmp_path):
     files = run_files(tmp_path / "reuters", "textcnn-reuters", 0, None)
     files.stem.parent.mkdir(parents=True)
     record = RunRecord(key="", seconds=1, val_score=0.5, settings={}, versions={})
-    files.write(record, found, ["test"] * 3)
+    files.write(record, lines_of(found, ["test"] * 3))
     ledger.add(Job("reuters", "textcnn-reuters", seeds=1), tmp_path, "a CPU")
     page = filled(page_of("recipes"), ledger)
     assert "| `textcnn-reuters` | 100.0 (85.0) | 100.0 (28.7) | 50.0 |" in page

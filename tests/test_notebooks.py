@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 from matplotlib import pyplot
 
+from syngraph.config import EncoderConfig
 from syngraph.data.corpus import SPLITS
 from syngraph.utils.cache import cache_folder
 from tests.support.samples import reviews, write_csv
 
 NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
+SMALL_ENCODER = EncoderConfig().auto_english
 
 
 def run_cell(source, names):
@@ -65,12 +67,13 @@ def test_notebooks_learn_their_real_reviews(path, tmp_path, monkeypatch, datapat
 
 
 def check_notebook(path):
-    """The fourth finds made-up reviews in the place of its corpus, and takes smaller vectors."""
+    """With made-up reviews for the fourth one's corpus, and smaller vectors and encoders."""
     for split, rows in zip(
         SPLITS, (reviews()[:160] * 2, reviews()[160:200], reviews()[200:]), strict=True
     ):
         write_csv(cache_folder() / "corpora-1" / "cr" / f"{split}.csv", rows)
-    notebook = json.loads(path.read_bytes().replace(b"en_core_web_lg", b"en_core_web_md"))
+    source = path.read_text("utf-8").replace("en_core_web_lg", "en_core_web_md")
+    notebook = json.loads(source.replace("Extractor(", f"Extractor(encoder={SMALL_ENCODER!r}, "))
     cells, names = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"], {}
     shown = [output for cell in cells for output in run_cell("".join(cell["source"]), names)]
     assert shown

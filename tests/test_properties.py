@@ -7,13 +7,13 @@ import unicodedata
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import syngraph
 from syngraph.data.options import ReadOptions
 from syngraph.io.table_reader import read_file
-from syngraph.io.write import write_xlsx
+from syngraph.io.write import needs_guard, write_xlsx
 from tests.support.properties import seeded
 from tests.support.samples import assert_forest, reviews
 from tests.support.tables import delimited, frame
@@ -61,6 +61,8 @@ def test_any_table_in_any_dialect_reads_back_the_same(
 ):
     # Python quotes only the line breaks that it ends lines with, and a spreadsheet all of them.
     ending = dialect["lineterminator"]
+    # A reader removes a formula guard, so such a cell does not come back as it was written.
+    assume(not any(cell.startswith("'") and needs_guard(cell) for row in table for cell in row))
     lines = (delimited([row], **dialect | {"lineterminator": "\r\n"})[:-2] for row in table)
     content = "".join(line + ending for line in lines).encode(encoding)
     (tmp_path / "a.csv").write_bytes(gzip.compress(content) if packed else content)

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from syngraph.data.options import ReadOptions
 from syngraph.errors import InputError
+from syngraph.io.table_reader import read_file
 from tests.support.tables import delimited
 
 
@@ -52,17 +54,24 @@ def test_lists_in_a_list_give_their_items(read):
     assert read(json.dumps(records)) == [("x y", "a|b"), ("x z", "a b")]
 
 
+@pytest.mark.parametrize("cell", [[{"start": 0, "end": 2, "label": "PART"}], [[0, 2, "PART"]]])
+def test_spans_do_not_become_classes(put, cell):
+    records = json.dumps([{"text": "xx y", "label": cell}])
+    table = delimited([("text", "label"), ("xx y", json.dumps(cell))])
+    for path in (put(records, "a.json"), put(table, "a.csv")):
+        [row] = read_file(path, ReadOptions(), labelled=True).examples
+        assert (row.labels, row.spans) == ((), ((0, 2, "PART"),))
+
+
 @pytest.mark.parametrize(
     "cell",
     [
-        [{"start": 0, "end": 2, "label": "PART"}],
-        [[0, 2, "PART"]],
         [{"label": "a", "score": 0.9}, {"label": "b", "score": 0.1}],
         [{"name": "a", "value": True}, {"name": "b", "value": False}],
         [["a", 0.9], ["b", 0.1]],
     ],
 )
-def test_spans_and_scores_do_not_become_classes(read, labels, cell):
+def test_scores_do_not_become_classes(read, labels, cell):
     message = "'label' holds spans, scores or objects that name no label"
     with pytest.raises(InputError, match=message):
         read(json.dumps([{"text": "x y", "label": cell}]))

@@ -13,14 +13,10 @@ from syngraph.data.example import Example
 from syngraph.data.featurizer import Featurizer
 from syngraph.data.targets import Target
 from syngraph.data.tokenization import WordTokenizer
+from syngraph.models.contexts import ResidualSyntaxContext
 from syngraph.models.network import to_batch
 from syngraph.models.position_features import ProximityWeights, TargetPositions
-from syngraph.models.target_layers import (
-    Shortcut,
-    SpanTagger,
-    TargetCapsuleHead,
-    TargetSyntaxContext,
-)
+from syngraph.models.target_layers import Shortcut, SpanTagger, TargetCapsuleHead
 from syngraph.tasks.target_arrays import bio_tags
 from tests.support import equations
 from tests.support.samples import random_states, target_graphs, tree_of
@@ -121,7 +117,7 @@ def test_word_dropout_takes_whole_states_from_the_targets_means_and_the_shortcut
 def test_context(syntax):
     hidden, graphs, texts = batch(1)
     config = TargetSyntaxConfig(width=WIDTH, syntax=syntax)
-    context, ids = equations.randomised(TargetSyntaxContext(config, 3)), {"dep": 1, "obj": 2}
+    context, ids = equations.randomised(ResidualSyntaxContext(config, 3)), {"dep": 1, "obj": 2}
     for found, (x, tree, _) in zip(context.update(hidden, graphs).x, texts, strict=True):
         kinds = [3 if word.head is None else ids.get(word.relation, 0) for word in tree.rows()]
         edges = [(head, at, kinds[at]) for at, head in enumerate(tree.heads) if head is not None]
