@@ -131,11 +131,11 @@ class TargetSyntaxConfig(Settings):
 
 
 class SpanSyntaxConfig(Settings):
-    """For documents with spans: a BiLSTM, and then typed syntax."""
+    """For documents with spans: a BiLSTM, each word's relation, and any layers of typed syntax."""
 
     kind: Literal["span-syntax"] = "span-syntax"
     syntax: bool = True
-    syntax_layers: PositiveInt = 2
+    syntax_layers: NonNegativeInt = 0
     width: Annotated[int, Field(ge=2)] = 128
     dropout: Share = 0.2
     word_dropout: Share = 0.15

@@ -258,7 +258,7 @@ def model(run, prepared, tmp_path_factory):
 def extractor():
     """It knows companies, places and products. Do not change it."""
     model = syngraph.Extractor(vectors="learned", settings=documents.SETTINGS)
-    return model.fit(documents.documents(120))
+    return model.fit(documents.documents(150))
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ from syngraph.utils.formatting import plural
 
 log = logging.getLogger(__name__)
 
-_MIN_ROWS_TO_SPLIT, _MIN_VAL_ROWS, _MIN_DOCUMENTS_TO_SPLIT = 100, 20, 5
+_MIN_VAL_ROWS, _MIN_DOCUMENTS_TO_SPLIT = 20, 5
 _MAX_SHARE_OF_RARE_LABEL = 1 / 3
 
 
@@ -28,16 +28,18 @@ def with_validation(
     share: float,
     seed: int,
     basic: bool,
+    least: int,
     count: Callable[[Sequence[Example]], int] = len,
 ) -> Corpus:
     """With a ``share`` of its training rows held out, unless it has validation rows or too few.
 
-    ``count`` gives the instances that some rows have, so that a few long documents are enough.
+    It needs ``least`` instances. ``count`` gives those of some rows, so that a few long documents
+    are enough.
     """
     rows, fixed = list(corpus.splits["train"]), "training takes a fixed number of steps"
     if corpus.splits.get("val") or share == 0 or not rows:
         return corpus
-    if (instances := count(rows)) < _MIN_ROWS_TO_SPLIT or len(rows) < _MIN_DOCUMENTS_TO_SPLIT:
+    if (instances := count(rows)) < least or len(rows) < _MIN_DOCUMENTS_TO_SPLIT:
         log.warning("%s are too few to validate on, so %s.", plural(len(rows), "row"), fixed)
         return corpus
     wanted = max(round(share * len(rows)), math.ceil(_MIN_VAL_ROWS * len(rows) / instances))

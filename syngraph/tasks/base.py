@@ -74,6 +74,8 @@ class Task(ABC, Generic[Answer]):
     labels: LabelSpace
     why_no_shortcuts: ClassVar[str | None] = "they are only for labelling whole texts"
     """Why an export can neither skip the parser nor let a linear model answer, if it cannot."""
+    least_to_hold_out: ClassVar[int] = 100
+    """With fewer training instances, none are held out for validation."""
 
     @property
     @abstractmethod

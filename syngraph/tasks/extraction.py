@@ -31,6 +31,7 @@ class Extraction(Task[ExtractedDocument]):
     """An instance is one sentence. ``labels`` are those of spans."""
 
     relation_labels: LabelSpace
+    least_to_hold_out = 300  # Holding out 20 of 150 sentences costs about 3 points of F1.
 
     @property
     def outputs(self) -> tuple[str, ...]:

@@ -151,8 +151,9 @@ def _plan(config: Config, corpus: Corpus, runtime: Runtime, *, holds_out: bool =
         share = 0
     given = corpus.splits.get("val")
     seed, basic = config.training.seed, config.training.basic_splits
-    count = task_for(corpus).count_instances
-    corpus = with_validation(corpus, share=share, seed=seed, basic=basic, count=count)
+    task = task_for(corpus)
+    least, count = task.least_to_hold_out, task.count_instances
+    corpus = with_validation(corpus, share=share, seed=seed, basic=basic, least=least, count=count)
     train, val = ([e.labels for e in corpus.splits.get(name, [])] for name in ("train", "val"))
     config = _resolve_multi_label(config, train, val)
     recorded = config = _resolve_imbalance(config, train, corpus.labels)

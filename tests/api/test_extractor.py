@@ -132,6 +132,12 @@ def test_a_few_long_documents_are_enough_to_validate_on():
     assert info.rows == {"train": 9, "val": 1}
 
 
+def test_few_sentences_are_all_trained_on(notes):
+    info = quick().fit(documents(10, sentences=15))._model.info
+    assert (info.rows["train"], info.val_score) == (10, None)
+    assert "10 rows are too few to validate on" in notes.text
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -153,7 +159,7 @@ def test_a_classifier_s_preset_is_refused():
 
 
 def test_suggest_picks_new_documents_that_it_is_unsure_of(extractor):
-    known = documents(120)[0]["text"]
+    known = documents(150)[0]["text"]
     odd = ["Oslo makes Norvik based in rope paint.", "wool, Turin and Leeds are made by paint."]
     pool = [known, "", *["Nothing happened that week."] * 3, *odd]
     assert set(extractor.suggest(pool, top=10)) == {2, 5, 6}

@@ -157,7 +157,7 @@ def test_both_survive_splits_and_folds():
     rows = [*reviews(), ("One more text.", None)]
     corpus = load_lists([x for x, _ in rows], [[y] if y else [] for _, y in rows], None, NAMES)
     for part in (
-        with_validation(corpus, share=0.1, seed=0, basic=False),
+        with_validation(corpus, share=0.1, seed=0, basic=False, least=100),
         fold_corpus(corpus, corpus.splits["train"], range(10)),
     ):
         assert (texts(part.unlabelled), part.label_names) == (["One more text."], NAMES)
