@@ -13,7 +13,10 @@ from syngraph.utils.cache import cache_folder
 from tests.support.samples import reviews, write_csv
 
 NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
-SMALL_ENCODER = EncoderConfig().auto_english
+# The small encoder ignores letter case, and finds new names only with layers of syntax.
+SMALL_EXTRACTOR = (
+    f"Extractor(encoder={EncoderConfig().auto_english!r}, settings={{'context.syntax_layers': 2}}, "
+)
 
 
 def run_cell(source, names):
@@ -73,7 +76,7 @@ def check_notebook(path):
     ):
         write_csv(cache_folder() / "corpora-1" / "cr" / f"{split}.csv", rows)
     source = path.read_text("utf-8").replace("en_core_web_lg", "en_core_web_md")
-    notebook = json.loads(source.replace("Extractor(", f"Extractor(encoder={SMALL_ENCODER!r}, "))
+    notebook = json.loads(source.replace("Extractor(", SMALL_EXTRACTOR))
     cells, names = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"], {}
     shown = [output for cell in cells for output in run_cell("".join(cell["source"]), names)]
     assert shown
