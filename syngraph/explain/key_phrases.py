@@ -121,7 +121,7 @@ class PhraseTally:
         candidates = _candidates(tally, others, total // (1 + len(others)), self._draws)
         sampled = list(chain(*candidates.values()))
         self.explained.update(mention.example.row for mention in sampled)
-        weights = iter(_shapley_values(self._predictor, label, sampled, self._draws))
+        weights = iter(_shapley_values(self._predictor, label, sampled))
         weighed = [
             _key_phrase(tally.phrases[key], sample, np.fromiter(weights, float, len(sample)))
             for key, sample in candidates.items()
@@ -158,18 +158,20 @@ def _candidates(
     return candidates
 
 
-def _shapley_values(
-    predictor: Predictor, label: str, sample: list[Mention], draws: random.Random
-) -> list[float]:
-    """What each mention adds to a random set of its neighbours, and to the rest of them."""
+def _shapley_values(predictor: Predictor, label: str, sample: list[Mention]) -> list[float]:
+    """What each mention adds to a random set of its neighbours, and to the rest of them.
+
+    A row's mentions share one draw, so many of their shortened texts are the same.
+    """
     starts, weights = range(0, len(sample), _MENTIONS_AT_ONCE), []
     for start in track(starts, "Scoring phrases", len(starts)):
         kept = []
         for example, words in sample[start : start + _MENTIONS_AT_ONCE]:
             targets = set(np.flatnonzero(example.target_mask.any(1)).tolist())
             near = range(len(example.parsed))[max(0, words.start - _AROUND) : words.stop + _AROUND]
-            others, place = [at for at in near if at not in words], draws.random()
-            before = {at for at in others if draws.random() < place}
+            others = [at for at in near if at not in words]
+            draws = np.random.default_rng(example.row).random(len(example.parsed) + 1)
+            before = {at for at in others if draws[at] < draws[-1]}
             for context in (before | targets, set(others) - before | targets):
                 kept += [(example, sorted({*context, *words})), (example, sorted(context))]
         with_it, without = log_odds_keeping(predictor, label, kept).reshape(-1, 2, 2).mean(1).T
